@@ -1,0 +1,1 @@
+"""Proposes: one agent loop, and the planner, worker and verifier built on it."""

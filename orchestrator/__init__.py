@@ -1,0 +1,1 @@
+"""Decides: runs, the gate, the merge queue, the record and the commands."""

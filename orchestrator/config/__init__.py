@@ -1,0 +1,1 @@
+"""Settings, from the operator and from the repository."""

@@ -1,0 +1,62 @@
+"""What the gate says about a change."""
+
+from enum import StrEnum
+
+from pydantic import BaseModel
+
+
+class Weight(StrEnum):
+    VETO = "veto"
+    """Rejected, whatever a model says."""
+    HOLD = "hold"
+    """Only a person may accept it."""
+    QUESTION = "question"
+    """Goes to a person, unless the verifier answers it with evidence."""
+    NOTE = "note"
+
+
+class Decision(StrEnum):
+    ACCEPTED = "accepted"
+    REJECTED = "rejected"
+    NEEDS_HUMAN = "needs_human"
+
+
+class Finding(BaseModel, frozen=True, extra="forbid"):
+    kind: str
+    weight: Weight
+    message: str
+    file: str | None = None
+    line: int | None = None
+    evidence: str = ""
+    """Test output or source lines. Free of timings and temporary paths where that is possible."""
+
+
+class Proof(BaseModel, frozen=True, extra="forbid"):
+    fail_to_pass: tuple[str, ...] = ()
+
+
+class Shift(BaseModel, frozen=True, extra="forbid"):
+    """A test whose outcome the change altered. None means that the test is not there."""
+
+    test: str
+    before: str | None
+    after: str | None
+
+
+class Judgement(BaseModel, frozen=True, extra="forbid"):
+    findings: tuple[Finding, ...] = ()
+    proof: Proof = Proof()
+    shifts: tuple[Shift, ...] = ()
+    tests_run: int = 0
+    check_runs: int = 0
+
+    def weighing(self, *weights: Weight) -> list[Finding]:
+        return [finding for finding in self.findings if finding.weight in weights]
+
+    @property
+    def decision(self) -> Decision:
+        if self.weighing(Weight.VETO):
+            return Decision.REJECTED
+        if self.weighing(Weight.HOLD, Weight.QUESTION):
+            return Decision.NEEDS_HUMAN
+        return Decision.ACCEPTED

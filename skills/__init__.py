@@ -1,0 +1,1 @@
+"""Skills in the Agent Skills format: the loader, and those that ship with the package."""

@@ -1,0 +1,40 @@
+import os
+import shutil
+
+import pytest
+
+from tests.repos import CALC, Repo
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="fail a test that would be skipped")
+
+
+def pytest_runtest_setup(item):
+    for mark in item.iter_markers("needs"):
+        if missing := [program for program in mark.args if not shutil.which(program)]:
+            pytest.skip(f"not installed: {', '.join(missing)}")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and item.config.getoption("--no-skips"):
+        report.outcome = "failed"
+        report.longrepr = f"No test may be skipped in this run: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """A throwaway state folder, and none of the developer's own keys or settings."""
+    for name in list(os.environ):
+        if name.startswith(("MERGEWRIGHT_", "ANTHROPIC_", "GITHUB_")):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("MERGEWRIGHT_HOME", str(tmp_path / "home"))
+    return tmp_path / "home"
+
+
+@pytest.fixture
+def repo(tmp_path):
+    return Repo(tmp_path / "repo", CALC)

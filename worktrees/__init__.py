@@ -1,0 +1,1 @@
+"""Reports facts: git mirrors, worktrees, the sandbox and test results."""
