@@ -1,0 +1,31 @@
+"""Everything that one conversation is lent."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from agents.contract import Budget
+from agents.model import AgentId, Model
+from agents.seams import Journal, Supervisor, Workspace
+from agents.tool import Tool
+
+if TYPE_CHECKING:
+    from agents.knowledge import Knowledge
+
+
+@dataclass(frozen=True)
+class Session:
+    agent: AgentId
+    model: Model
+    model_id: str
+    journal: Journal
+    workspace: Workspace
+    supervisor: Supervisor
+    budget: Budget
+    seconds: float
+    """Agent time left, commands included."""
+    artifacts: Path
+    """A folder for output that is too long to show whole."""
+    knowledge: "Knowledge"
+    extra_tools: Sequence[Tool] = ()
