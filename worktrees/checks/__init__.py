@@ -1,0 +1,1 @@
+"""Runs a project's check and reports named test results."""
