@@ -1,0 +1,45 @@
+"""File operations on folders that commands have written to."""
+
+import os
+import shutil
+import stat
+import subprocess
+import sys
+from pathlib import Path
+
+
+def remove(path: Path) -> None:
+    """Remove whatever is there, read-only folders too, following no link."""
+    if path.is_symlink() or not path.is_dir():
+        path.unlink(missing_ok=True)
+        return
+    try:
+        shutil.rmtree(path)
+    except (OSError, RecursionError):
+        make_accessible(path)
+        subprocess.run(["rm", "-rf", "--", path], check=True, capture_output=True)
+
+
+def make_accessible(folder: Path) -> None:
+    subprocess.run(["chmod", "-R", "u+rwX", folder], check=False, capture_output=True)
+
+
+def copy(source: Path, target: Path) -> None:
+    """Copy a file or folder, keeping times and links, and sharing blocks where the disk can."""
+    if not source.is_dir():
+        shutil.copy2(source, target, follow_symlinks=False)
+        return
+    share = ["--reflink=auto"] if sys.platform == "linux" else []
+    subprocess.run(["cp", "-a", *share, source, target], check=True, capture_output=True)
+
+
+def is_plain_folder(root: Path, relative: str | Path) -> bool:
+    """Whether `relative` is a folder that is reached from `root` through no link."""
+    for part in Path(relative).parts:
+        root = root / part
+        try:
+            if not stat.S_ISDIR(os.lstat(root).st_mode):
+                return False
+        except OSError:
+            return False
+    return True

@@ -1,0 +1,218 @@
+"""Our private copy of a repository.
+
+It is fetched, never cloned by hard links, so it holds only commits that someone asked for: the
+user's stashes stay out of reach of commands, which can read its objects.
+"""
+
+import asyncio
+import hashlib
+import re
+from pathlib import Path
+
+from worktrees.checkout import Local
+from worktrees.errors import SetupError
+from worktrees.files import remove
+from worktrees.git import Git
+from worktrees.locks import locked
+from worktrees.objects import Change, Objects
+from worktrees.remote import Remote, is_url, without_credentials
+
+__all__ = ["Change", "Mirror"]
+
+_OLDEST_GIT = (2, 38)
+_FULL_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+
+
+class Mirror(Objects):
+    def __init__(self, source: str, home: Path, local: Local | None, header: str | None) -> None:
+        self.source = without_credentials(source)
+        self.home = home
+        label = re.sub(r"[^A-Za-z0-9]+", "-", Path(self.source).stem)[:30].strip("-") or "repo"
+        digest = hashlib.sha256(self.source.encode(errors="replace")).hexdigest()
+        self.name = f"{label}-{digest[:12]}"
+        super().__init__(home / "mirrors" / self.name)
+        self.local = local
+        self.checkout = local.root if local and not local.bare else None
+        self.remote = Remote(self.git, source, header)
+        self.warnings: list[str] = []
+        self._lock = home / "mirrors" / f"{self.name}.lock"
+        self._opening = (source, header)
+
+    @classmethod
+    async def open(cls, source: str, home: Path, *, auth_header: str | None = None) -> "Mirror":
+        """Create or refresh the mirror of a path or URL. `auth_header` is a whole header line."""
+        home = home.expanduser().resolve()
+        if is_url(source) and not Path(source[:255]).exists():
+            mirror = cls(source.rstrip("/"), home, None, auth_header)
+        else:
+            local = await Local.find(Path(source).expanduser().absolute())
+            mirror = cls(str(local.root), home, local, None)
+        try:
+            mirror.path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+            async with locked(mirror._lock):
+                if not mirror.path.exists():
+                    await mirror._create()
+        except OSError as error:
+            raise SetupError(
+                f"Cannot write to the state folder {home}: {error.strerror}.",
+                "Set MERGEWRIGHT_HOME to a folder that you can write to.",
+            ) from error
+        if not mirror.local:
+            await mirror._refresh()
+        if head := await mirror._find("HEAD"):
+            await mirror._warn_of_lfs(head)
+        return mirror
+
+    async def resolve(self, ref: str | None) -> str:
+        """The commit that the user means by `ref`, fetched into the mirror."""
+        name = "HEAD" if ref is None else ref.strip()
+        if name and name.isprintable() and (commit := await self._find(name)):
+            return commit
+        if ref is None:
+            raise SetupError(
+                f"The current branch of {self.source} has no commits.", "Name a ref with --base."
+            )
+        raise SetupError(
+            f"Unknown ref {ref!r} in {self.source}.",
+            "Name a branch, tag or commit that exists there; `git fetch` may be needed first.",
+        )
+
+    async def default_branch(self) -> str | None:
+        if self.local:
+            ref = (await self.local.git.attempt("symbolic-ref", "--quiet", "HEAD")).text
+        else:
+            ref = (await self.remote.refs("HEAD")).get("->HEAD", "")
+        return ref.removeprefix("refs/heads/") or None
+
+    async def origin_url(self) -> str | None:
+        if not self.local:
+            return self.source
+        url = (await self.local.git.attempt("config", "--get", "remote.origin.url")).text
+        return without_credentials(url) or None
+
+    async def has_uncommitted(self) -> bool:
+        """Whether the checkout has edits or new files that git does not ignore."""
+        if not (self.local and self.checkout):
+            return False
+        return bool(await self.local.git("status", "--porcelain", "--ignore-submodules=dirty"))
+
+    def reach(self, url: str) -> Remote:
+        """Another repository. It gets our credentials only if it is on the source's host."""
+        source, header = self._opening
+        host = "/".join(self.source.split("/")[:3]) + "/"
+        if self.local or not url.startswith(host):
+            return Remote(self.git, url)
+        return Remote(self.git, "/".join([*source.split("/")[:3], url[len(host) :]]), header)
+
+    async def fetch(self, remote: Remote, commit: str, *, tags: bool = False) -> bool:
+        """Bring in one commit and its history. False if the remote does not give it."""
+        ref = f"refs/fetched/{commit}"
+        if (self.path / ref).exists() and not await self._can_deepen(remote):
+            return True
+        async with locked(self._lock):
+            self._clear_dead_locks()
+            options = () if tags else ("--no-tags",)
+            deepen = ("--unshallow",) if await self._can_deepen(remote) else ()
+            await remote.fetch(f"+{commit}:{ref}", options=options + deepen)
+        return await self.has(ref)
+
+    async def _can_deepen(self, remote: Remote) -> bool:
+        ours = self.path / "shallow"
+        if not (self.local and remote is self.remote and ours.exists()):
+            return False
+        theirs = self.local.root / await self.local.git("rev-parse", "--git-path", "shallow")
+        return not theirs.exists() or theirs.read_bytes() != ours.read_bytes()
+
+    async def _find(self, ref: str) -> str | None:
+        if self.local:
+            commit = await self.local.commit_of(ref)
+            if commit and not await self.fetch(self.remote, commit, tags=True):
+                raise SetupError(
+                    f"Cannot copy commit {commit} out of {self.source}.", "Run `git fsck` there."
+                )
+            # A commit of our own making is known only here.
+            return commit or (await self._known(ref) if _FULL_ID.fullmatch(ref) else None)
+        if _FULL_ID.fullmatch(ref):
+            if not await self.has(ref):
+                await self.fetch(self.remote, ref)
+            return await self._known(ref)
+        return await self._find_remote(ref)
+
+    async def _find_remote(self, ref: str) -> str | None:
+        name, suffix = re.findall(r"^([^~^]*)(.*)$", ref)[0]
+        short = name.removeprefix("origin/")
+        names = [name, f"refs/{name}", f"refs/tags/{name}", f"refs/heads/{name}"]
+        names += [short if short == "HEAD" else f"refs/heads/{short}"]
+        refs = await self.remote.refs(*names)
+        if found := next((refs[item] for item in names if item in refs), None):
+            if not await self.fetch(self.remote, found):
+                raise SetupError(f"Cannot fetch {name} from {self.source}.", "Try again.")
+            return await self._known(found + suffix)
+        return await self._known(ref) if re.fullmatch(r"[0-9a-f]{4,}", name) else None
+
+    async def _known(self, rev: str) -> str | None:
+        found = await self.git.attempt("rev-parse", "--verify", "--quiet", f"{rev}^{{commit}}")
+        return None if found.code else found.text
+
+    async def _create(self) -> None:
+        git = Git(self.path.parent)
+        version = await git("version")
+        if tuple(map(int, re.findall(r"\d+", version)[:2])) < _OLDEST_GIT:
+            raise SetupError(f"{version} is too old.", "Install git 2.38 or newer.")
+        object_format = self.local.object_format if self.local else await self._remote_format()
+        draft = self.path.with_suffix(".draft")
+        await asyncio.to_thread(remove, draft)
+        await git(
+            *("init", "--bare", "--template=", f"--object-format={object_format}", str(draft)),
+            env={"GIT_DEFAULT_REF_FORMAT": "files"},
+        )
+        draft.rename(self.path)
+
+    async def _remote_format(self) -> str:
+        source, header = self._opening
+        # A GIT_DIR that is no repository keeps git from finding one above the state folder.
+        git = Git(self.path.parent, env=self.git.env)
+        refs = await Remote(git, source, header).refs("HEAD", "refs/heads/*")
+        ids = [value for name, value in refs.items() if not name.startswith("->")]
+        if not ids:
+            raise SetupError(f"{self.source} has no commits.", "Push a first commit to it.")
+        return "sha256" if len(ids[0]) == 64 else "sha1"
+
+    async def _refresh(self) -> None:
+        async with locked(self._lock):
+            self._clear_dead_locks()
+            reply = await self.remote.fetch(
+                "+refs/heads/*:refs/source/*", "+refs/tags/*:refs/tags/*", options=("--prune",)
+            )
+        if reply.code:
+            raise self.remote.failure("fetch", reply)
+
+    def _clear_dead_locks(self) -> None:
+        """Only fetches write these, and each holds our lock."""
+        for pattern in (
+            "*.lock",
+            "refs/fetched/*.lock",
+            "refs/source/**/*.lock",
+            "refs/tags/**/*.lock",
+        ):
+            for path in self.path.glob(pattern):
+                path.unlink(missing_ok=True)
+
+    async def _warn_of_lfs(self, commit: str) -> None:
+        found = await self.git.attempt(
+            *(
+                "grep",
+                "--quiet",
+                "-E",
+                "^[^#]*filter=lfs",
+                commit,
+                "--",
+                ":(glob)**/.gitattributes",
+            ),
+            env={"GIT_LITERAL_PATHSPECS": "0"},
+        )
+        if not found.code:
+            self.warnings.append(
+                "This repository uses Git LFS. Worktrees hold the pointer files, not their "
+                "contents, so tests that read those files will fail."
+            )
