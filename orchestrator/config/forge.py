@@ -1,9 +1,12 @@
 """Which forge to talk to, and as whom."""
 
 import os
+import re
 from typing import Literal
 
 from pydantic import BaseModel, Field, SecretStr
+
+from worktrees.errors import SetupError
 
 
 def _github_token() -> SecretStr | None:
@@ -32,3 +35,14 @@ class ForgeOptions(BaseModel, frozen=True, extra="forbid"):
     patience: float = Field(
         300, ge=0, description="Seconds for which one request waits out an outage or a rate limit."
     )
+
+    def access_token(self) -> str:
+        token = self.token.get_secret_value().strip() if self.token else ""
+        if not re.fullmatch(r"[!-~]+", token):
+            raise SetupError(
+                "The forge's token holds a space or a character that no token has."
+                if token
+                else "There is no token for the forge.",
+                "Set MERGEWRIGHT_FORGE__TOKEN or GITHUB_TOKEN.",
+            )
+        return token

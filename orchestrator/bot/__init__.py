@@ -1,0 +1,1 @@
+"""Unattended work on a forge: sweeps, commands and pull requests."""

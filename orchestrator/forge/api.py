@@ -1,0 +1,142 @@
+"""Requests to a forge: one at a time, paged, and patient with outages and rate limits."""
+
+import asyncio
+import itertools
+import json
+import logging
+import threading
+import time
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from github import Auth, Github, GithubException
+
+from orchestrator.forge.errors import ForgeDown, OutOfRequests, Refused
+
+log = logging.getLogger(__name__)
+
+API_VERSION = "2022-11-28"
+Reply = tuple[int, dict[str, Any], str]
+Landed = Callable[[], Awaitable[Any]]
+
+
+class Api:
+    def __init__(
+        self, url: str, auth: Auth.Auth, patience: float, write_gap: float | None = None
+    ) -> None:
+        self.url = url
+        self.patience = patience
+        self._sent = 0
+        self._ration: int | None = None
+        # PyGithub keeps the request in flight on its connection, and GitHub asks for serial calls.
+        self._turn = asyncio.Lock()
+        self._connection = threading.Lock()
+        self._requester = Github(
+            auth=auth,
+            base_url=url,
+            user_agent="mergewright",
+            api_version=API_VERSION,
+            retry=None,  # Its own retries would send a POST twice.
+            seconds_between_requests=None,
+            seconds_between_writes=write_gap,
+        ).requester
+
+    @contextmanager
+    def rationed(self, total: int) -> Iterator[None]:
+        self._ration = total
+        try:
+            yield
+        finally:
+            self._ration = None
+
+    async def get(self, path: str, **query: Any) -> Any:
+        return await self.send("GET", path, query=query)
+
+    async def pages(self, path: str, query: Mapping[str, Any], key: str | None = None) -> list[Any]:
+        """Every item of a list. `key` names the list where it is wrapped in an object."""
+        items: list[Any] = []
+        for page in itertools.count(1):
+            _, headers, text = await self.request("GET", path, {**query, "page": page})
+            data = self._parse(text)
+            found = (data[key] if key else data) or []
+            items += found
+            # Some of Gitea's lists give a count and no link.
+            short = found and len(items) < int(headers.get("x-total-count", 0))
+            if not short and 'rel="next"' not in headers.get("link", ""):
+                break
+        return items
+
+    async def send(
+        self, verb: str, path: str, body: Any = None, query: Mapping[str, Any] | None = None
+    ) -> Any:
+        """A request that does no harm when it is sent twice."""
+        return self._parse((await self.request(verb, path, query, body))[2])
+
+    async def create(self, path: str, body: Any, landed: Landed) -> Any:
+        """A POST that must happen once. After a failure, `landed` looks for its result first."""
+        return self._parse((await self.request("POST", path, None, body, landed))[2])
+
+    async def request(
+        self,
+        verb: str,
+        path: str,
+        query: Mapping[str, Any] | None = None,
+        body: Any = None,
+        landed: Landed | None = None,
+    ) -> Reply:
+        give_up = time.monotonic() + self.patience
+        backoff = 0.25
+        while True:
+            reply = status, headers, text = await self._once(verb, path, query, body)
+            if 200 <= status < 300:
+                return reply
+            wait = backoff if status == 0 or status >= 500 else _rate_limit_wait(reply)
+            if wait is None:
+                raise Refused(f"{verb} {path}", status, headers, text)
+            problem = f"HTTP {status}" if status else text
+            if time.monotonic() + wait > give_up:
+                raise ForgeDown(self.url, problem)
+            log.warning("The forge is not ready (%s). Trying again in %.0f s.", problem, wait)
+            await asyncio.sleep(wait)
+            backoff = min(backoff * 2, 30)
+            if landed and (found := await landed()):
+                return 200, {}, json.dumps(found)
+
+    async def _once(self, verb: str, path: str, query: Any, body: Any) -> Reply:
+        """Status 0 stands for no answer."""
+        if self._ration is not None and self._sent >= self._ration:
+            raise OutOfRequests
+        self._sent += 1
+
+        def call() -> Reply:
+            with self._connection:  # A cancelled caller gives up its turn before its thread ends.
+                return self._requester.requestJson(verb, path, dict(query or {}), input=body)
+
+        try:
+            async with self._turn:
+                return await asyncio.to_thread(call)
+        except OSError as error:
+            return 0, {}, type(error).__name__
+        except GithubException as error:  # From renewing an App's token.
+            return error.status, error.headers or {}, json.dumps(error.data)
+        except RuntimeError as error:  # PyGithub follows no redirect to another host.
+            return 301, {}, str(error)
+
+    def _parse(self, text: str) -> Any:
+        try:
+            return json.loads(text or "null")
+        except ValueError:
+            raise Refused(self.url, 200, {}, "The answer is not JSON.") from None
+
+
+def _rate_limit_wait(reply: Reply) -> float | None:
+    """How long GitHub's docs say to wait, or None if this is no rate limit."""
+    status, headers, text = reply
+    if status not in (403, 429):
+        return None
+    if headers.get("retry-after", "").isdecimal():
+        return max(float(headers["retry-after"]), 0.25)
+    if headers.get("x-ratelimit-remaining") == "0":
+        return max(float(headers.get("x-ratelimit-reset", 0)) - time.time(), 0) + 1
+    return 60 if status == 429 or "rate limit" in text.lower() else None

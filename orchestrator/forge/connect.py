@@ -1,0 +1,18 @@
+"""From the operator's settings to a forge."""
+
+from orchestrator.config.forge import ForgeOptions
+from orchestrator.forge.locate import locate
+from orchestrator.forge.protocol import Forge
+
+
+async def connect(options: ForgeOptions, remote: str | None) -> Forge:
+    """`remote` is a URL of the repository, usually its `origin`."""
+    url, name = locate(options, remote)
+    # Importing PyGithub takes half a second, which commands without a forge need not pay.
+    if options.kind == "gitea":
+        from orchestrator.forge.gitea import Gitea
+
+        return await Gitea.connect(options, url, name)
+    from orchestrator.forge.github import GitHub
+
+    return await GitHub.connect(options, url, name)

@@ -1,0 +1,152 @@
+"""GitHub and GitHub Enterprise, with a token or as an App."""
+
+import asyncio
+import logging
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, Self
+from urllib.parse import quote
+
+from github import Auth, GithubException
+
+from orchestrator.config.forge import ForgeOptions
+from orchestrator.forge import parse
+from orchestrator.forge.api import Api
+from orchestrator.forge.errors import ForgeDown, Refused
+from orchestrator.forge.locate import GITHUB_API
+from orchestrator.forge.rest import RestForge, find_repository
+from orchestrator.forge.values import Event, Failure, Labelled, Note, Pull, Renamed, Thread, User
+from worktrees.errors import SetupError
+
+log = logging.getLogger(__name__)
+
+VIEWER = "query { viewer { login } }"
+LAST_EDIT = """query($owner: String!, $name: String!, $number: Int!) {
+  repository(owner: $owner, name: $name) {
+    issue(number: $number) { lastEditedAt editor { login } }
+  }
+}"""
+READY = """mutation($id: ID!) {
+  markPullRequestReadyForReview(input: {pullRequestId: $id}) { clientMutationId }
+}"""
+Credential = Auth.Token | Auth.AppInstallationAuth
+
+
+class GitHub(RestForge):
+    PAGE: ClassVar[Mapping[str, int]] = {"per_page": 100}
+
+    def __init__(self, api: Api, repository: Any, me: str, auth: Credential) -> None:
+        super().__init__(api, repository, me)
+        self._auth = auth
+
+    @classmethod
+    async def connect(cls, options: ForgeOptions, url: str, name: str) -> Self:
+        auth: Credential
+        if options.app_id:
+            auth, me = await _as_app(options, url, name)
+        else:
+            auth, me = Auth.Token(options.access_token()), None
+        # github.com's secondary limit asks for a second between writes.
+        api = Api(url, auth, options.patience, write_gap=1 if url == GITHUB_API else None)
+        return cls(api, await find_repository(api, name), me or await _whoami(api), auth)
+
+    async def token(self) -> str:
+        try:
+            return await asyncio.to_thread(lambda: self._auth.token)
+        except (OSError, GithubException) as error:
+            raise ForgeDown(self.api.url, f"no new App token: {type(error).__name__}") from None
+
+    async def history(self, number: int) -> list[Event]:
+        events = map(self._event, await self.listing(f"/issues/{number}/timeline"))
+        return [event for event in events if event]
+
+    def _event(self, data: Any) -> Event | None:
+        author, at = parse.user(data.get("actor")), data.get("created_at")
+        match data.get("event"):
+            case "commented":
+                return parse.comment(data)
+            case "labeled":
+                return Labelled(id=data["id"], author=author, at=at, label=data["label"]["name"])
+            case "renamed":
+                return Renamed(author=author, at=at, old_title=data["rename"]["from"])
+            case "cross-referenced":
+                return parse.link(data["source"].get("issue"), at, self.repository.name)
+        return None
+
+    async def last_edit(self, thread: Thread, history: Sequence[Event]) -> Event | None:
+        owner, name = self.repository.name.split("/")
+        data = await _graphql(self.api, LAST_EDIT, owner=owner, name=name, number=thread.number)
+        issue = data["repository"]["issue"]
+        if not issue["lastEditedAt"]:
+            return None
+        editor = User(login=issue["editor"]["login"]) if issue["editor"] else thread.author
+        return Event(author=editor, at=issue["lastEditedAt"])
+
+    async def open_pull(self, branch: str, base: str, title: str, body: str, draft: bool) -> Pull:
+        fields = {"head": branch, "base": base, "title": title, "body": body}
+        try:
+            return await self.create_pull({**fields, "draft": draft})
+        except Refused as refusal:
+            if "Draft pull requests are not supported" not in refusal.text:
+                raise
+        return await self.create_pull(fields)
+
+    async def mark_ready(self, pull: Pull) -> None:
+        data = await self.api.get(f"{self.root}/pulls/{pull.number}")
+        await _graphql(self.api, READY, id=data["node_id"])
+
+    async def mark_merged(self, pull: Pull, commit: str) -> None:
+        """GitHub sees for itself that the base branch holds the head."""
+
+    def place(self, note: Note) -> dict[str, Any]:
+        return {"line": note.line, "side": "RIGHT"}
+
+    def line_of(self, note: Any) -> int | None:
+        line: int | None = note.get("line")
+        return line
+
+    async def failures(self, commit: str) -> list[Failure]:
+        try:
+            runs = await self.listing(f"/commits/{quote(commit)}/check-runs", "check_runs")
+        except Refused as refusal:
+            log.warning("Check runs cannot be read, so only commit statuses count. %s", refusal)
+            runs = []
+        return await super().failures(commit) + [
+            Failure(
+                name=run["name"],
+                detail="\n".join(run["output"][key] or "" for key in ("title", "summary", "text")),
+            )
+            for run in runs
+            if run["conclusion"] in ("failure", "timed_out")
+        ]
+
+
+async def _as_app(options: ForgeOptions, url: str, name: str) -> tuple[Credential, str]:
+    key = options.app_key.get_secret_value() if options.app_key else ""
+    try:
+        app = Auth.AppAuth(str(options.app_id), key)
+        app.create_jwt()
+    except Exception:  # PyGithub, PyJWT and cryptography each have their own way to say it.
+        raise SetupError(
+            "The GitHub App's private key is missing or cannot be read.",
+            "Put the text of its PEM file in MERGEWRIGHT_FORGE__APP_KEY.",
+        ) from None
+    installation = await find_repository(Api(url, app, options.patience), name, "/installation")
+    return app.get_installation_auth(installation["id"]), f"{installation['app_slug']}[bot]"
+
+
+async def _whoami(api: Api) -> str:
+    try:
+        return str((await api.get("/user"))["login"])
+    except Refused as refusal:
+        if refusal.status != 403:
+            raise
+    # An installation token, such as a workflow's own, may not read /user.
+    return str((await _graphql(api, VIEWER))["viewer"]["login"]).removesuffix("[bot]") + "[bot]"
+
+
+async def _graphql(api: Api, query: str, **variables: Any) -> Any:
+    url = api.url.removesuffix("/v3") + "/graphql"
+    answer = await api.send("POST", url, {"query": query, "variables": variables})
+    if errors := answer.get("errors"):
+        raise Refused("a GraphQL query", 403, {}, errors[0]["message"])
+    return answer["data"]

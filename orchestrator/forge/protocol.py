@@ -1,0 +1,86 @@
+"""Everything that the bot may do on a forge. It cannot label, assign or force anything."""
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from datetime import datetime
+from typing import Literal, Protocol
+
+from orchestrator.forge.values import (
+    Comment,
+    Event,
+    Failure,
+    Note,
+    Pull,
+    Repository,
+    Review,
+    Thread,
+)
+
+Light = Literal["pending", "success", "failure", "error"]
+
+
+class Forge(Protocol):
+    """One repository on one forge. Failures are `Refused` or `ForgeDown`."""
+
+    repository: Repository
+    me: str
+    """The login that our comments appear under."""
+
+    def rationed(self, total: int) -> AbstractContextManager[None]:
+        """Raise `OutOfRequests` rather than pass `total` requests since connecting."""
+
+    async def git_header(self) -> str:
+        """The header that lets git in. Ask each time: an App's tokens expire."""
+
+    async def check_push(self) -> None: ...
+
+    async def can_write(self, login: str) -> bool: ...
+
+    async def has_label(self, label: str) -> bool: ...
+
+    async def labelled(self, label: str) -> list[Thread]:
+        """The open issues that carry a label."""
+
+    async def changed(self, since: datetime) -> list[Thread]: ...
+
+    async def thread(self, number: int) -> Thread: ...
+
+    async def history(self, number: int) -> list[Event]:
+        """Oldest first."""
+
+    async def last_edit(self, thread: Thread, history: Sequence[Event]) -> Event | None:
+        """The latest change to the thread's opening text."""
+
+    async def comments(self, since: datetime) -> list[Comment]:
+        """The comments of all threads that were written or edited since then."""
+
+    async def comment(self, number: int, body: str) -> None: ...
+
+    async def edit_comment(self, comment: int, body: str) -> None: ...
+
+    async def pull(self, number: int) -> Pull: ...
+
+    async def open_pulls(self) -> list[Pull]: ...
+
+    async def open_pull(self, branch: str, base: str, title: str, body: str, draft: bool) -> Pull:
+        """Open a pull request, or return the open one that the branch already has."""
+
+    async def edit_pull(self, pull: Pull, body: str) -> None: ...
+
+    async def mark_ready(self, pull: Pull) -> None: ...
+
+    async def mark_merged(self, pull: Pull, commit: str) -> None:
+        """Tell the forge that the base branch now holds the pull request."""
+
+    async def reviews(self, number: int) -> list[Review]:
+        """Those that were submitted and still stand."""
+
+    async def notes(self, number: int, review: int) -> list[Note]: ...
+
+    async def review(self, pull: Pull, body: str, notes: Sequence[Note]) -> None:
+        """Each note must be on a line of the diff."""
+
+    async def set_status(self, commit: str, light: Light, description: str) -> None: ...
+
+    async def failures(self, commit: str) -> list[Failure]:
+        """What CI found red, leaving out our own status."""

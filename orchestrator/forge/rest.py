@@ -1,0 +1,189 @@
+"""The part of the REST API that GitHub and Gitea share."""
+
+from abc import ABC, abstractmethod
+from base64 import b64encode
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
+from datetime import UTC, datetime
+from typing import Any, ClassVar
+from urllib.parse import quote
+
+from github import Auth
+
+from orchestrator.forge import parse
+from orchestrator.forge.api import Api
+from orchestrator.forge.errors import Refused
+from orchestrator.forge.protocol import Light
+from orchestrator.forge.values import Comment, Event, Failure, Note, Pull, Review, Thread
+from worktrees.errors import SetupError
+
+STATUS_CONTEXT = "mergewright"
+GIT_USER = "x-access-token"
+
+
+class RestForge(ABC):
+    PAGE: ClassVar[Mapping[str, int]]
+    """The query that asks for the largest page."""
+
+    def __init__(self, api: Api, repository: Any, me: str) -> None:
+        self.api = api
+        self.repository = parse.repository(repository)
+        self.me = me
+        self.root = f"/repos/{self.repository.name}"
+
+    @abstractmethod
+    async def token(self) -> str: ...
+
+    @abstractmethod
+    async def history(self, number: int) -> list[Event]: ...
+
+    @abstractmethod
+    def place(self, note: Note) -> dict[str, Any]:
+        """The fields that put a note on its line."""
+
+    def rationed(self, total: int) -> AbstractContextManager[None]:
+        return self.api.rationed(total)
+
+    async def listing(self, path: str, key: str | None = None, **query: Any) -> list[Any]:
+        return await self.api.pages(self.root + path, {**self.PAGE, **query}, key)
+
+    async def git_header(self) -> str:
+        pair = f"{GIT_USER}:{await self.token()}"
+        return f"Authorization: Basic {b64encode(pair.encode()).decode()}"
+
+    async def check_push(self) -> None:
+        # The API's `permissions` describe the account. Only git knows what this token may do.
+        login = Auth.Login(GIT_USER, await self.token())
+        git = Api(self.repository.clone_url, login, self.api.patience)
+        try:
+            await git.request("GET", "/info/refs", {"service": "git-receive-pack"})
+        except Refused as refusal:
+            raise SetupError(
+                f"{self.me} may not push to {self.repository.name} (HTTP {refusal.status}).",
+                "Give the account write access, and the token the scope `contents: write` "
+                "(`repo` for a classic token, `write:repository` on Gitea).",
+            ) from None
+
+    async def can_write(self, login: str) -> bool:
+        try:
+            answer = await self.api.get(f"{self.root}/collaborators/{quote(login)}/permission")
+        except Refused as refusal:
+            if refusal.status == 404:
+                return False
+            raise
+        return answer["permission"] in ("write", "admin", "owner")
+
+    async def has_label(self, label: str) -> bool:
+        return any(each["name"].lower() == label.lower() for each in await self.listing("/labels"))
+
+    async def labelled(self, label: str) -> list[Thread]:
+        found = map(parse.thread, await self.listing("/issues", state="open", labels=label))
+        # Gitea ignores a label that it does not know, and lists everything.
+        return [t for t in found if not t.is_pull and label.lower() in map(str.lower, t.labels)]
+
+    async def changed(self, since: datetime) -> list[Thread]:
+        found = await self.listing("/issues", state="all", since=_stamp(since))
+        return [parse.thread(each) for each in found]
+
+    async def thread(self, number: int) -> Thread:
+        try:
+            return parse.thread(await self.api.get(f"{self.root}/issues/{number}"))
+        except Refused as refusal:
+            if refusal.status in (404, 410):
+                cause = f"{self.repository.name} has no issue {number}."
+                raise SetupError(cause, "Check the number.") from None
+            raise
+
+    async def comments(self, since: datetime) -> list[Comment]:
+        found = await self.listing("/issues/comments", since=_stamp(since))
+        return [parse.comment(each) for each in found]
+
+    async def comment(self, number: int, body: str) -> None:
+        async def landed() -> bool:
+            comments = [each for each in await self.history(number) if isinstance(each, Comment)]
+            return self._said(comments, body)
+
+        await self.api.create(f"{self.root}/issues/{number}/comments", {"body": body}, landed)
+
+    async def edit_comment(self, comment: int, body: str) -> None:
+        await self.api.send("PATCH", f"{self.root}/issues/comments/{comment}", {"body": body})
+
+    async def pull(self, number: int) -> Pull:
+        return parse.pull(await self.api.get(f"{self.root}/pulls/{number}"))
+
+    async def open_pulls(self) -> list[Pull]:
+        return [parse.pull(each) for each in await self.listing("/pulls", state="open")]
+
+    async def create_pull(self, fields: Mapping[str, Any]) -> Pull:
+        async def landed() -> Any:
+            for each in await self.listing("/pulls", state="open"):
+                pull = parse.pull(each)
+                if pull.branch == fields["head"] and not pull.fork:
+                    return each
+            return None
+
+        try:
+            return parse.pull(await self.api.create(f"{self.root}/pulls", fields, landed))
+        except Refused as refusal:
+            if refusal.status in (409, 422) and (existing := await landed()):
+                return parse.pull(existing)
+            raise
+
+    async def edit_pull(self, pull: Pull, body: str) -> None:
+        await self.api.send("PATCH", f"{self.root}/pulls/{pull.number}", {"body": body})
+
+    async def reviews(self, number: int) -> list[Review]:
+        return [
+            parse.review(each)
+            for each in await self.listing(f"/pulls/{number}/reviews")
+            if each["state"] not in ("PENDING", "DISMISSED", "REQUEST_REVIEW")
+            and not each.get("dismissed")
+        ]
+
+    async def notes(self, number: int, review: int) -> list[Note]:
+        found = await self.listing(f"/pulls/{number}/reviews/{review}/comments")
+        return [Note(path=n["path"], line=self.line_of(n), body=n["body"]) for n in found]
+
+    @abstractmethod
+    def line_of(self, note: Any) -> int | None: ...
+
+    async def review(self, pull: Pull, body: str, notes: Sequence[Note]) -> None:
+        async def landed() -> bool:
+            return self._said(await self.reviews(pull.number), body)
+
+        comments = [{"path": note.path, "body": note.body, **self.place(note)} for note in notes]
+        fields = {"commit_id": pull.head, "event": "COMMENT", "body": body, "comments": comments}
+        if not await landed():
+            await self.api.create(f"{self.root}/pulls/{pull.number}/reviews", fields, landed)
+
+    async def set_status(self, commit: str, light: Light, description: str) -> None:
+        fields = {"state": light, "context": STATUS_CONTEXT, "description": description[:140]}
+        await self.api.send("POST", f"{self.root}/statuses/{commit}", fields)
+
+    async def failures(self, commit: str) -> list[Failure]:
+        return [
+            Failure(name=each["context"], detail=each["description"] or "")
+            for each in await self.listing(f"/commits/{quote(commit)}/status", "statuses")
+            if (each.get("state") or each["status"]) in ("failure", "error")
+            and each["context"] != STATUS_CONTEXT
+        ]
+
+    def _said(self, texts: Sequence[Comment | Review], body: str) -> bool:
+        return any(t.author.login == self.me and t.body.strip() == body.strip() for t in texts)
+
+
+async def find_repository(api: Api, name: str, suffix: str = "") -> Any:
+    try:
+        return await api.get(f"/repos/{name}{suffix}")
+    except Refused as refusal:
+        if refusal.status != 404:
+            raise
+        raise SetupError(
+            f"The forge at {api.url} shows us no repository {name}.",
+            "Check the name (MERGEWRIGHT_FORGE__REPOSITORY, or `origin`), the API's URL, "
+            "and that the token or App has access to it.",
+        ) from None
+
+
+def _stamp(moment: datetime) -> str:
+    return moment.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

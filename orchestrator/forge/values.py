@@ -1,0 +1,101 @@
+"""What a forge tells us, in the same shape whichever forge it is."""
+
+from datetime import datetime
+
+from pydantic import BaseModel
+
+
+class User(BaseModel, frozen=True):
+    login: str
+    bot: bool = False
+
+
+class Repository(BaseModel, frozen=True):
+    name: str
+    """`owner/name`."""
+    clone_url: str
+    default_branch: str
+
+
+class Thread(BaseModel, frozen=True):
+    """An issue, or the conversation of a pull request. The two share their numbers."""
+
+    number: int
+    url: str
+    title: str
+    body: str
+    author: User
+    open: bool
+    is_pull: bool
+    labels: tuple[str, ...]
+    assignees: tuple[str, ...]
+    created: datetime
+    updated: datetime
+
+
+class Pull(BaseModel, frozen=True):
+    number: int
+    url: str
+    title: str
+    body: str
+    author: User
+    open: bool
+    draft: bool
+    head: str
+    """A commit id."""
+    branch: str
+    base: str
+    """The branch that it would be merged into."""
+    fork: bool
+
+
+class Event(BaseModel, frozen=True):
+    """Something that happened in a thread."""
+
+    author: User
+    at: datetime
+
+
+class Comment(Event, frozen=True):
+    id: int
+    body: str
+    updated: datetime
+
+
+class Labelled(Event, frozen=True):
+    id: int
+    label: str
+
+
+class Renamed(Event, frozen=True):
+    old_title: str
+
+
+class Linked(Event, frozen=True):
+    """A pull request of the same repository mentioned the thread."""
+
+    number: int
+    text: str
+    closed: datetime | None
+    merged: bool
+
+
+class Review(Event, frozen=True):
+    id: int
+    body: str
+    approves: bool
+
+
+class Note(BaseModel, frozen=True):
+    """A comment on one line of a pull request's new files."""
+
+    path: str
+    line: int | None
+    body: str
+
+
+class Failure(BaseModel, frozen=True):
+    """A red commit status or check run."""
+
+    name: str
+    detail: str

@@ -1,0 +1,225 @@
+"""What the local GitHub does for each operation, with the rules that its description leaves out."""
+
+from tests.servers.github_spec import shape
+from tests.servers.github_state import IDS, RefusalError, now, show_comment, user
+
+ROUTES = {}
+MAX_BODY = 65_536
+
+
+def route(verb, path, status=200):
+    """A handler gets the repository, the call and the path's parameters."""
+
+    def register(handler):
+        ROUTES[verb, "/repos/{owner}/{repo}" + path] = handler, status
+        return handler
+
+    return register
+
+
+def text(call):
+    if len(call.body["body"]) > MAX_BODY:
+        raise RefusalError(422, "Body is too long (maximum is 65536 characters)")
+    return call.body["body"]
+
+
+def in_state(call, issue):
+    return call.query.get("state", "open") in ("all", "closed" if issue.closed else "open")
+
+
+@route("GET", "")
+def repository(repo, call):
+    return shape("full-repository", **repo.fields())
+
+
+@route("GET", "/installation")
+def installation(repo, call):
+    return shape("installation", id=7, account=None, app_slug="wright")
+
+
+@route("GET", "/collaborators/{username}/permission")
+def permission(repo, call, username):
+    level = "write" if username in repo.writers else "read"
+    return shape("repository-collaborator-permission", permission=level)
+
+
+@route("GET", "/labels")
+def labels(repo, call):
+    return call.page(repo.labels, lambda name: shape("label", name=name))
+
+
+@route("POST", "/labels", 201)
+def create_label(repo, call):
+    repo.labels.append(call.body["name"])
+    return shape("label", name=call.body["name"])
+
+
+@route("GET", "/issues")
+def issues(repo, call):
+    wanted = set(filter(None, call.query.get("labels", "").lower().split(",")))
+    found = [
+        issue
+        for issue in reversed(repo.issues.values())
+        if in_state(call, issue)
+        and wanted <= set(map(str.lower, issue.labels))
+        and issue.updated >= call.query.get("since", "")
+    ]
+    return call.page(found, repo.show_issue)
+
+
+@route("POST", "/issues", 201)
+def create_issue(repo, call):
+    return repo.show_issue(repo.add(call.body["title"], call.body["body"], call.login))
+
+
+@route("GET", "/issues/comments")
+def all_comments(repo, call):
+    found = [each for each in repo.comments() if each["updated_at"] >= call.query.get("since", "")]
+    return call.page(found, show_comment)
+
+
+@route("PATCH", "/issues/comments/{comment_id}")
+def edit_comment(repo, call, comment_id):
+    entry = next(each for each in repo.comments() if each["id"] == int(comment_id))
+    entry |= {"body": text(call), "updated_at": now()}
+    return show_comment(entry)
+
+
+@route("GET", "/issues/{issue_number}")
+def issue(repo, call, issue_number):
+    return repo.show_issue(repo.issue(issue_number))
+
+
+@route("PATCH", "/issues/{issue_number}")
+def edit_issue(repo, call, issue_number):
+    issue, fields = repo.issue(issue_number), call.body
+    if "title" in fields:
+        issue.record("renamed", call.login, rename={"from": issue.title, "to": fields["title"]})
+        issue.title = fields["title"]
+    if "body" in fields:
+        issue.body = text(call)
+        issue.edit = {"lastEditedAt": now(), "editor": {"login": call.login}}
+    if "state" in fields:
+        issue.closed = now() if fields["state"] == "closed" else None
+    issue.assignees = fields.get("assignees", issue.assignees)
+    issue.updated = now()
+    return repo.show_issue(issue)
+
+
+@route("POST", "/issues/{issue_number}/labels")
+def add_labels(repo, call, issue_number):
+    issue = repo.issue(issue_number)
+    for name in call.body["labels"]:
+        issue.labels.append(name)
+        issue.record("labeled", call.login, label={"name": name})
+    return [shape("label", name=name) for name in issue.labels]
+
+
+@route("DELETE", "/issues/{issue_number}/labels", 204)
+def clear_labels(repo, call, issue_number):
+    issue = repo.issue(issue_number)
+    while issue.labels:
+        issue.record("unlabeled", call.login, label={"name": issue.labels.pop()})
+
+
+@route("GET", "/issues/{issue_number}/timeline")
+def timeline(repo, call, issue_number):
+    return call.page(repo.issue(issue_number).timeline, repo.show_event)
+
+
+@route("GET", "/issues/{issue_number}/comments")
+def comments(repo, call, issue_number):
+    found = [each for each in repo.issue(issue_number).timeline if each["event"] == "commented"]
+    return call.page(found, show_comment)
+
+
+@route("POST", "/issues/{issue_number}/comments", 201)
+def comment(repo, call, issue_number):
+    fields = {"body": text(call), "user": user(call.login), "updated_at": now()}
+    return show_comment(repo.issue(issue_number).record("commented", call.login, **fields))
+
+
+@route("GET", "/pulls")
+def pulls(repo, call):
+    found = [each for each in repo.issues.values() if each.source and in_state(call, each)]
+    return call.page(found[::-1], lambda pull: repo.show_pull(pull, "pull-request-simple"))
+
+
+@route("POST", "/pulls", 201)
+def create_pull(repo, call):
+    owner, _, branch = call.body["head"].rpartition(":")
+    source = call.repositories[f"{owner}/{repo.name.split('/')[1]}"] if owner else repo
+    base, draft = call.body["base"], call.body.get("draft", False)
+    if not source.git("rev-parse", "--verify", branch) or not repo.git(
+        "rev-parse", "--verify", base
+    ):
+        raise RefusalError(422, "Validation Failed")
+    if draft and not repo.allows_drafts:
+        raise RefusalError(422, "Draft pull requests are not supported in this repository.")
+    if any((p.source, p.branch, p.closed) == (source, branch, None) for p in repo.issues.values()):
+        raise RefusalError(422, f"A pull request already exists for {branch}.")
+    fields = {"source": source, "branch": branch, "base": base, "draft": draft}
+    pull = repo.add(call.body["title"], text(call), call.login, **fields)
+    repo.follow_branches()
+    for issue in repo.issues.values():
+        if f"#{issue.number}" in pull.body.replace(".", " ").split():
+            issue.record("cross-referenced", call.login, pull=pull.number)
+    return repo.show_pull(pull)
+
+
+@route("GET", "/pulls/{pull_number}")
+def pull(repo, call, pull_number):
+    return repo.show_pull(repo.issue(pull_number))
+
+
+@route("PATCH", "/pulls/{pull_number}")
+def edit_pull(repo, call, pull_number):
+    repo.issue(pull_number).body = text(call)
+    return repo.show_pull(repo.issue(pull_number))
+
+
+@route("GET", "/pulls/{pull_number}/reviews")
+def reviews(repo, call, pull_number):
+    return call.page(repo.issue(pull_number).reviews, lambda review: review[0])
+
+
+@route("POST", "/pulls/{pull_number}/reviews")
+def review(repo, call, pull_number):
+    pull, notes = repo.issue(pull_number), call.body.get("comments", [])
+    if any(note["line"] not in repo.lines_in_diff(pull, note["path"]) for note in notes):
+        raise RefusalError(422, "Line could not be resolved")
+    states = {"COMMENT": "COMMENTED", "APPROVE": "APPROVED", "REQUEST_CHANGES": "CHANGES_REQUESTED"}
+    state = states.get(call.body.get("event"), "PENDING")
+    if state in ("APPROVED", "CHANGES_REQUESTED") and call.login == pull.author:
+        raise RefusalError(422, "Can not review your own pull request")
+    fields = {"id": next(IDS), "user": user(call.login), "body": text(call), "state": state}
+    pull.reviews.append((shape("pull-request-review", **fields, submitted_at=now()), notes))
+    pull.updated = now()
+    return pull.reviews[-1][0]
+
+
+@route("GET", "/pulls/{pull_number}/reviews/{review_id}/comments")
+def review_comments(repo, call, pull_number, review_id):
+    found = next(n for each, n in repo.issue(pull_number).reviews if each["id"] == int(review_id))
+    return call.page(found, lambda note: shape("review-comment", **note))
+
+
+@route("POST", "/statuses/{sha}", 201)
+def set_status(repo, call, sha):
+    if len(call.body["description"]) > 140 or not repo.git("cat-file", "-t", sha):
+        raise RefusalError(422, "Validation Failed")
+    repo.statuses.setdefault(sha, {})[call.body["context"]] = call.body
+    return shape("status", **call.body)
+
+
+@route("GET", "/commits/{ref}/status")
+def statuses(repo, call, ref):
+    found = list(repo.statuses.get(ref, {}).values())
+    return shape("combined-commit-status", statuses=call.page(found, dict))
+
+
+@route("GET", "/commits/{ref}/check-runs")
+def check_runs(repo, call, ref):
+    found = repo.check_runs.get(ref, [])
+    runs = call.page(found, lambda run: shape("check-run", **run))
+    return {"total_count": len(found), "check_runs": runs}

@@ -1,0 +1,166 @@
+"""One repository of the local GitHub: what it holds, and how GitHub would show it."""
+
+import itertools
+import re
+import subprocess
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+from tests.servers.github_spec import shape
+
+IDS = itertools.count(1000)
+
+
+class RefusalError(Exception):
+    def __init__(self, status, message, headers=None):
+        self.status, self.message, self.headers = status, message, headers or {}
+
+
+def now():
+    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def user(login):
+    return {"login": login, "id": 1, "type": "Bot" if login.endswith("[bot]") else "User"}
+
+
+def closed_by(text):
+    found = re.findall(r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? +#(\d+)", text, re.I)
+    return [int(number) for number in found]
+
+
+@dataclass
+class Issue:
+    number: int
+    title: str
+    body: str
+    author: str
+    labels: list = field(default_factory=list)
+    assignees: list = field(default_factory=list)
+    timeline: list = field(default_factory=list)
+    created: str = field(default_factory=now)
+    updated: str = field(default_factory=now)
+    closed: str | None = None
+    edit: dict | None = None
+    # The rest is for pull requests.
+    source: "Repository | None" = None
+    branch: str = ""
+    base: str = ""
+    head: str = ""
+    draft: bool = False
+    merged: str | None = None
+    reviews: list = field(default_factory=list)
+
+    def record(self, event, by, **fields):
+        self.updated = now()
+        entry = {"event": event, "id": next(IDS), "actor": user(by), "created_at": now()} | fields
+        self.timeline.append(entry)
+        return entry
+
+
+class Repository:
+    def __init__(self, name, folder, url):
+        self.name, self.folder, self.url = name, folder, f"{url}/{name}"
+        self.id = next(IDS)
+        self.writers = {name.split("/")[0]}
+        self.issues = {}
+        self.labels = []
+        self.statuses = {}
+        self.check_runs = {}
+        self.allows_drafts = True
+        folder.mkdir(parents=True)
+        self.git("init", "--bare", "--initial-branch=main")
+        self.git("config", "receive.hideRefs", "refs/pull")
+
+    def git(self, *args):
+        """Git's output, or None where it fails."""
+        done = subprocess.run(["git", *args], cwd=self.folder, capture_output=True, text=True)
+        return None if done.returncode else done.stdout.strip()
+
+    def add(self, title, body, by, **fields):
+        issue = Issue(len(self.issues) + 1, title, body or "", by, **fields)
+        self.issues[issue.number] = issue
+        return issue
+
+    def issue(self, number):
+        if int(number) not in self.issues:
+            raise RefusalError(404, "Not Found")
+        return self.issues[int(number)]
+
+    def follow_branches(self):
+        """After a push: move pull requests' heads, and notice those that were merged."""
+        for pull in [each for each in self.issues.values() if each.source and not each.closed]:
+            ref = f"refs/pull/{pull.number}/head"
+            self.git("fetch", str(pull.source.folder), f"+refs/heads/{pull.branch}:{ref}")
+            if pull.head != (head := self.git("rev-parse", ref)):
+                pull.head, pull.updated = head, now()
+            if self.git("merge-base", "--is-ancestor", head, pull.base) is not None:
+                pull.merged = pull.closed = pull.updated = now()
+                for number in closed_by(pull.body):
+                    self.issues[number].closed = self.issues[number].updated = now()
+
+    def lines_in_diff(self, pull, path):
+        diff = self.git("diff", f"{pull.base}...{pull.head}", "--", path)
+        hunks = re.findall(r"^@@ \S+ \+(\d+)(?:,(\d+))? @@", diff, re.M)
+        return {int(start) + n for start, count in hunks for n in range(int(count or 1))}
+
+    def fields(self):
+        return {
+            "id": self.id,
+            "full_name": self.name,
+            "clone_url": f"{self.url}.git",
+            "default_branch": "main",
+        }
+
+    def _common(self, issue):
+        return {
+            "number": issue.number,
+            "node_id": f"{self.name}#{issue.number}",
+            "html_url": f"{self.url}/{'pull' if issue.source else 'issues'}/{issue.number}",
+            "title": issue.title,
+            "body": issue.body or None,
+            "user": user(issue.author),
+            "state": "closed" if issue.closed else "open",
+            "created_at": issue.created,
+            "updated_at": issue.updated,
+            "closed_at": issue.closed,
+        }
+
+    def show_issue(self, issue, **more):
+        if issue.source:
+            more["pull_request"] = {"merged_at": issue.merged}
+        labels = [{"name": name} for name in issue.labels]
+        assignees = [user(login) for login in issue.assignees]
+        return shape("issue", **self._common(issue), labels=labels, assignees=assignees, **more)
+
+    def show_pull(self, pull, schema="pull-request"):
+        return shape(
+            schema,
+            **self._common(pull),
+            draft=pull.draft,
+            merged_at=pull.merged,
+            head={"ref": pull.branch, "sha": pull.head, "repo": pull.source.fields()},
+            base={"ref": pull.base, "repo": self.fields()},
+        )
+
+    def show_event(self, entry):
+        if entry["event"] == "cross-referenced":
+            source = self.show_issue(self.issues[entry["pull"]], repository=self.fields())
+            fields = {key: entry[key] for key in ("event", "actor", "created_at")}
+            return shape("timeline-cross-referenced-event", **fields, source={"issue": source})
+        schemas = {
+            "commented": "timeline-comment-event",
+            "labeled": "labeled-issue-event",
+            "unlabeled": "unlabeled-issue-event",
+            "renamed": "renamed-issue-event",
+        }
+        return shape(schemas[entry["event"]], **entry)
+
+    def comments(self):
+        entries = (entry for issue in self.issues.values() for entry in issue.timeline)
+        return [entry for entry in entries if entry["event"] == "commented"]
+
+
+def show_comment(entry):
+    keys = ("id", "body", "user", "created_at", "updated_at")
+    return shape("issue-comment", **{key: entry[key] for key in keys})
