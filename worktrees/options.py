@@ -1,8 +1,11 @@
 """What the operator lets commands see."""
 
 from pathlib import Path
+from typing import Annotated
 
 from pydantic import BaseModel, Field
+
+Port = Annotated[int, Field(ge=1024, le=65535)]
 
 
 class SandboxOptions(BaseModel, frozen=True, extra="forbid"):
@@ -13,9 +16,10 @@ class SandboxOptions(BaseModel, frozen=True, extra="forbid"):
         (), description="A command that confines each command, in place of bubblewrap."
     )
     readable: tuple[Path, ...] = Field((), description="Further paths that commands may read.")
-    ports: tuple[int, ...] = Field((), description="Loopback ports that commands may reach.")
+    ports: tuple[Port, ...] = Field((), description="Loopback ports that commands may reach.")
     sockets: tuple[Path, ...] = Field((), description="Unix sockets that commands may reach.")
     variables: tuple[str, ...] = Field((), description="Variables that commands inherit.")
     setup_variables: tuple[str, ...] = Field(
         (), description="Further variables that only `setup` inherits, such as a registry token."
     )
+    setup_seconds: float = Field(1800, gt=0, description="How long `setup` may run.")

@@ -1,0 +1,208 @@
+"""Leases clean worktrees. They are recycled, since a reset costs a fraction of a checkout."""
+
+import asyncio
+import os
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from pathlib import Path
+from subprocess import CalledProcessError
+
+from worktrees import compiler_cache, inner_git, installs
+from worktrees.borrow import borrow
+from worktrees.dependencies import Dependencies, as_pattern, of_checkout
+from worktrees.environment import users_stores
+from worktrees.errors import GitError, SetupError
+from worktrees.files import remove
+from worktrees.locks import locked, uninterrupted
+from worktrees.mirror import Mirror
+from worktrees.options import SandboxOptions
+from worktrees.project import Project
+from worktrees.sandbox import Grant, Sandbox
+from worktrees.slot import Slot
+from worktrees.submodules import Submodules
+from worktrees.tracker import Tracker
+from worktrees.worktree import Worktree
+
+_NO_OVERLAYS = (
+    "Dependency folders are read-only here: discarding writes to them needs bubblewrap 0.11 and "
+    "overlay mounts. A tool that writes into node_modules or .venv may fail."
+)
+
+
+class Pool:
+    def __init__(
+        self, mirror: Mirror, base: str, project: Project, sandbox: Sandbox, trusted: bool
+    ) -> None:
+        self.mirror = mirror
+        self.base = base
+        self.project = project
+        self.mounted = sandbox.bwrap is not None
+        self.warnings: list[str] = []
+        self._sandbox = sandbox
+        self._trusted = trusted
+        self._submodules = Submodules(mirror)
+        self._users = Dependencies()
+        self._key = ""
+        self._tags = b""
+
+    @classmethod
+    async def open(
+        cls,
+        mirror: Mirror,
+        base: str,
+        project: Project,
+        options: SandboxOptions,
+        *,
+        trusted: bool = True,
+    ) -> "Pool":
+        """Probe the sandbox and run `setup` on `base`, with no credentials unless `trusted`."""
+        pool = cls(mirror, base, project, await Sandbox.open(mirror, options), trusted)
+        await pool._submodules.discover(base)
+        await pool._survey()
+        if project.setup or (options.enabled and options.wrapper):
+            async with pool.lease(base) as worktree:
+                if (done := await worktree.run("true", timeout=300)).exit_code:
+                    raise SetupError(
+                        f"The sandbox cannot run a command: {done.output.strip()}",
+                        "Correct the [sandbox] settings, or pass --no-sandbox.",
+                    )
+        return pool
+
+    @asynccontextmanager
+    async def lease(
+        self, commit: str, tree: str | None = None, *, keep_caches: bool = False
+    ) -> AsyncIterator[Worktree]:
+        """A worktree with HEAD at `commit` and the files of `tree`, held by nobody else.
+
+        With `keep_caches`, what the compilers cache warms later leases. Ask for it only where
+        no agent's code or command will run.
+        """
+        tree = tree or commit
+        seed = self.mirror.home / "caches" / self.mirror.name / self._key
+        with self._slot() as slot:
+            with _disk_errors():
+                installed = await self._install(slot)
+                worktree = await self._furnish(slot, commit, tree, installed)
+                if self.mounted:
+                    await compiler_cache.lend(self.mirror, seed, slot, tree)
+            yield worktree
+            if keep_caches and self.mounted and tree == self.base:
+                await uninterrupted(asyncio.to_thread(compiler_cache.keep, seed, slot, tree))
+
+    async def close(self) -> None:
+        """Worktrees stay on disk for the next pool, until `prune` removes them."""
+
+    @contextmanager
+    def _slot(self) -> Iterator[Slot]:
+        with _disk_errors():
+            folder = self.mirror.home / "worktrees" / self.mirror.name
+            folder.mkdir(parents=True, exist_ok=True)
+            folder.parent.chmod(0o700)
+            slot, lock = Slot.claim(folder)
+        try:
+            yield slot
+        finally:
+            if slot.root.exists():
+                os.utime(slot.root)
+            lock.release()
+
+    async def _survey(self) -> None:
+        project, sandbox = self.project, self._sandbox
+        found, ignored = await of_checkout(self.mirror, project)
+        self._users = found | Dependencies(stores=users_stores())
+        self._tags = await inner_git.list_tags(self.mirror)
+        files = await installs.fingerprint(self.mirror, self.base, project.setup)
+        # What an untrusted base installed or compiled is never given to another commit.
+        self._key = installs.digest(files, self._trusted or self.base, sandbox.options.wrapper)
+        if sandbox.bwrap:
+            commands = [project.setup, project.format, project.build]
+            commands += [*project.check, *project.lint, *project.services]
+            await asyncio.to_thread(sandbox.find_tools, commands, found, ignored)
+            if not sandbox.bwrap.overlays and (found.folders or project.setup):
+                self.warnings.append(_NO_OVERLAYS)
+
+    async def _install(self, slot: Slot) -> Dependencies:
+        """What `setup` installs. Environments hold their own path, so that is part of the key."""
+        if not self.project.setup:
+            return Dependencies()
+        key = installs.digest(self._key, str(self._sandbox.tree_inside(slot)))
+        folder = self.mirror.home / "setups" / self.mirror.name / key
+        async with locked(folder.with_suffix(".lock")):
+            if not folder.exists():
+                await self._run_setup(slot, folder)
+            return installs.load(folder)
+
+    async def _run_setup(self, slot: Slot, folder: Path) -> None:
+        grant = Grant(Dependencies(), online=True, trusted=self._trusted)
+        tracker = await self._check_out(slot, self.base, self.base, Dependencies())
+        seconds = self._sandbox.options.setup_seconds
+        worktree = Worktree(slot, self._sandbox, grant, tracker)
+        done = await worktree.run(self.project.setup, timeout=seconds, limit=4000)
+        if done.exit_code or done.timed_out:
+            how = f"ran past {seconds:g} s" if done.timed_out else f"exited {done.exit_code}"
+            raise SetupError(
+                f"The setup command `{self.project.setup}` {how}:\n{done.output.strip()}\n",
+                "Correct `setup` in mergewright.toml. It starts from a clean checkout, and gets "
+                "a registry's token only through sandbox.setup_variables.",
+            )
+        tools = self._sandbox.tools_in_tree()
+        names = [
+            name
+            for name in await tracker.untracked()
+            if not any(Path(tool).is_relative_to(name) for tool in tools)
+        ]
+        await uninterrupted(
+            asyncio.to_thread(installs.store, folder, slot.tree, names, slot.lease / "home")
+        )
+
+    async def _furnish(self, slot: Slot, commit: str, tree: str, ours: Dependencies) -> Worktree:
+        dependencies = self._users | ours
+        tracker = await self._check_out(slot, commit, tree, dependencies)
+
+        def provide() -> None:
+            dependencies.copy_files(slot.tree)
+            if self.mounted:
+                return
+            Dependencies(files=ours.folders).copy_files(slot.tree)
+            if checkout := self.mirror.checkout:
+                for name, source in self._users.folders.items():
+                    borrow(name, source, checkout, slot.tree)
+
+        await uninterrupted(asyncio.to_thread(provide))
+        return Worktree(slot, self._sandbox, Grant(dependencies), tracker)
+
+    async def _check_out(self, slot: Slot, commit: str, tree: str, deps: Dependencies) -> Tracker:
+        names = [*deps.folders, *deps.files, *self._sandbox.tools_in_tree()]
+        tracker = Tracker(self.mirror, slot.admin, slot.tree, [as_pattern(name) for name in names])
+        for stale in ([slot.lease, slot.control], [slot.root]):
+            await uninterrupted(asyncio.to_thread(_clear, slot, stale))
+            try:
+                await self._submodules.fill(
+                    await tracker.reset(commit, tree), slot.tree, slot.admin
+                )
+                break
+            except (GitError, OSError):  # Whatever the last holder left, start from nothing.
+                if slot.root in stale:
+                    raise
+        self._sandbox.prepare(slot)
+        await inner_git.create(self.mirror, self._sandbox, slot, tracker, commit, self._tags)
+        return tracker
+
+
+def _clear(slot: Slot, stale: list[Path]) -> None:
+    for path in stale:
+        remove(path)
+    for folder in (slot.lease / "scratch", slot.lease / "home", slot.control):
+        folder.mkdir(parents=True)
+
+
+@contextmanager
+def _disk_errors() -> Iterator[None]:
+    try:
+        yield
+    except (OSError, CalledProcessError) as error:
+        detail = os.fsdecode(error.stderr) if isinstance(error, CalledProcessError) else error
+        raise SetupError(
+            f"Cannot prepare a worktree: {detail}",
+            "Check that the state folder is writable and has room; `mergewright gc` frees some.",
+        ) from error

@@ -1,0 +1,128 @@
+"""Finds the programs that commands need, and as little around them as lets them run."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+SYSTEM = tuple(
+    Path("/", name) for name in ("usr", "bin", "sbin", "lib", "lib32", "lib64", "nix/store")
+)
+# A folder that holds one of these is an installation, and nothing else.
+_PREFIX_MARKS = ("pyvenv.cfg", "conda-meta", "pkg/tool", "lib/jvm.cfg", "Cellar", "lib/rustlib")
+_PREFIX_PARTS = ("bin", "lib", "lib64", "libexec", "include", "share", "ssl")
+# What a version manager needs beside its shims.
+_MANAGER_PARTS = (
+    "bin",
+    "shims",
+    "libexec",
+    "plugins",
+    "versions",
+    "version",
+    "installs",
+    "pyenv.d",
+)
+_SHARED = ("/", "/tmp", "/var", "/var/tmp", "/home", "/Users", "/opt", "/run", "/etc", "/mnt")
+_NAMED_PATH = re.compile(r"""(?<![\w./~-])~?/[^\s'";&|()<>:]+|(?<=['"])/[^'"]+(?=['"])""")
+
+
+class Toolchain:
+    """Collects paths to mount. None of them is, or holds, one of the `private` folders."""
+
+    def __init__(self, private: Sequence[Path]) -> None:
+        self._private = [*private, *(path.resolve() for path in private), *map(Path, _SHARED)]
+        self._found: set[Path] = set()
+        self._seen: set[Path] = set()
+
+    @property
+    def paths(self) -> list[Path]:
+        return [p for p in sorted(self._found) if self._found.isdisjoint(p.parents)]
+
+    def add(self, path: Path) -> None:
+        for form in (Path(os.path.normpath(path)), Path(os.path.realpath(path))):
+            if os.path.exists(form) and not _in_system(form) and not self._too_wide(form):  # noqa: PTH110
+                self._found.add(form)
+
+    def add_programs(self, folder: Path) -> None:
+        """A folder of programs, as on PATH, with what its links lead to."""
+        if folder in self._seen or self._too_wide(folder):
+            return
+        self._seen.add(folder)
+        self._add_installation(folder)
+        with suppress(OSError):
+            for entry in list(os.scandir(folder)):
+                if entry.is_symlink():
+                    self._follow(Path(entry.path))
+
+    def add_named_in(self, commands: Iterable[str]) -> None:
+        """Programs that commands name by absolute path. Other files that they name stay hidden."""
+        for command in commands:
+            for word in _NAMED_PATH.findall(command):
+                path = Path(os.path.normpath(os.path.expanduser(word)))  # noqa: PTH111
+                if path.name == "bin":
+                    self.add_programs(path)
+                elif _is_program(path) or path.parts[-2:] == ("bin", "activate"):
+                    self._add_program(path)
+                    self._follow(path)
+
+    def add_environment(self, venv: Path) -> None:
+        """The base interpreter of a virtual environment."""
+        self._follow(venv / "bin/python")
+        with suppress(OSError):
+            text = (venv / "pyvenv.cfg").read_text(errors="replace")
+            if found := re.search(r"^home\s*=\s*(/.*/bin)\s*$", text, re.MULTILINE):
+                self._add_installation(Path(found[1]))
+
+    def _follow(self, link: Path) -> None:
+        if _is_program(link):
+            for step in _link_chain(link):
+                self._add_program(step)
+
+    def _add_program(self, path: Path) -> None:
+        if "node_modules" in path.parts:
+            self.add(Path(*path.parts[: path.parts.index("node_modules") + 1]))
+        elif path.parent.name == "bin":
+            self._add_installation(path.parent)
+        else:
+            self.add(path)
+
+    def _add_installation(self, programs: Path) -> None:
+        if programs in self._found or _in_system(programs):
+            return
+        self.add(programs)
+        prefix = programs.parent
+        if programs.name == ".bin" and prefix.name == "node_modules":
+            self.add(prefix)
+        if programs.name not in ("bin", "shims") or self._too_wide(prefix):
+            return
+        parts: Sequence[str] = _PREFIX_PARTS
+        if os.path.isdir(prefix / "shims"):  # noqa: PTH112
+            parts = _MANAGER_PARTS
+        elif prefix.name == ".local":  # Its share/ holds keyrings and histories.
+            parts = ("lib",)
+        elif marks := [mark for mark in _PREFIX_MARKS if os.path.exists(prefix / mark)]:  # noqa: PTH110
+            # A conda root holds .condarc, and a project folder may be its own environment.
+            mixed = "conda-meta" in marks or (prefix / ".git").exists()
+            parts = (*parts, "pyvenv.cfg", "conda-meta") if mixed else (".",)
+        for part in parts:
+            self.add(prefix / part)
+        if os.path.exists(prefix / "pyvenv.cfg"):  # noqa: PTH110
+            self.add_environment(prefix)
+
+    def _too_wide(self, path: Path) -> bool:
+        return any(folder.is_relative_to(path) for folder in self._private)
+
+
+def _in_system(path: Path) -> bool:
+    return any(path.is_relative_to(folder) for folder in SYSTEM)
+
+
+def _is_program(path: Path) -> bool:
+    return os.access(path, os.X_OK) and path.is_file()
+
+
+def _link_chain(path: Path) -> Iterator[Path]:
+    while path.is_symlink():
+        path = Path(os.path.normpath(path.parent.resolve() / path.readlink()))
+        yield path

@@ -1,0 +1,137 @@
+"""Moves files between a worktree and git trees, trusting nothing that a command could write."""
+
+import asyncio
+import os
+import stat
+from collections.abc import Sequence
+from pathlib import Path
+
+from pathspec import GitIgnoreSpec
+
+from worktrees.errors import GitError
+from worktrees.files import is_plain_folder, make_accessible, remove
+from worktrees.git import Git, join, split
+from worktrees.mirror import Mirror
+
+CACHES = (
+    *("__pycache__/", "*.pyc", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/", ".hypothesis/"),
+    *(".tox/", ".nox/", ".venv/", "*.egg-info/", ".coverage", ".coverage.*", "node_modules/"),
+    *(".eslintcache", ".nyc_output/", ".gradle/", ".DS_Store"),
+)
+_STATUS = ("status", "--porcelain", "-z", "-uall", "--no-renames", "--ignore-submodules=all")
+
+
+class Tracker:
+    """`admin` is a linked worktree's git folder that the mirror does not list. Creating one
+    therefore touches no shared state, and a dead process leaves nothing to prune."""
+
+    def __init__(self, mirror: Mirror, admin: Path, tree: Path, hidden: Sequence[str] = ()) -> None:
+        self._mirror = mirror
+        self._admin = admin
+        self._tree = tree
+        self._hidden = [*CACHES, *hidden]
+        self._hidden_spec = GitIgnoreSpec.from_lines(self._hidden)
+        self._last = ""
+        self.git = Git(
+            tree,
+            env={"GIT_DIR": str(admin), "GIT_WORK_TREE": str(tree)},
+            settings={"core.excludesFile": str(admin / "exclude"), "core.bare": "false"},
+        )
+
+    async def reset(self, commit: str, tree: str) -> dict[str, str]:
+        """Leave exactly the files of `tree`. Returns its submodules, which are left as found."""
+        for folder in (self._admin, self._tree):
+            folder.mkdir(parents=True, exist_ok=True)
+        (self._admin / "commondir").write_bytes(bytes(self._mirror.path) + b"\n")
+        (self._admin / "HEAD").write_text(f"{commit}\n")
+        (self._admin / "exclude").write_bytes(os.fsencode("\n".join(self._hidden)))
+        (self._admin / "index.lock").unlink(missing_ok=True)
+        # Cleaning comes first: a stray .gitattributes would change what is checked out.
+        await self.git("clean", "-ffdxq")
+        await self.git("read-tree", "--reset", "-u", tree)
+        entries = await self._mirror.entries(tree, folders=True)
+        links = {path: entry.id for path, entry in entries.items() if entry.kind == "commit"}
+        await asyncio.to_thread(self._scrub, [".", *entries])
+        return links
+
+    async def snapshot(self) -> str:
+        (self._admin / "index.lock").unlink(missing_ok=True)
+        try:
+            return await self._snapshot()
+        except GitError:
+            await asyncio.to_thread(make_accessible, self._tree)
+            return await self._snapshot()
+
+    async def restore(self, tree: str) -> None:
+        """Ignored files stay, as they were never part of a snapshot."""
+        await self.snapshot()
+        self._last = ""
+        try:
+            await self.git("read-tree", "--reset", "-u", tree)
+        except GitError:
+            await asyncio.to_thread(make_accessible, self._tree)
+            await self.git("read-tree", "--reset", "-u", tree)
+
+    async def untracked(self) -> list[str]:
+        """Every topmost path that is not in the index, ignored or not."""
+        listed = split(await self.git.raw("ls-files", "-z", "--others", "--directory"))
+        return [name.rstrip("/") for name in listed]
+
+    async def _snapshot(self) -> str:
+        changed = await self._changed()
+        if not changed and self._last:
+            return self._last
+        self._last = ""
+        while nested := [path for path in changed if path.endswith("/")]:
+            await self._open_up(nested)
+            changed = await self._changed()
+            if set(nested) & set(changed):  # Git refuses such a name, as it does ".GIT/".
+                changed = [path for path in changed if not path.endswith("/")]
+        present = await asyncio.to_thread(lambda: {p for p in changed if self._is_file(p)})
+        if gone := set(changed) - present:
+            await self.git("update-index", "--force-remove", "-z", "--stdin", stdin=join(gone))
+        if present:
+            await self.git(
+                "update-index", "--add", "--replace", "-z", "--stdin", stdin=join(present)
+            )
+        self._last = await self.git("write-tree")
+        return self._last
+
+    async def _changed(self) -> list[str]:
+        # `git add` would run git inside nested repositories, under their own configuration.
+        reply = await self.git.attempt(*_STATUS)
+        if reply.code or "Permission denied" in reply.error:
+            await asyncio.to_thread(make_accessible, self._tree)
+            lines = split(await self.git.raw(*_STATUS))
+        else:
+            lines = split(reply.out)
+        return [
+            line[3:]
+            for line in lines
+            if line[1] != " " and not (line[1] == "?" and self._hidden_spec.match_file(line[3:]))
+        ]
+
+    async def _open_up(self, folders: list[str]) -> None:
+        """Git treats a nested repository as plain files once the index has an entry within it."""
+        blob = await self.git("hash-object", "-w", "--stdin", stdin=b"")
+        lines = (f"100644 {blob}\t{folder}.mergewright-placeholder" for folder in folders)
+        await self.git(
+            "update-index", "--add", "--replace", "-z", "--index-info", stdin=join(lines)
+        )
+
+    def _is_file(self, name: str) -> bool:
+        path = self._tree / name
+        plain = is_plain_folder(self._tree, Path(name).parent)
+        return plain and (path.is_symlink() or path.is_file())
+
+    def _scrub(self, folders: list[str]) -> None:
+        """Undo what git overlooks: a `.git` in a tracked folder, and a folder's mode."""
+        for name in folders:
+            folder = f"{self._tree}/{name}"
+            mode = os.lstat(folder).st_mode
+            if not stat.S_ISDIR(mode):
+                raise GitError(f"{folder} is not a folder.")
+            if mode & stat.S_IRWXU != stat.S_IRWXU:
+                Path(folder).chmod(mode | stat.S_IRWXU)
+            if os.path.lexists(f"{folder}/.git"):
+                remove(Path(folder, ".git"))

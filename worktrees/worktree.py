@@ -1,0 +1,73 @@
+"""One leased worktree."""
+
+import asyncio
+import os
+import shlex
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from types import MappingProxyType
+
+from worktrees.process import Completed
+from worktrees.sandbox import Grant, Launch, Sandbox
+from worktrees.slot import Slot
+from worktrees.tracker import Tracker
+
+_LONGEST_ARGUMENT = 100_000  # Linux allows 128 KiB.
+
+
+class Worktree:
+    """`path` and `scratch` are on the host. Commands see them as `inside` and `scratch_inside`.
+
+    Commands write to both, so the host must follow no link that it finds there.
+    """
+
+    def __init__(self, slot: Slot, sandbox: Sandbox, grant: Grant, tracker: Tracker) -> None:
+        self.path = slot.tree
+        self.inside = sandbox.tree_inside(slot)
+        self.scratch = slot.lease / "scratch"
+        self.scratch_inside = sandbox.lease_inside(slot) / "scratch"
+        self.slot = slot.number
+        self._slot = slot
+        self._sandbox = sandbox
+        self._grant = grant
+        self._tracker = tracker
+        self._index = asyncio.Lock()
+
+    async def run(
+        self,
+        command: str,
+        *,
+        timeout: float,
+        env: Mapping[str, str] = MappingProxyType({}),
+        stdin: bytes = b"",
+        limit: int = 2_000_000,
+        ports: Sequence[int] = (),
+        readable: Sequence[Path] = (),
+    ) -> Completed:
+        """Run a bash command. Nothing that it starts outlives it.
+
+        `ports` are the host's loopback ports, reachable inside under the same numbers.
+        """
+        if "\0" in command:
+            return Completed(2, "A command cannot hold a NUL character.\n", False, 0, 0.0)
+        text = command.encode(errors="replace")
+        launch = Launch(os.fsdecode(text), timeout, env, stdin, limit, ports, readable)
+        if len(text) <= _LONGEST_ARGUMENT:
+            return await self._sandbox.run(self._slot, self._grant, launch)
+        with tempfile.NamedTemporaryFile(dir=self._slot.control) as script:
+            script.write(text)
+            script.flush()
+            inside = self._sandbox.control_inside(self._slot) / Path(script.name).name
+            launch = replace(launch, command=f"source {shlex.quote(str(inside))}")
+            return await self._sandbox.run(self._slot, self._grant, launch)
+
+    async def snapshot(self) -> str:
+        """The files as a git tree, less ignored files, caches and dependencies."""
+        async with self._index:
+            return await self._tracker.snapshot()
+
+    async def restore(self, tree: str) -> None:
+        async with self._index:
+            await self._tracker.restore(tree)
