@@ -13,7 +13,7 @@ from worktrees.process import LIFELINE, run_process
 from worktrees.toolchain import SYSTEM
 
 _ETC = (
-    *("alternatives", "ld.so.cache", "hosts", "nsswitch.conf", "localtime", "os-release"),
+    *("ld.so.cache", "hosts", "nsswitch.conf", "localtime", "os-release"),
     *("mime.types", "protocols", "services", "fonts", "ssl/certs", "ssl/openssl.cnf"),
     *("ssl/cert.pem", "pki/ca-trust", "pki/tls/certs", "ca-certificates/extracted"),
     *("java*", "maven/m2.conf", "php", "R", "chromium.d", "crypto-policies"),

@@ -70,7 +70,11 @@ async def run_process(
     started = time.monotonic()
     capture = _Capture(limit)
     watched, held = os.pipe()
-    with open(watched, "rb"), open(held, "wb") as lifeline, tempfile.TemporaryFile() as source:
+    with (
+        os.fdopen(watched, "rb"),
+        os.fdopen(held, "wb") as lifeline,
+        tempfile.TemporaryFile() as source,
+    ):
         source.write(stdin)
         source.seek(0)
         # bubblewrap dies with the thread that started it, so this must be the loop's own.

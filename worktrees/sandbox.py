@@ -7,6 +7,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from worktrees import environment
@@ -19,7 +20,7 @@ from worktrees.options import SandboxOptions
 from worktrees.ports import forwarded
 from worktrees.process import Completed, run_process
 from worktrees.slot import Slot
-from worktrees.toolchain import SYSTEM, Toolchain
+from worktrees.toolchain import SYSTEM, Toolchain, outermost
 
 _RUN = Path("/run/mergewright")
 _URL_CHECKOUT = Path("/workspace")
@@ -91,6 +92,12 @@ class Sandbox:
             and not (checkout and _is_users_own(path, checkout, deps, ignored))
         ]
 
+    @cached_property
+    def _relay_tools(self) -> list[Path]:
+        python = Toolchain([self._home])
+        python.add_named_in([shlex.quote(str(_PYTHON))])
+        return python.paths
+
     def tree_inside(self, slot: Slot) -> Path:
         return (self._mirror.checkout or _URL_CHECKOUT) if self.bwrap else slot.tree
 
@@ -122,9 +129,9 @@ class Sandbox:
         async with AsyncExitStack() as stack:
             if self.bwrap:
                 argv = ["bash", "-c", launch.command]
-                mounts = self._mounts(slot, grant, launch)
-                ports = sorted({*self.options.ports, *launch.ports})
-                if ports and not grant.online:
+                ports = [] if grant.online else sorted({*self.options.ports, *launch.ports})
+                mounts = self._mounts(slot, grant, launch, relayed=bool(ports))
+                if ports:
                     folder = await stack.enter_async_context(forwarded(ports))
                     mounts += _relay_mounts(folder)
                     relay = _python(_RUN / "relay.py")
@@ -184,12 +191,14 @@ class Sandbox:
             command = f'PATH={shlex.quote(programs)}:"$PATH"; {command}'
         return [*_python(Path(__file__).with_name("reaper.py")), *words, "bash", "-c", command]
 
-    def _mounts(self, slot: Slot, grant: Grant, launch: Launch) -> list[Mount]:
+    def _mounts(self, slot: Slot, grant: Grant, launch: Launch, *, relayed: bool) -> list[Mount]:
         tree, home, state = self.tree_inside(slot), self._home, self._mirror.home
-        shown = [*self._tools, *self.options.readable, *self.options.sockets, *launch.readable]
+        shown = [*self.options.readable, *self.options.sockets, *launch.readable]
         if grant.online:
             shown += _setup_files(grant)
         shown = [path.expanduser().absolute() for path in shown]
+        shown += [path.resolve() for path in shown]
+        shown = outermost([*shown, *self._tools, *(self._relay_tools if relayed else ())])
         mounts = [
             Mount(slot.lease / "home", home, "write")
             if grant.online
@@ -242,12 +251,9 @@ def _setup_files(grant: Grant) -> list[Path]:
 
 
 def _relay_mounts(sockets: Path) -> list[Mount]:
-    python = Toolchain([Path.home()])
-    python.add_named_in([shlex.quote(str(_PYTHON))])
     return [
         Mount(sockets, _RUN / "ports"),
         Mount(Path(__file__).with_name("relay.py"), _RUN / "relay.py"),
-        *(Mount(path, path) for path in python.paths),
     ]
 
 

@@ -7,7 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 
 SYSTEM = tuple(
-    Path("/", name) for name in ("usr", "bin", "sbin", "lib", "lib32", "lib64", "nix/store")
+    Path("/", name)
+    for name in ("usr", "bin", "sbin", "lib", "lib32", "lib64", "nix/store", "etc/alternatives")
 )
 # A folder that holds one of these is an installation, and nothing else.
 _PREFIX_MARKS = ("pyvenv.cfg", "conda-meta", "pkg/tool", "lib/jvm.cfg", "Cellar", "lib/rustlib")
@@ -37,7 +38,7 @@ class Toolchain:
 
     @property
     def paths(self) -> list[Path]:
-        return [p for p in sorted(self._found) if self._found.isdisjoint(p.parents)]
+        return outermost(self._found)
 
     def add(self, path: Path) -> None:
         for form in (Path(os.path.normpath(path)), Path(os.path.realpath(path))):
@@ -101,9 +102,9 @@ class Toolchain:
             parts = _MANAGER_PARTS
         elif prefix.name == ".local":  # Its share/ holds keyrings and histories.
             parts = ("lib",)
-        elif marks := [mark for mark in _PREFIX_MARKS if os.path.exists(prefix / mark)]:  # noqa: PTH110
+        elif any(os.path.exists(prefix / mark) for mark in _PREFIX_MARKS):  # noqa: PTH110
             # A conda root holds .condarc, and a project folder may be its own environment.
-            mixed = "conda-meta" in marks or (prefix / ".git").exists()
+            mixed = any((prefix / name).exists() for name in ("condabin", ".condarc", ".git"))
             parts = (*parts, "pyvenv.cfg", "conda-meta") if mixed else (".",)
         for part in parts:
             self.add(prefix / part)
@@ -112,6 +113,13 @@ class Toolchain:
 
     def _too_wide(self, path: Path) -> bool:
         return any(folder.is_relative_to(path) for folder in self._private)
+
+
+def outermost(paths: Iterable[Path]) -> list[Path]:
+    """Those that no other of them, and no system folder, already shows."""
+    unique = set(paths)
+    wider = unique.union(SYSTEM)
+    return [path for path in sorted(unique - set(SYSTEM)) if wider.isdisjoint(path.parents)]
 
 
 def _in_system(path: Path) -> bool:
