@@ -1,6 +1,8 @@
 """What the loop needs from a model, free of any SDK."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import Any, Protocol
 
 from pydantic import BaseModel
@@ -54,12 +56,35 @@ class Request:
     tools: list[Block]
     messages: list[Message]
     max_tokens: int
+    prefer_fallback: bool = False
+    """Set once the model has refused, so that another is asked where one is named."""
+    abandoned: Callable[[Charge], None] | None = None
+    """Told what a reply had cost when the request was cancelled in the middle of it."""
 
 
 class Reply(BaseModel, frozen=True, extra="forbid"):
     content: list[Block]
     stop_reason: str | None
+    """None when the stream was cut."""
     charge: Charge
+    retries: int = 0
+    """Failed attempts before this reply. They cost nothing."""
+
+
+class Fault(StrEnum):
+    """Why a request got no reply, by who must act."""
+
+    HISTORY = "history"
+    """The conversation is too long, or no longer accepted. The loop must restart it."""
+    SETUP = "setup"
+    SERVICE = "service"
+
+
+class ModelError(Exception):
+    def __init__(self, fault: Fault, message: str, retries: int = 0) -> None:
+        super().__init__(message)
+        self.fault = fault
+        self.retries = retries
 
 
 class Model(Protocol):

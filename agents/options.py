@@ -32,6 +32,9 @@ class ModelOptions(BaseModel, frozen=True, extra="forbid"):
     patience: float = Field(
         600, ge=0, description="Seconds for which one request is retried during an outage."
     )
+    first_wait: float = Field(
+        0.5, gt=0, description="Seconds before the first retry. Later waits grow, up to 30."
+    )
     prices: dict[str, Price] = Field(
         {}, description="`input` and `output` dollars per million tokens, by model id."
     )

@@ -29,3 +29,5 @@ class Session:
     """A folder for output that is too long to show whole."""
     knowledge: "Knowledge"
     extra_tools: Sequence[Tool] = ()
+    context_tokens: int = 160_000
+    """The size of prompt past which the conversation is compacted."""

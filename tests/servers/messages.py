@@ -31,10 +31,8 @@ from tests.servers.turns import (
     with_usage,
 )
 
-__all__ = [
-    *("Call", "MessagesServer"),
-    *("cut", "error", "say", "stopped", "together", "too_long", "use", "with_usage"),
-]
+__all__ = ["Call", "MessagesServer"]
+__all__ += ["cut", "error", "say", "stopped", "together", "too_long", "use", "with_usage"]
 
 BEDROCK = re.compile(r"/model/(.+)/invoke-with-response-stream")
 VERTEX = re.compile(r".*/publishers/anthropic/models/(.+):streamRawPredict")

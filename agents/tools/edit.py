@@ -1,0 +1,75 @@
+"""Edits or creates a file within a contract's scope."""
+
+import asyncio
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+from pydantic import Field
+
+from agents.forms import Form, fill, schema_of
+from agents.seams import Workspace
+from agents.tool import Arguments, Tool, ToolError
+from agents.tools.files import Place, explain, lines_of, locate, numbered
+from agents.tools.replacing import replace_text
+from worktrees.scope import in_scope
+
+if TYPE_CHECKING:
+    from worktrees.worktree import Worktree
+
+
+class Edit(Form, frozen=True):
+    path: str
+    old_text: str = Field("", description="The exact text to replace. Omit it to create the file.")
+    new_text: str
+    replace_all: bool = False
+
+
+def edit_tool(scope: Sequence[str]) -> Tool:
+    async def edit(arguments: Arguments, workspace: Workspace) -> str:
+        form = fill(Edit, arguments)
+        worktree = await workspace.open()
+        try:
+            return await asyncio.to_thread(_apply, worktree, form, scope)
+        except OSError as error:
+            raise explain(error, form.path) from None
+
+    return Tool(
+        name="edit",
+        description=(
+            "Replace old_text with new_text in a file, or create a file, and its folders, from "
+            "new_text alone. old_text must match exactly and only once, so include a few lines "
+            "around the change. The file's encoding and line endings are kept: always write LF."
+        ),
+        schema=schema_of(Edit),
+        call=edit,
+        validate=partial(fill, Edit),
+        writes=True,
+    )
+
+
+def _apply(worktree: "Worktree", edit: Edit, scope: Sequence[str]) -> str:
+    place = locate(worktree, edit.path)
+    if not place.scratch and not in_scope(scope, place.name):
+        raise ToolError(
+            f"{place.name} is outside your scope ({', '.join(scope) or 'no files'}). Scratch files "
+            f"go in {worktree.scratch_inside}. If the goal needs this file, report that as blocked."
+        )
+    if not edit.old_text:
+        return _create(place, edit.new_text)
+    before = place.read()
+    after, places = replace_text(before, edit.old_text, edit.new_text, everywhere=edit.replace_all)
+    if after == before:
+        raise ToolError("old_text and new_text are the same, so nothing changed.")
+    place.path.write_bytes(after)
+    end = places[0] + edit.new_text.count("\n") + 4
+    shown = "\n".join(numbered(lines_of(after), places[0] - 3, end, 2_500))
+    return f"Edited {place.name}{' at every match' if len(places) > 1 else ''}:\n{shown}"
+
+
+def _create(place: Place, text: str) -> str:
+    if place.path.exists() and place.read() and not place.scratch:
+        raise ToolError(f"{place.name} exists. Give old_text to change it, or delete it first.")
+    place.path.parent.mkdir(parents=True, exist_ok=True)
+    place.path.write_bytes(text.encode())
+    return f"Created {place.name}."

@@ -1,0 +1,59 @@
+"""Shows a file or a folder."""
+
+import asyncio
+from functools import partial
+from typing import TYPE_CHECKING
+
+from pydantic import Field
+
+from agents.forms import Form, fill, schema_of
+from agents.seams import Workspace
+from agents.tool import Arguments, Tool, ToolError
+from agents.tools.artifacts import PAGE
+from agents.tools.files import explain, lines_of, locate, numbered
+
+if TYPE_CHECKING:
+    from worktrees.worktree import Worktree
+
+
+class Window(Form, frozen=True):
+    path: str
+    start: int = Field(1, ge=0, description="The first line to show, counted from 1.")
+    lines: int = Field(400, gt=0, description="How many lines to show at most.")
+
+
+def _show(worktree: "Worktree", window: Window) -> str:
+    place = locate(worktree, window.path)
+    if place.path.is_dir():
+        entries = (entry for entry in sorted(place.path.iterdir()) if entry.name != ".git")
+        return "\n".join(e.name + "/" * (not e.is_symlink() and e.is_dir()) for e in entries)
+    lines, start = lines_of(place.read()), max(window.start - 1, 0)
+    if not lines:
+        return "(empty file)"
+    if start >= len(lines):
+        raise ToolError(f"{place.name} has only {len(lines)} lines.")
+    shown = numbered(lines, start, start + window.lines, PAGE)
+    if len(shown) < len(lines):
+        shown.append(f"[Lines {start + 1} to {start + len(shown)} of {len(lines)}.]")
+    return "\n".join(shown)
+
+
+async def _view(arguments: Arguments, workspace: Workspace) -> str:
+    window = fill(Window, arguments)
+    worktree = await workspace.open()
+    try:
+        return await asyncio.to_thread(_show, worktree, window)
+    except OSError as error:
+        raise explain(error, window.path) from None
+
+
+VIEW = Tool(
+    name="view",
+    description=(
+        "Show a text file, each line after its number and a tab, or list a folder. In a large "
+        "file, find the line with grep first and view around it."
+    ),
+    schema=schema_of(Window),
+    call=_view,
+    validate=partial(fill, Window),
+)
