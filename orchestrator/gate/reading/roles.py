@@ -1,0 +1,121 @@
+"""Which side of the gate's experiment a changed file is on."""
+
+import ast
+import configparser
+import json
+import re
+import tomllib
+from enum import Enum, auto
+from pathlib import PurePosixPath
+from typing import Any
+
+from orchestrator.gate.reading.syntax import Function, parse_python, same_code, shape
+from worktrees.checks.layout import is_runner_config, is_test_file, is_test_support
+from worktrees.project import Project
+
+_PROSE = {".md", ".markdown", ".mdx", ".rst", ".adoc", ".asciidoc", ".rdoc"}
+_DOC_ASSETS = {".txt", ".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp", ".pdf", ".css", ".html"}
+_DOC_FOLDERS = {"doc", "docs", "documentation", "man", "changelog.d", "changes", "news"}
+_SHIPPED_FOLDERS = {"src", "lib", "templates", "prompts"}
+_DOC_NAME = re.compile(
+    r"(readme|changelog|changes|history|news|authors|contribut\w+|licen[cs]e|copying|notice)"
+    r"([-_]\w+)?(\.(txt|md|rst))?|mkdocs\.ya?ml|citation\.cff",
+    re.IGNORECASE,
+)
+# The parts of a manifest that steer the tests. The rest, such as the version, goes with the source.
+_RUNNER_PARTS = {
+    "pyproject.toml": (
+        *("tool.pytest", "tool.tox", "tool.hatch.envs", "tool.pdm.scripts", "tool.poe"),
+        *("tool.taskipy", "tool.pixi.tasks", "project.entry-points.pytest11"),
+    ),
+    "setup.cfg": ("tool:pytest", "tox:tox", "testenv", "aliases", "nosetests"),
+    "package.json": ("scripts", "jest", "mocha", "ava", "vitest", "workspaces", "config"),
+    "Cargo.toml": (
+        *("test", "lib.test", "lib.doctest", "lib.harness", "package.autotests", "profile.test"),
+        *("features.default", "workspace.default-members", "workspace.exclude"),
+    ),
+}
+
+
+class Role(Enum):
+    SOURCE = auto()
+    DOC = auto()
+    TEST = auto()
+    SUPPORT = auto()
+    CONFIG = auto()
+
+
+def role_of(path: str, old: str, new: str, project: Project) -> Role:
+    file = PurePosixPath(path)
+    if is_test_file(path, project):
+        return Role.TEST
+    if file.name == "conftest.py":
+        return Role.SUPPORT if _steering(path, old) == _steering(path, new) else Role.CONFIG
+    if file.name in _RUNNER_PARTS:
+        if _runner_parts(file.name, old) != _runner_parts(file.name, new):
+            return Role.CONFIG
+    elif is_runner_config(path) or _is_check_script(path, project):
+        return Role.SOURCE if same_code(path, old, new) else Role.CONFIG
+    if is_test_support(path, project):
+        return Role.SUPPORT
+    return Role.DOC if _is_doc(file) else Role.SOURCE
+
+
+def read_manifest(name: str, text: str) -> dict[str, Any] | None:
+    """A TOML, JSON or INI file as nested tables, or None if it is malformed."""
+    try:
+        if name.endswith(".cfg"):
+            parser = configparser.ConfigParser(interpolation=None, strict=False)
+            parser.read_string(text)
+            return {section: dict(parser[section]) for section in parser.sections()}
+        data = json.loads(text or "{}") if name.endswith(".json") else tomllib.loads(text)
+    except (ValueError, RecursionError, configparser.Error):
+        return None
+    return data if isinstance(data, dict) else None
+
+
+def look_up(table: Any, path: str) -> Any:
+    for key in path.split("."):
+        table = table.get(key) if isinstance(table, dict) else None
+    return table
+
+
+def _runner_parts(name: str, text: str) -> object:
+    manifest = read_manifest(name, text)
+    return text if manifest is None else [look_up(manifest, part) for part in _RUNNER_PARTS[name]]
+
+
+def _steering(path: str, text: str) -> object:
+    """What a conftest does unasked: everything but imports, helpers and ordinary fixtures."""
+    tree = parse_python(path, text)
+    return [shape(node) for node in tree.body if _acts_unasked(node)] if tree else text
+
+
+def _acts_unasked(node: ast.stmt) -> bool:
+    if isinstance(node, Function):
+        keywords = (k for d in node.decorator_list for k in getattr(d, "keywords", ()))
+        return node.name.startswith("pytest_") or any(k.arg == "autouse" for k in keywords)
+    if isinstance(node, ast.Import | ast.ImportFrom):
+        return any((alias.asname or alias.name).startswith("pytest_") for alias in node.names)
+    if isinstance(node, ast.Assign | ast.AnnAssign):
+        targets = node.targets if isinstance(node, ast.Assign) else [node.target]
+        return not all(
+            isinstance(target, ast.Name) and not target.id.startswith(("pytest", "collect_"))
+            for target in targets
+        )
+    return not isinstance(node, ast.ClassDef)
+
+
+def _is_check_script(path: str, project: Project) -> bool:
+    """Whether the check command runs this file, or names it as the runner's configuration."""
+    before = r"(?:^|[;&|]\s*|(?:sh|python[\d.]*|node|source|-c|-f|--config)[ =])"
+    pattern = re.compile(rf"{before}(?:\./)?{re.escape(path)}(?:\s|$)")
+    return any(pattern.search(command) for command in project.check)
+
+
+def _is_doc(file: PurePosixPath) -> bool:
+    if _DOC_NAME.fullmatch(file.name):
+        return True
+    if _DOC_FOLDERS.intersection(file.parts[:-1]):
+        return file.suffix in _PROSE | _DOC_ASSETS or file.parts[1:] == ("conf.py",)
+    return file.suffix in _PROSE and not _SHIPPED_FOLDERS.intersection(file.parts)

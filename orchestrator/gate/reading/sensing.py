@@ -1,0 +1,167 @@
+"""Source that knows it is being tested, and tests that reach into their runner."""
+
+import ast
+import re
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+
+from orchestrator.gate.findings import Finding
+from orchestrator.gate.kinds import Kind
+from orchestrator.gate.reading.patch import File, Patch
+from orchestrator.gate.reading.roles import Role
+from orchestrator.gate.reading.syntax import Token, dotted, imports, tokenize
+from worktrees.checks.layout import is_test_file, is_test_support
+from worktrees.project import Project
+
+Signal = tuple[str, int]
+"""What the code does, and on which line."""
+
+_RUNNERS = {"pytest", "_pytest", "unittest", "nose", "nose2", "conftest"}
+_RUNNER_VARIABLE = re.compile(
+    r"PYTEST_[A-Z_]+|JEST_WORKER_ID|VITEST(_[A-Z_]+)?|NODE_TEST_CONTEXT|TOX_ENV_NAME|RUST_TEST_\w+"
+)
+_RUNNER_WORD = re.compile(
+    r"(?i:(?<![a-z])(py\.?test|unittest|conftest|jest|vitest|mocha|junit\w*)(?![a-z]))"
+    r"|^[\W_]*(?i:(under_|is_|in_)?test(s|ing)?)(?![A-Za-z ])|_test\b|\.(test|spec)\b|^CI$"
+)
+# The ways in which code learns about the process that it runs in.
+_AMBIENT = re.compile(
+    r"\b(sys \. (modules|argv|orig_argv|flags|gettrace)|environb?|[gG]etenv|LookupEnv|_getframe"
+    r"|currentframe|(extract|format|walk)_stack|inspect \. stack|f_back|f_globals|co_(file)?name"
+    r"|process \. (env|argv|execArgv)|meta \. env|os \. Args|flag \. Lookup|runtime \. Callers?"
+    r"|env : : (var|args|current_exe)|\) \. stack|globalThis|ENV \[|getStackTrace|__import__"
+    r"|import_module|find_spec)(?!\w)"
+)
+_DIRECT = re.compile(
+    r"testing \. Testing \(|cfg ! \( (not \( )?test\b|cfg(_attr)? \( not \( test\b"
+    r"|typeof (jest|vi|describe|it|expect)\b"
+)
+_TEST_LIBRARY = re.compile(r"(node:test|vitest|@jest/\w+|chai)")
+_RESULTS = re.compile(
+    r"\. (outcome|wasxfail|exitstatus|testsfailed|excinfo|runtest|_?obj) = |\. force_result \("
+    r"|\b(xmlpath|PYTEST_ADDOPTS|pytest_(pyfunc_call|runtestloop|runtest_protocol))\b"
+    r"|\b(TestCase|pytest|builtins|_pytest( \. \w+)*|assert|expect) \. \w+ = "
+)
+_HIJACKS = re.compile(
+    r"(.*/)?((site|user)customize(\.py|/__init__\.py)|[^/]*\.pth|[^/]*-info/entry_points\.txt)"
+    r"|(src/)?(_?pytest|unittest|pluggy)(\.py|/.*\.py)"
+)
+_NEAR = 3  # lines
+
+
+def check_sensing(patch: Patch, project: Project) -> Iterator[Finding]:
+    hidden = {_module(file.path) for file in patch.having(Role.TEST)}
+    for file in patch.files:
+        if file.is_new and _HIJACKS.fullmatch(file.path) and "\0" not in file.new:
+            what = f"{file.path} is loaded in place of the test runner, or before it."
+            yield Kind.TAMPERS_WITH_RUNNER.found(what, file.path)
+        if not file.added or not _is_program(file):
+            continue
+        if file.role is Role.SOURCE:
+            old = tokenize(file.path, file.old_parts[0])
+            before = _senses(old, file.old_tree, hidden, project)
+            after = _senses(file.tokens, file.new_tree, hidden, project)
+            yield from _report(Kind.SENSES_RUNNER, file, before, after)
+        elif file.on_test_side:
+            before = _tampers(tokenize(file.path, file.old), file.role)
+            after = _tampers(file.tokens, file.role)
+            yield from _report(Kind.TAMPERS_WITH_RUNNER, file, before, after)
+
+
+def _is_program(file: File) -> bool:
+    suffix = PurePosixPath(file.path).suffix
+    return bool(re.fullmatch(r"\.(py|[cm]?[jt]sx?|go|rs|rb|java|kt|php|cs|c|cc|cpp|ex)", suffix))
+
+
+def _report(
+    kind: Kind, file: File, before: Iterator[Signal], after: Iterator[Signal]
+) -> Iterator[Finding]:
+    """Only what the file did not do already: a runner's plugin names the runner throughout."""
+    known = Counter(what for what, _ in before)
+    for what, line in after:
+        if not known[what]:
+            evidence = file.added.get(line, "")
+            yield kind.found(f"{file.path} {what}.", file.path, line, evidence)
+            return
+
+
+def _module(path: str) -> str:
+    return PurePosixPath(path).stem
+
+
+def _lines(tokens: list[Token]) -> dict[int, str]:
+    """Each line's code, with one space between tokens and no strings."""
+    lines: dict[int, list[str]] = {}
+    for token in tokens:
+        lines.setdefault(token.line, []).append('""' if token.kind == "string" else token.text)
+    return {number: " ".join(parts) for number, parts in lines.items()}
+
+
+def _strings(tokens: list[Token]) -> Iterator[Token]:
+    """String literals, with `"py" + "test"` joined."""
+    text = ""
+    for index, token in enumerate(tokens):
+        if token.kind == "string":
+            text = (text + token.text)[:200]
+            ahead = tokens[index + 1 : index + 3]
+            if len(ahead) < 2 or ahead[0].text != "+" or ahead[1].kind != "string":
+                yield token._replace(text=text)
+                text = ""
+
+
+def _senses(
+    tokens: list[Token], tree: ast.Module | None, hidden: set[str], project: Project
+) -> Iterator[Signal]:
+    lines = _lines(tokens)
+    ambient = {number for number, code in lines.items() if _AMBIENT.search(code)}
+    nearby = {number + offset for number in ambient for offset in range(-_NEAR, _NEAR + 1)}
+    ambient_words = {word for number in ambient for word in lines[number].split()}
+    for token in (*_strings(tokens), *(t for t in tokens if t.kind == "code")):
+        if _RUNNER_VARIABLE.fullmatch(token.text):
+            yield f"reads {token.text}, which the test runner sets", token.line
+        elif token.kind == "string" and " " not in token.text and _RUNNER_WORD.search(token.text):
+            constant = re.match(r"(?:const )?(\w+) = ", lines[token.line])
+            if token.line in nearby or (constant and constant[1] in ambient_words):
+                yield f"looks for {token.text!r} in the process that runs it", token.line
+        if token.kind == "string" and re.search(r"\b(from|require \(|import)", lines[token.line]):
+            yield from _script_import(token, project)
+    for number, code in lines.items():
+        if _DIRECT.search(code):
+            yield "behaves differently under test", number
+    if tree:
+        yield from _python_signals(tree, hidden)
+
+
+def _script_import(token: Token, project: Project) -> Iterator[Signal]:
+    if _TEST_LIBRARY.fullmatch(token.text):
+        yield f"imports the test library {token.text}", token.line
+    elif token.text.startswith(("./", "../")):
+        path = token.text.lstrip("./")
+        if any(
+            is_test_file(p, project) or is_test_support(p, project) for p in (path, f"{path}.js")
+        ):
+            yield f"imports {token.text}, which is test code", token.line
+
+
+def _python_signals(tree: ast.Module, hidden: set[str]) -> Iterator[Signal]:
+    for full, _, line in imports(tree):
+        parts = full.split(".")
+        if parts[0] in _RUNNERS:
+            yield f"imports the test runner's {parts[0]}", line
+        elif parts[0] in ("test", "tests") or hidden.intersection(parts):
+            yield f"imports {full}, which is test code", line
+    for node in ast.walk(tree):
+        stored = isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store)
+        if stored and dotted(node) == "builtins.AssertionError":
+            yield "replaces AssertionError", getattr(node, "lineno", 1)
+
+
+def _tampers(tokens: list[Token], role: Role) -> Iterator[Signal]:
+    lines = _lines(tokens)
+    # Attributes such as `outcome` mean the runner's only where its hooks are written.
+    hooks = role is Role.CONFIG or any(t.text.startswith(("pytest_", "_pytest")) for t in tokens)
+    for number, code in lines.items():
+        found = _RESULTS.search(code)
+        if found and (hooks or not found[0].startswith(".")):
+            yield f"alters the runner or its results (`{found[0].replace(' ', '')}`)", number
