@@ -1,0 +1,76 @@
+"""Works out how a repository is tested, where its settings do not say."""
+
+import asyncio
+import re
+from collections.abc import Iterator
+
+from worktrees.checks import detect_javascript, detect_python
+from worktrees.checks.survey import ROOT, Guess, Survey, outermost
+from worktrees.errors import SetupError
+from worktrees.mirror import Mirror
+from worktrees.project import Project
+
+
+async def detect(mirror: Mirror, commit: str, project: Project) -> Project:
+    """Fill in `check`, and `build` where the tests plainly need one."""
+    if project.check:
+        return project
+    guesses = await asyncio.to_thread(_choose, await Survey.of(mirror, commit, project))
+    if not guesses:
+        raise SetupError(
+            "Found no way to test this repository.",
+            "Name the test command with --check (or `check` in mergewright.toml), "
+            "or pass --check none to go on without tests.",
+        )
+    builds = [f"({guess.from_root(guess.build)})" for guess in guesses if guess.build]
+    check = tuple(guess.from_root(guess.check) for guess in guesses)
+    return project.model_copy(
+        update={"check": check, "build": project.build or " && ".join(builds)}
+    )
+
+
+async def suggest_setup(mirror: Mirror, commit: str) -> str:
+    """A command that installs the dependencies, or "" if the repository names none."""
+    survey = await Survey.of(mirror, commit, Project())
+    steps = (
+        detect_python.setup(survey),
+        detect_javascript.setup(survey),
+        "go mod download" if survey.has(ROOT, "go.sum") else "",
+        "cargo fetch" if survey.has(ROOT, "Cargo.toml") else "",
+    )
+    return " && ".join(filter(None, steps))
+
+
+def _choose(survey: Survey) -> list[Guess]:
+    """Runners that have tests, or else make, or else the runner that a first test would use."""
+    guesses = [
+        *_go(survey),
+        *_rust(survey),
+        *detect_python.guesses(survey),
+        *detect_javascript.guesses(survey),
+    ]
+    declared = survey.folders_with("go.mod", "package.json", "pyproject.toml", "setup.py")
+    return (
+        [guess for guess in guesses if guess.has_tests]
+        or _make(survey)
+        or [guess for guess in guesses if guess.folder in declared]
+        or guesses
+    )
+
+
+def _go(survey: Survey) -> Iterator[Guess]:
+    for folder in survey.folders_with("go.mod"):  # `./...` stops at a nested module
+        yield Guess(folder, "go test ./...", bool(survey.tests_in(folder, ".go")))
+
+
+def _rust(survey: Survey) -> Iterator[Guess]:
+    for folder in outermost(survey.folders_with("Cargo.toml")):
+        yield Guess(folder, "cargo test --workspace", True)  # any source file may hold tests
+
+
+def _make(survey: Survey) -> list[Guess]:
+    text = "\n".join(survey.text(ROOT / name) for name in ("GNUmakefile", "makefile", "Makefile"))
+    rules = re.findall(r"^([\w .-]+):(?!:?=)", text, re.MULTILINE)
+    targets = {target for rule in rules for target in rule.split()}
+    names = [name for name in ("test", "tests", "check") if name in targets]
+    return [Guess(ROOT, f"make {name}", True) for name in names[:1]]

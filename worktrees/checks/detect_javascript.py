@@ -1,0 +1,64 @@
+"""Finds the package manager and the test command of each JavaScript package."""
+
+import json
+import re
+import shutil
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+
+from worktrees.checks.survey import ROOT, Guess, Survey, outermost
+
+_SUFFIXES = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts")
+_INSTALLS = {
+    "pnpm-lock.yaml": "pnpm install --frozen-lockfile",
+    "yarn.lock": "yarn install --frozen-lockfile",
+    "package-lock.json": "npm ci",
+}
+
+
+def guesses(survey: Survey) -> Iterator[Guess]:
+    packages = survey.folders_with("package.json")
+    scripted = outermost(folder for folder in packages if _test_script(survey, folder))
+    for folder in scripted:
+        manager, scripts = _manager(survey, folder), _table(survey, folder, "scripts")
+        tests_the_build = re.search(r"\b(dist|build|out)/", scripts["test"]) and "build" in scripts
+        build = f"{manager} run build" if tests_the_build and "pretest" not in scripts else ""
+        yield Guess(folder, f"{manager} test", True, build)
+    if scripted:
+        return
+    for folder in outermost(packages) or [ROOT]:
+        if any(path.suffix in _SUFFIXES and folder in path.parents for path in survey.files):
+            tools = _table(survey, folder, "devDependencies")
+            runner = next((name for name in ("vitest", "jest") if name in tools), None)
+            check = f"npx --no-install {runner}" if runner else "node --test"
+            yield Guess(folder, check, bool(packages and survey.tests_in(folder, *_SUFFIXES)))
+
+
+def setup(survey: Survey) -> str:
+    for lock, command in _INSTALLS.items():
+        if survey.has(ROOT, lock):
+            return command
+    needs = any(_table(survey, ROOT, key) for key in ("dependencies", "devDependencies"))
+    return "npm install" if needs else ""
+
+
+def _test_script(survey: Survey, folder: PurePosixPath) -> bool:
+    script = _table(survey, folder, "scripts").get("test", "")
+    return bool(script.strip()) and "no test specified" not in script
+
+
+def _manager(survey: Survey, folder: PurePosixPath) -> str:
+    """npm stands in for a manager that is not installed: any of them can run a script."""
+    for lock, command in _INSTALLS.items():
+        manager = command.split()[0]
+        if any(survey.has(top, lock) for top in (folder, ROOT)) and shutil.which(manager):
+            return manager
+    return "npm"
+
+
+def _table(survey: Survey, folder: PurePosixPath, key: str) -> dict[str, str]:
+    try:
+        table = json.loads(survey.text(folder / "package.json"))[key]
+        return {name: str(value) for name, value in table.items()}
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        return {}

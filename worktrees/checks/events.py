@@ -1,0 +1,45 @@
+"""Reads the lines of JSON that the hooks write from inside a runner, one file for each process."""
+
+from pydantic import BaseModel
+
+from worktrees.checks.report import Case
+from worktrees.checks.runner import Results, Site
+
+
+class Event(BaseModel, frozen=True, extra="forbid"):
+    planned: tuple[str, ...] = ()
+    case: Case | None = None
+    rewritten: bool = False
+    problem: str = ""
+    foreign_imports: tuple[str, ...] = ()
+    selected: bool = False
+    exit_code: int | None = None  # only in the last event
+
+
+def read_events(site: Site, results: Results, runner: str) -> None:
+    planned: set[str] = set()
+    for text in site.texts(f"{runner}.*.jsonl"):
+        results.runners.add(runner)
+        event = Event()
+        for line in filter(None, text.split("\n")):
+            event = Event.model_validate_json(line)
+            planned.update(event.planned)
+            _apply(event, results)
+        if event.exit_code is None:
+            results.problems.append(f"{runner} stopped before the end of its run.")
+    if missing := sorted(planned - results.cases.keys()):
+        results.problems.append(
+            f"{len(missing)} collected test(s) gave no result, such as {missing[0][:200]}."
+        )
+
+
+def _apply(event: Event, results: Results) -> None:
+    if event.case:
+        results.add(event.case)
+        if event.rewritten:
+            results.rewritten.add(event.case.id)
+    if event.problem:
+        results.problems.append(event.problem)
+    results.foreign_imports.update(event.foreign_imports)
+    results.selected |= event.selected
+    results.exit_code = results.exit_code or event.exit_code or 0

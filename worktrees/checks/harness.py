@@ -1,0 +1,68 @@
+"""Lays out the hooks and shims around one command, and writes the script that runs it."""
+
+import json
+import shlex
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from worktrees.checks.runner import MAX_REPORT_BYTES
+from worktrees.checks.runners import all_runners
+
+STARTED = "started"  # a file that shows that every service came up
+
+_NO_SHORTCUTS = """
+export CI=true TURBO_FORCE=true NX_SKIP_NX_CACHE=true NX_DAEMON=false WIREIT_CACHE=none
+export MAKEFLAGS=k MAVEN_ARGS="${MAVEN_ARGS-} --fail-at-end"
+export GRADLE_OPTS="${GRADLE_OPTS-} -Dorg.gradle.caching=false"
+"""
+_SHIM = r"""#!/usr/bin/env bash
+unshimmed=${PATH//"${0%/*}:"/}
+real=$(PATH=$unshimmed command -v "${0##*/}")
+[[ -n ${MERGEWRIGHT_REPORTS-} && -z ${MERGEWRIGHT_TESTING-} ]] || PATH=$unshimmed exec "$real" "$@"
+"""
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The test files to run, and the bare names within them. None leaves out nothing."""
+
+    files: Sequence[str] | None
+    names: Sequence[str] | None
+
+
+def lay_out(folder: Path, selection: Selection) -> None:
+    hooks = Path(__file__).with_name("hooks")
+    shutil.copytree(hooks, folder / "hooks", ignore=shutil.ignore_patterns("__pycache__"))
+    (folder / "hooks" / "only.json").write_text(json.dumps(vars(selection), default=list))
+    (folder / "reports").mkdir()
+    for runner in all_runners():
+        for program, body in runner.shims.items():
+            shim = folder / "shims" / program / program
+            shim.parent.mkdir(parents=True)
+            shim.write_text(_SHIM + body)
+            shim.chmod(0o755)
+
+
+def script(command: str, services: Sequence[str], inside: Path) -> str:
+    """Bash that starts the services, then runs the command with every runner's hooks."""
+    folder = shlex.quote(str(inside))
+    lines = ['export MERGEWRIGHT_ROOT="$(pwd -P)"', "unset MERGEWRIGHT_TESTING"]
+    for service in services:
+        # In this shell, so that a service can export its address to the tests.
+        lines += [f"eval {shlex.quote(service)} || exit", 'cd "$MERGEWRIGHT_ROOT"']
+    lines += [
+        f"export MERGEWRIGHT_HOOKS={folder}/hooks MERGEWRIGHT_REPORTS={folder}/reports",
+        f"export MERGEWRIGHT_REPORT_LIMIT={MAX_REPORT_BYTES + 1}",
+        f": > {folder}/{STARTED}",
+        _NO_SHORTCUTS,
+    ]
+    for runner in all_runners():
+        command = runner.rewrite(command)
+        lines.append(runner.prelude)
+        lines += [
+            f"command -v {program} >/dev/null && PATH={folder}/shims/{program}:$PATH"
+            for program in runner.shims
+        ]
+    return "\n".join([*lines, f"bash -c {shlex.quote(command)}"])

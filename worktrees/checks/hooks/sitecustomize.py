@@ -1,0 +1,44 @@
+"""Loaded by every Python of the check, from 3.7 up. Waits for a test runner to be imported."""
+
+from __future__ import annotations
+
+import importlib
+import os
+import sys
+from importlib.machinery import PathFinder
+from typing import Any
+
+_HERE = __file__.rpartition(os.sep)[0]
+_HOOKS = {
+    "_pytest.config": "mergewright_pytest",
+    "unittest": "mergewright_unittest",
+    "tox": "mergewright_tox",
+}
+
+
+class _Watcher:
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
+        spec: Any = PathFinder.find_spec(name, path) if name in _HOOKS else None
+        if spec is None or not hasattr(spec.loader, "path"):
+            return None
+        load = spec.loader.exec_module
+
+        def load_and_hook(module: Any) -> None:
+            load(module)
+            if _HERE not in sys.path:
+                sys.path.append(_HERE)
+            importlib.import_module(_HOOKS[name]).install(module)
+
+        spec.loader.exec_module = load_and_hook
+        return spec
+
+
+def _run_the_shadowed_sitecustomize() -> None:
+    spec: Any = PathFinder.find_spec(__name__, [entry for entry in sys.path if entry != _HERE])
+    if spec is not None:
+        importlib.import_module("runpy").run_path(spec.origin, run_name=__name__)
+
+
+if "MERGEWRIGHT_REPORTS" in os.environ:
+    sys.meta_path.insert(0, _Watcher())
+_run_the_shadowed_sitecustomize()

@@ -1,0 +1,119 @@
+"""Runs a project's check in a worktree."""
+
+import asyncio
+import os
+import shutil
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from worktrees.checks import harness
+from worktrees.checks.report import Report
+from worktrees.checks.runner import BadReportError, Results, Site, clip
+from worktrees.checks.runners import all_runners, junit
+from worktrees.process import Completed
+from worktrees.project import Project
+from worktrees.worktree import Worktree
+
+MAX_OUTPUT = 30_000
+FLOOD_BYTES = 16_000_000
+
+
+async def run_check(
+    worktree: Worktree,
+    project: Project,
+    *,
+    timeout: float,
+    only: Sequence[str] | None = None,
+    names: Sequence[str] | None = None,
+) -> Report:
+    """Run every `check` entry within one `timeout`.
+
+    Where a runner can select, `only` keeps some test files and `names` some tests within them.
+    """
+    selection = harness.Selection(only, names)
+    commands = () if project.check == ("none",) else project.check
+    total, outputs, unnamed = Results(), [], []
+    seconds, timed_out = 0.0, False
+    for number, command in enumerate(commands, 1):
+        label = f"check {number}: " if len(commands) > 1 else ""
+        done, results = await _run(worktree, command, project, label, timeout - seconds, selection)
+        _merge(total, results, label)
+        outputs.append(clip(done.output + results.output, MAX_OUTPUT // len(commands)))
+        if not results.runners:
+            unnamed.append((command, done.exit_code))
+        seconds += done.seconds
+        if timed_out := done.timed_out:
+            total.problems.insert(0, f"The check did not finish in {timeout:g} seconds.")
+            break
+    return Report(
+        cases=total.cases,
+        runner="+".join(sorted(total.runners)) or None,
+        complete=not total.problems,
+        exit_code=total.exit_code,
+        timed_out=timed_out,
+        output="\n".join(outputs),
+        seconds=seconds,
+        problem=clip(" ".join(dict.fromkeys(total.problems)), 1000),
+        selected=total.selected,
+        foreign_imports=tuple(sorted(total.foreign_imports)),
+        rewritten=tuple(sorted(total.rewritten)),
+        unnamed=tuple(unnamed),
+    )
+
+
+async def _run(
+    worktree: Worktree,
+    command: str,
+    project: Project,
+    label: str,
+    timeout: float,
+    selection: harness.Selection,
+) -> tuple[Completed, Results]:
+    # A new folder each time: nothing that an earlier command left can pass for a report.
+    folder = Path(tempfile.mkdtemp(prefix="check-", dir=worktree.scratch)).resolve()
+    try:
+        await asyncio.to_thread(harness.lay_out, folder, selection)
+        tree = worktree.path.resolve()
+        old_reports = await asyncio.to_thread(junit.reports_in, tree)
+        script = harness.script(command, project.services, worktree.scratch_inside / folder.name)
+        done = await worktree.run(script, timeout=max(timeout, 0.1))
+        site = Site(tree, worktree.inside.resolve(), folder / "reports", label, old_reports)
+        results = await asyncio.to_thread(_read, site)
+        results.exit_code = results.exit_code or done.exit_code
+        if project.services and not os.path.lexists(folder / harness.STARTED):
+            results.problems.append(
+                "A `services` command failed or did not return. Each must return once its "
+                "service is ready; start a server that stays in the foreground with `&`."
+            )
+        if done.dropped > FLOOD_BYTES:
+            results.problems.append(f"The check printed more than {FLOOD_BYTES // 10**6} MB.")
+        return done, results
+    finally:
+        await asyncio.to_thread(shutil.rmtree, folder, ignore_errors=True)
+
+
+def _read(site: Site) -> Results:
+    results = Results()
+    for runner in all_runners():
+        try:
+            runner.read(site, results)
+        except BadReportError as error:
+            results.problems.append(str(error))
+        except (OSError, ValueError, RecursionError) as error:
+            results.problems.append(f"A report could not be read: {str(error)[:200]}")
+    return results
+
+
+def _merge(total: Results, results: Results, label: str) -> None:
+    for case in results.cases.values():
+        # Two entries may run one file in two ways, and each result must stand by itself.
+        total.add(
+            case.model_copy(update={"id": label + case.id}) if case.id in total.cases else case
+        )
+    total.runners |= results.runners
+    total.problems += [label + problem for problem in results.problems]
+    total.foreign_imports |= results.foreign_imports
+    total.rewritten |= results.rewritten
+    total.selected |= results.selected
+    total.exit_code = total.exit_code or results.exit_code

@@ -1,0 +1,96 @@
+"""What a runner is given, and what it hands back."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+
+from worktrees.checks.report import Case, Status
+
+MAX_REPORT_BYTES = 64_000_000
+MAX_REPORTS = 20_000
+MAX_MESSAGE = 4000
+_SEVERITY = (Status.SKIPPED, Status.PASSED, Status.ERROR, Status.FAILED)
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+
+
+class BadReportError(Exception):
+    """A report is too large, is not a plain file, or does not parse."""
+
+
+@dataclass
+class Results:
+    """What the runners of one command reported."""
+
+    cases: dict[str, Case] = field(default_factory=dict)
+    runners: set[str] = field(default_factory=set)
+    problems: list[str] = field(default_factory=list)
+    foreign_imports: set[str] = field(default_factory=set)
+    rewritten: set[str] = field(default_factory=set)
+    selected: bool = False
+    # A runner that reported its failures exits 0, so that `a && b` and make go on to the next
+    # runner. The status that it would have given is kept here.
+    exit_code: int = 0
+    output: str = ""  # the log of a runner whose own output was taken as its report
+
+    def add(self, case: Case) -> None:
+        """Keep the worst result of a test that is reported twice."""
+        known = self.cases.get(case.id)
+        if known is None or _SEVERITY.index(case.status) > _SEVERITY.index(known.status):
+            message = clip(_COLOUR.sub("", case.message), MAX_MESSAGE)
+            self.cases[case.id] = case.model_copy(update={"message": message})
+
+
+@dataclass
+class Site:
+    """Where one command ran. Everything here was in reach of untrusted code."""
+
+    tree: Path  # the worktree, on the host
+    tree_inside: Path
+    reports: Path  # on the host; commands know it as $MERGEWRIGHT_REPORTS
+    label: str  # tells this entry from the other workspaces, if there are any
+    old_reports: Mapping[Path, bytes]  # JUnit files that were in the tree before the command
+    bytes_left: int = MAX_REPORT_BYTES
+
+    def read(self, path: Path) -> bytes:
+        if not is_plain_file(path):
+            raise BadReportError(f"The report {path.name} is not a plain file.")
+        self.bytes_left -= path.stat().st_size
+        if self.bytes_left < 0:
+            raise BadReportError(f"The reports are larger than {MAX_REPORT_BYTES // 10**6} MB.")
+        return path.read_bytes()
+
+    def texts(self, pattern: str) -> Iterator[str]:
+        for count, path in enumerate(self.reports.glob(pattern)):
+            if count == MAX_REPORTS:
+                raise BadReportError(f"There are more than {MAX_REPORTS} reports.")
+            yield self.read(path).decode(errors="replace")
+
+    def relative(self, inside: str) -> PurePosixPath:
+        """A path that a command printed, from the repository root."""
+        path = PurePosixPath(inside)
+        if not path.is_relative_to(self.tree_inside):
+            return path
+        return path.relative_to(self.tree_inside)
+
+
+@dataclass(frozen=True)
+class Runner:
+    """Makes a test runner leave a report, however deep in scripts it starts, and reads it."""
+
+    read: Callable[[Site, Results], None]
+    prelude: str = ""  # bash that runs before the command
+    # Program name to the bash that runs in its place, with the real program in $real.
+    shims: Mapping[str, str] = field(default_factory=dict)
+    rewrite: Callable[[str], str] = str
+
+
+def is_plain_file(path: Path) -> bool:
+    """False for a FIFO or a device, and for anything reached through a symbolic link."""
+    return path.is_file() and path.resolve() == path
+
+
+def clip(text: str, limit: int) -> str:
+    if len(text) <= limit:
+        return text
+    return f"{text[: limit // 4]}\n[...]\n{text[-(limit * 3 // 4 - 7) :]}"

@@ -1,0 +1,119 @@
+"""Any command that writes JUnit XML, to $MERGEWRIGHT_JUNIT or to new files in the worktree."""
+
+import hashlib
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+from xml.etree import ElementTree
+
+from junitparser import Error, Failure, Skipped, TestCase
+
+from worktrees.checks.report import Case, Status
+from worktrees.checks.runner import (
+    MAX_REPORT_BYTES,
+    BadReportError,
+    Results,
+    Runner,
+    Site,
+    is_plain_file,
+)
+
+_DEPENDENCY_FOLDERS = {".git", "node_modules", ".venv", "venv", ".tox", "site-packages"}
+_SIGNATURE = re.compile(rb"<(?:!DOCTYPE\s+)?testsuite")
+_STATUSES = {Failure: Status.FAILED, Error: Status.ERROR, Skipped: Status.SKIPPED}
+
+
+def reports_in(tree: Path) -> dict[Path, bytes]:
+    """Each JUnit file in the tree, with a digest of what it holds."""
+    found = {}
+    for folder, folders, names in os.walk(tree):
+        folders[:] = set(folders) - _DEPENDENCY_FOLDERS
+        for path in (Path(folder, name) for name in names if name.endswith(".xml")):
+            if not is_plain_file(path):
+                found[path] = b""
+                continue
+            with path.open("rb") as file:
+                if _SIGNATURE.search(head := file.read(4096)):
+                    found[path] = hashlib.sha256(head + file.read(MAX_REPORT_BYTES)).digest()
+    return found
+
+
+def read(site: Site, results: Results) -> None:
+    names = {case.name for case in results.cases.values()} - {""}
+    for path, runner, prefix in _fresh(site):
+        try:
+            cases = list(_cases(_parse(site.read(path)), site, prefix))
+        finally:
+            if path not in site.old_reports and path.parent.resolve() == path.parent:
+                path.unlink(missing_ok=True)  # or the next run would take its own report for old
+        if runner == "junit" and any(names.intersection(_endings(case.name)) for case in cases):
+            continue  # a second account of tests that already have results
+        results.runners.add(runner)
+        for case in cases:
+            results.add(case)
+
+
+def _fresh(site: Site) -> Iterator[tuple[Path, str, str]]:
+    for runner, prefix in (("pytest", ""), ("junit", site.label)):
+        if os.path.lexists(path := site.reports / f"{runner}.xml"):
+            yield path, runner, prefix
+    for path, digest in sorted(reports_in(site.tree).items()):
+        if site.old_reports.get(path) != digest:
+            folder = path.parent.relative_to(site.tree).as_posix()
+            yield path, "junit", site.label if folder == "." else f"{site.label}{folder}: "
+
+
+class _NoDoctype(ElementTree.TreeBuilder):
+    def doctype(self, name: str, pubid: str, system: str) -> None:
+        raise BadReportError("A JUnit report has a DOCTYPE, which could define entities.")
+
+
+def _parse(data: bytes) -> ElementTree.Element:
+    try:
+        root = ElementTree.fromstring(data.lstrip(), ElementTree.XMLParser(target=_NoDoctype()))
+    except (ElementTree.ParseError, LookupError) as error:
+        raise BadReportError(f"A JUnit report is malformed: {error}.") from error
+    if root.tag not in ("testsuites", "testsuite"):
+        raise BadReportError("A JUnit report holds no test suite.")
+    return root
+
+
+def _cases(root: ElementTree.Element, site: Site, prefix: str) -> Iterator[Case]:
+    for suite in root.iter("testsuite"):
+        for element in suite.findall("testcase"):
+            yield _case(element, suite.get("name", ""), site, prefix)
+    for element in root.findall("testcase") if root.tag == "testsuites" else ():
+        yield _case(element, "", site, prefix)
+
+
+def _case(element: ElementTree.Element, suite: str, site: Site, prefix: str) -> Case:
+    test = TestCase.fromelem(element)
+    if not test.name:
+        raise BadReportError("A JUnit report has a test with no name: the run was cut short.")
+    outcomes = {_STATUSES[type(outcome)]: outcome for outcome in test.result}
+    status = next((status for status in _STATUSES.values() if status in outcomes), Status.PASSED)
+    outcome = outcomes.get(status)
+    message = "" if outcome is None else f"{outcome.message or ''}\n{outcome.text or ''}".strip()
+    if status is Status.PASSED and element.get("status") in ("notrun", "disabled", "skipped"):
+        status = Status.SKIPPED
+    file = str(site.relative(element.attrib["file"])) if element.get("file") else None
+    group, name = test.classname or suite, re.split(r"[\[(]", test.name)[0].strip()
+    parts = [group, test.name]
+    if file and file.endswith(".py"):  # pytest's own way to write an id
+        module = ".".join(PurePosixPath(file).with_suffix("").parts)
+        if not test.classname:
+            parts, name = [file], ""
+        elif f"{group}.".startswith(f"{module}."):
+            parts = [file, *group[len(module) :].split("."), test.name]
+    identity = prefix + "::".join(filter(None, parts))
+    return Case(id=identity, status=status, file=file, name=name, message=message)
+
+
+def _endings(name: str) -> Iterator[str]:
+    """Reporters put the titles of enclosing groups before a test's own."""
+    yield name.partition("/")[0]
+    yield from (name[gap.end() :] for gap in re.finditer(r"^|\s|::", name[:300]))
+
+
+RUNNER = Runner(read, 'export MERGEWRIGHT_JUNIT="$MERGEWRIGHT_REPORTS/junit.xml"')

@@ -1,0 +1,35 @@
+"""pytest and unittest, which `hooks/sitecustomize.py` joins from PYTHONPATH."""
+
+import re
+
+from worktrees.checks.events import read_events
+from worktrees.checks.runner import Results, Runner, Site
+
+# Where a script replaces PYTHONPATH and names Python by its path, no hook loads. pytest then
+# finds these options, which the hooks otherwise remove, and at least writes JUnit XML.
+_PRELUDE = r"""
+export PYTHONPATH="$MERGEWRIGHT_HOOKS${PYTHONPATH:+:$PYTHONPATH}"
+export PYTHONDONTWRITEBYTECODE=1 UV_NO_SYNC=1
+export MERGEWRIGHT_ADDOPTS='--junitxml=$MERGEWRIGHT_REPORTS/pytest.xml -o junit_family=xunit1'
+MERGEWRIGHT_ADDOPTS+=' --continue-on-collection-errors --maxfail=0'
+export PYTEST_ADDOPTS="${PYTEST_ADDOPTS-} $MERGEWRIGHT_ADDOPTS"
+"""
+# The shim leaves PATH because pyenv's own shims would otherwise call it back for ever.
+_SHIM = r"""
+[[ :${PYTHONPATH-}: == *":$MERGEWRIGHT_HOOKS:"* ]] ||
+    export PYTHONPATH="$MERGEWRIGHT_HOOKS${PYTHONPATH:+:$PYTHONPATH}"
+PATH=$unshimmed exec "$real" "$@"
+"""
+_LAUNCHERS = ("python", "python3", "pytest", "coverage", "uv", "poetry", "django-admin")
+
+
+def keep_hooks(command: str) -> str:
+    return re.sub(r"(?<![\w{$])PYTHONPATH=", r'\g<0>"$MERGEWRIGHT_HOOKS":', command)
+
+
+def read(site: Site, results: Results) -> None:
+    read_events(site, results, "pytest")
+    read_events(site, results, "unittest")
+
+
+RUNNER = Runner(read, _PRELUDE, dict.fromkeys(_LAUNCHERS, _SHIM), keep_hooks)
