@@ -3,6 +3,7 @@
 import asyncio
 import time
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from agents.events import Asked
@@ -43,6 +44,7 @@ async def take_turn(
         warning=recovery.advice or nudge,
     )
     opening = history.opening
+    report = partial(session.supervisor.report, session.agent, meter.tally.steps + 1)
     request = Request(
         agent=session.agent,
         model=opening.model,
@@ -51,8 +53,9 @@ async def take_turn(
         messages=history.messages(note),
         max_tokens=recovery.max_tokens,
         prefer_fallback=recovery.prefer_fallback,
+        retrying=lambda problem: report(f"retrying: {problem}"),
     )
-    session.supervisor.report(session.agent, meter.tally.steps + 1, "thinking")
+    report("thinking")
     asked = await _ask(session, request, meter.seconds_left)
     return asked.model_copy(update={"note": note, "amendments": amendments})
 

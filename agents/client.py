@@ -18,6 +18,9 @@ from agents.traffic import Breaker, RateLimit
 if TYPE_CHECKING:
     from agents.transport import Transport
 
+# An address that has never answered like the API is more likely wrong than down.
+_TRIES_AT_FIRST_CONTACT = 7
+
 
 class Claude:
     """Make one for a process, so that all its agents share the rate limit and the breakers.
@@ -31,6 +34,7 @@ class Claude:
         self._rate = RateLimit(options.requests_per_minute)
         self._breakers: dict[str, Breaker] = defaultdict(lambda: Breaker(options.first_wait))
         self._transport: Transport | None = None
+        # One lock keeps waiters out of the thread pool; the other outlasts a cancelled load.
         self._loading = threading.Lock()
         self._waiting = asyncio.Lock()
 
@@ -50,7 +54,10 @@ class Claude:
         give_up = time.monotonic() + self._options.patience
         retries, problem = 0, "Other requests to it keep failing."
         while model := await self._admit(request, give_up):
+            admitted = time.monotonic()
             await self._rate.wait()
+            if self._breakers[model].failed_since(admitted):
+                continue
             started = time.monotonic()
             try:
                 reply = await self._attempt(transport, request, model, started)
@@ -58,6 +65,11 @@ class Claude:
             except Outage as outage:
                 self._breakers[model].failed(started, outage.retry_after)
                 retries, problem = retries + 1, str(outage)
+                if not transport.answered and retries >= _TRIES_AT_FIRST_CONTACT:
+                    remedy = "Check your network, and ANTHROPIC_BASE_URL if you set it."
+                    raise ModelError(Fault.SETUP, f"{problem} {remedy}", retries) from outage
+                if request.retrying:
+                    request.retrying(problem)
             except ModelError as error:
                 error.retries = retries
                 raise

@@ -60,6 +60,8 @@ class Request:
     """Set once the model has refused, so that another is asked where one is named."""
     abandoned: Callable[[Charge], None] | None = None
     """Told what a reply had cost when the request was cancelled in the middle of it."""
+    retrying: Callable[[str], None] | None = None
+    """Told why, each time that the request is to be tried again."""
 
 
 class Reply(BaseModel, frozen=True, extra="forbid"):

@@ -21,7 +21,7 @@ class Draft:
     def __init__(self) -> None:
         self.started = False
         self.received = 0
-        self._usage: dict[str, Any] = {}
+        self.usage: dict[str, Any] = {}
         self._stop_reason: str | None = None
         self._blocks: dict[int, Block] = {}
         self._pieces: dict[tuple[int, str], list[str]] = {}
@@ -31,7 +31,7 @@ class Draft:
             case "message_start":
                 self.started = True
                 # The count of output here is a placeholder. The real one comes last, or never.
-                self._usage = (event["message"].get("usage") or {}) | {"output_tokens": 0}
+                self.usage = (event["message"].get("usage") or {}) | {"output_tokens": 0}
             case "content_block_start":
                 self._blocks[event["index"]] = event["content_block"]
             case "content_block_delta" if field := _DELTA_FIELDS.get(event["delta"]["type"]):
@@ -41,11 +41,7 @@ class Draft:
             case "message_delta":
                 self._stop_reason = event["delta"].get("stop_reason")
                 counts = (event.get("usage") or {}).items()
-                self._usage |= {name: count for name, count in counts if count is not None}
-
-    @property
-    def usage(self) -> dict[str, Any]:
-        return self._usage
+                self.usage |= {name: count for name, count in counts if count is not None}
 
     def finish(self) -> tuple[list[Block], str | None]:
         """The content and the stop reason, which is None unless all of the reply arrived."""

@@ -51,6 +51,9 @@ class Breaker:
             self._back_off()
         return True
 
+    def failed_since(self, moment: float) -> bool:
+        return self._failed_at > moment
+
     async def pause(self) -> None:
         """Sleep in short spells, since another agent's success can end the wait early."""
         await asyncio.sleep(min(self.delay, _POLL))

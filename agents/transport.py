@@ -37,6 +37,8 @@ class Outage(Exception):
 
 class Transport:
     def __init__(self, provider: str) -> None:
+        self.answered = False
+        """Whether the service has ever sent an event or an error status."""
         self._client: (
             anthropic.AsyncAnthropic
             | anthropic.AsyncAnthropicBedrock
@@ -73,8 +75,10 @@ class Transport:
             )
             async with stream:
                 async for event in stream:
+                    self.answered = True
                     yield event
         except anthropic.APIStatusError as error:
+            self.answered = True
             raise _sort(error) from error
         except (anthropic.APIConnectionError, httpx2.HTTPError) as error:
             raise _sort_connection(error) from error
@@ -104,7 +108,7 @@ def _sort_connection(error: Exception) -> Exception:
         return ModelError(Fault.SETUP, f"{cause} Check ANTHROPIC_BASE_URL.")
     if type(cause).__module__.startswith(_CLOUD_LIBRARIES):
         return ModelError(Fault.SETUP, f"{cause} Check your cloud credentials.")
-    return Outage(f"The model's service could not be reached: {cause or error}")
+    return Outage(f"The model's service could not be reached ({cause or error}).")
 
 
 def _retry_after(headers: httpx2.Headers) -> float:

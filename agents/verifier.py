@@ -21,6 +21,8 @@ from agents.tools.view import VIEW
 class ReviewBrief(BaseModel, frozen=True, extra="forbid"):
     assignment: Assignment
     diff: str
+    base: str = ""
+    """The commit that the diff starts from, so that the verifier can run the old code."""
     contracts: dict[str, str] = {}
     """Goals, by contract id."""
     questions: tuple[Objection, ...] = ()

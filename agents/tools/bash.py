@@ -2,29 +2,18 @@
 
 from functools import partial
 
-from pydantic import Field, field_validator
+from pydantic import Field
 
 from agents.forms import Form, fill, schema_of
 from agents.seams import Workspace
 from agents.tool import Arguments, Tool, ToolError
 
-# The kernel refuses a longer single argument.
-_LONGEST_COMMAND = 120_000
 _CANNOT_START = (126, 127)
 
 
 class Command(Form, frozen=True):
     command: str = Field(min_length=1)
     timeout: float = Field(300, gt=0, description="Seconds. Raise it for a slow build or suite.")
-
-    @field_validator("command")
-    @classmethod
-    def _can_be_run(cls, command: str) -> str:
-        if "\0" in command:
-            raise ValueError("a command cannot hold a NUL character")
-        if len(command.encode()) > _LONGEST_COMMAND:
-            raise ValueError(f"over {_LONGEST_COMMAND} bytes; write large files in pieces")
-        return command
 
 
 async def _run(arguments: Arguments, workspace: Workspace) -> str:

@@ -186,7 +186,8 @@ class _Handler(BaseHTTPRequestHandler):
         if not BEDROCK.fullmatch(path):
             kind, frame = ("text/event-stream", _sse_frame)
         payload = b"".join(map(frame, events(message, turn.cut)))
-        return self._send(200, {"content-type": kind}, payload, turn.cut == "reset")
+        self._send(200, {"content-type": kind}, payload, turn.cut in ("reset", "stall"))
+        return turn.cut == "stall" and self.rfile.read(1)
 
     def _headers(self):
         return {name.lower(): value for name, value in self.headers.items()}

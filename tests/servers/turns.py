@@ -62,7 +62,7 @@ def too_long():
 
 
 def cut(turn, how="clean"):
-    """End the stream inside the last block: `clean`ly, by a `reset`, or with an `error` event."""
+    """Stop inside the last block: `clean`ly, by a `reset`, with an `error` event, or `stall`."""
     return replace(turn, cut=how)
 
 
