@@ -1,0 +1,40 @@
+"""A repository's own `mergewright.toml`, which is trusted less than the operator's settings."""
+
+from orchestrator.config.limits import Limits
+from orchestrator.config.reading import explained, parse_toml
+from orchestrator.config.settings import Settings
+from worktrees.errors import SetupError
+from worktrees.mirror import Mirror
+from worktrees.project import Project
+
+FILE = "mergewright.toml"
+
+
+class RepositoryFile(Project, Limits, frozen=True):
+    """All that the file may set."""
+
+
+async def read_repository_file(mirror: Mirror, base: str) -> tuple[Project, Limits]:
+    """The project's commands, and the limits that it asks for."""
+    values = parse_toml(await _uncommitted(mirror) or await mirror.read(base, FILE) or b"", FILE)
+    if reserved := sorted(values.keys() & (Settings.model_fields.keys() - Limits.model_fields)):
+        raise SetupError(
+            f"{FILE}: a repository cannot set `{reserved[0]}`.",
+            "Move it to the operator's config.toml.",
+        )
+    with explained(RepositoryFile, FILE):
+        given = RepositoryFile.model_validate(values).model_dump(exclude_unset=True)
+    limits = {name: given.pop(name) for name in Limits.model_fields if name in given}
+    return Project(**given), Limits(**limits)
+
+
+async def _uncommitted(mirror: Mirror) -> bytes | None:
+    """The user's own edit. A file that merely came with the checked-out branch is not one: that
+    branch may be the very change that is to be judged."""
+    if mirror.checkout is None or not (path := mirror.checkout / FILE).is_file():
+        return None
+    if path.is_symlink():
+        return None
+    data = path.read_bytes()
+    committed = await mirror.read(await mirror.resolve(None), FILE) or b""
+    return None if data.splitlines() == committed.splitlines() else data

@@ -1,0 +1,99 @@
+"""The operator's settings: `config.toml` under the home folder, and the environment above it."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+from pydantic import BaseModel, Field, SecretStr
+from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
+
+from agents.mcp_options import McpServer
+from agents.options import ModelOptions
+from orchestrator.config.bot import BotOptions, SweepOptions
+from orchestrator.config.forge import ForgeOptions
+from orchestrator.config.limits import Duration, Limits
+from orchestrator.config.reading import explained, parse_toml
+from worktrees.errors import SetupError
+from worktrees.options import SandboxOptions
+
+
+class ReviewOptions(BaseModel, frozen=True, extra="forbid"):
+    """The `[review]` table of the operator's settings."""
+
+    verifiers: int = Field(1, gt=0, le=9, description="Verifiers that vote on each change.")
+    security: bool = Field(False, description="Adds a security reviewer, who can block alone.")
+
+
+class CommitOptions(BaseModel, frozen=True, extra="forbid"):
+    """The `[commit]` table of the operator's settings."""
+
+    name: str = Field("Mergewright", min_length=1, description="The author of commits.")
+    email: str = Field("mergewright@localhost", min_length=1, description="The author's address.")
+    sign_off: bool = Field(False, description="Adds a `Signed-off-by` line.")
+
+
+class Settings(Limits, frozen=True):
+    home: Path = Field(description="The state folder. Only `MERGEWRIGHT_HOME` moves `config.toml`.")
+    database_url: SecretStr | None = Field(
+        None, description="A `postgresql://` URL. Unset means SQLite in the state folder."
+    )
+    jobs: int = Field(4, gt=0, description="Agents at work at once, in one process.")
+    check_jobs: int | None = Field(None, gt=0, description="Checks at once. Unset means `jobs`.")
+    fleet_runs: int | None = Field(None, gt=0, description="Runs at once over all workers.")
+    drain: Duration = Field(600, ge=0, description="Time that a stopping worker gives its runs.")
+    max_daily_cost: float | None = Field(
+        None, gt=0, description="Dollars for one UTC day, over all that share the database."
+    )
+    lessons: bool = Field(True, description="Keep short lessons from verified fixes.")
+    models: ModelOptions = ModelOptions()
+    review: ReviewOptions = ReviewOptions()
+    commit: CommitOptions = CommitOptions()
+    sandbox: SandboxOptions = SandboxOptions()
+    mcp: dict[str, McpServer] = Field(default_factory=dict)
+    forge: ForgeOptions = Field(default_factory=ForgeOptions)
+    sweep: SweepOptions = SweepOptions()
+    bot: BotOptions = BotOptions()
+
+    @property
+    def limits(self) -> Limits:
+        return Limits(**self.model_dump(include=set(Limits.model_fields)))
+
+
+class _Environment(BaseSettings, Settings, frozen=True):  # type: ignore[misc]
+    model_config = SettingsConfigDict(
+        env_prefix="MERGEWRIGHT_", env_nested_delimiter="__", env_ignore_empty=True
+    )
+
+
+def config_folder() -> Path:
+    """Holds `config.toml` and the operator's `skills`."""
+    home = os.environ.get("MERGEWRIGHT_HOME")
+    return Path(home).expanduser() if home else platformdirs.user_config_path("mergewright")
+
+
+def load_settings(**flags: Any) -> Settings:
+    """The file, under the environment, under whichever `flags` are not None."""
+    path = config_folder() / "config.toml"
+    values: dict[str, Any] = {"home": platformdirs.user_state_path("mergewright")}
+    if path.is_file():
+        values |= parse_toml(path.read_bytes(), str(path))
+    try:
+        environment = EnvSettingsSource(_Environment)()
+    except SettingsError as error:
+        raise SetupError(f"The environment: {error}.", "Write lists and tables as JSON.") from None
+    for origin, layer in ((str(path), {}), ("The environment", environment), ("A flag", flags)):
+        values = _overlaid(values, layer)
+        with explained(Settings, origin):
+            settings = Settings.model_validate(values)
+    return settings.model_copy(update={"home": settings.home.expanduser().resolve()})
+
+
+def _overlaid(below: dict[str, Any], above: dict[str, Any]) -> dict[str, Any]:
+    merged = dict(below)
+    for name, value in above.items():
+        if isinstance(value, dict):
+            merged[name] = _overlaid(merged.get(name, {}), value)
+        elif value is not None:
+            merged[name] = value
+    return merged
