@@ -1,0 +1,67 @@
+"""What a run was asked to do. Stored with the run, so that any process can carry it on."""
+
+from pydantic import BaseModel
+
+from orchestrator.config.limits import Limits
+from worktrees.errors import SetupError
+from worktrees.project import Project
+
+MAX_ISSUE_CHARACTERS = 100_000
+
+
+class Issue(BaseModel, frozen=True, extra="forbid"):
+    text: str
+    number: int | None = None
+    url: str | None = None
+
+    @classmethod
+    def from_text(cls, text: str, *, number: int | None = None, url: str | None = None) -> "Issue":
+        """An issue fit to work on, the same however its lines end."""
+        if len(text) > MAX_ISSUE_CHARACTERS:
+            raise SetupError(
+                f"The issue is too long: the limit is {MAX_ISSUE_CHARACTERS:,} characters.",
+                "Shorten it to the symptom and the way to reproduce it.",
+            )
+        if "\0" in text:
+            raise SetupError("The issue is not text.", "Give a UTF-8 text file.")
+        text = text.replace("\r\n", "\n").replace("\r", "\n").strip()
+        if not text:
+            raise SetupError(
+                "The issue is empty.", 'Say what is wrong: mergewright fix "double(3) gives 9".'
+            )
+        return cls(text=text.encode(errors="replace").decode(), number=number, url=url)
+
+    @property
+    def title(self) -> str:
+        lines = (line.lstrip("# \t").strip() for line in self.text.splitlines())
+        first = next((line for line in lines if line), "Untitled")
+        return first if len(first) <= 100 else first[:99] + "…"
+
+
+class Target(BaseModel, frozen=True, extra="forbid"):
+    """A repository at one commit, and the rules under which its code is run."""
+
+    repo: str
+    base: str
+    base_branch: str | None = None
+    project: Project
+    limits: Limits
+    sandbox: bool = True
+    trusted: bool = True
+    """False keeps the operator's registry credentials from `setup`."""
+
+
+class Request(BaseModel, frozen=True, extra="forbid"):
+    issue: Issue
+    target: Target
+    into: str | None = None
+    pr: bool = False
+    diagnose: bool = False
+    approve_plan: bool = False
+    candidates: int = 1
+    model: str | None = None
+    """Plans and works in place of the operator's models."""
+    worker: str | None = None
+    worker_cmd: str | None = None
+    origin: dict[str, str] = {}
+    """Whatever the starter of the run, such as the bot, needs to find its way back."""

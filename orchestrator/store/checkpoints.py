@@ -1,0 +1,22 @@
+"""The trees and commits that a run has made, with their objects where machines share no disk."""
+
+from orchestrator.store.database import Database
+
+
+class Checkpoints:
+    def __init__(self, database: Database) -> None:
+        self._db = database
+
+    async def add(self, run_id: str, name: str, object_id: str, pack: bytes | None) -> None:
+        sql = "INSERT INTO checkpoints (run, name, object, pack) VALUES (?, ?, ?, ?)"
+        await self._db.rows(sql, run_id, name, object_id, pack)
+
+    async def latest(self, run_id: str) -> dict[str, str]:
+        """The last object kept under each name."""
+        sql = "SELECT name, object FROM checkpoints WHERE run = ? ORDER BY id"
+        return dict(await self._db.rows(sql, run_id))
+
+    async def packs(self, run_id: str) -> list[bytes]:
+        """Oldest first, since each builds on those before it."""
+        sql = "SELECT pack FROM checkpoints WHERE run = ? AND pack IS NOT NULL ORDER BY id"
+        return [bytes(pack) for (pack,) in await self._db.rows(sql, run_id)]

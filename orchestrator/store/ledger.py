@@ -1,0 +1,46 @@
+"""Every charge, written as it is made: a reply that a crash then loses was still paid for."""
+
+import time
+from typing import Literal
+
+from agents.model import AgentId, Charge
+from orchestrator.state import Spend
+from orchestrator.store.database import Database
+
+DAY = 86400
+_SUMS = (
+    "sum(cost), count(*), sum(input_tokens), sum(output_tokens), "
+    "sum(cache_read_tokens), sum(cache_write_tokens), sum(unpriced)"
+)
+
+
+class Ledger:
+    def __init__(self, database: Database) -> None:
+        self._db = database
+
+    async def add(self, agent: AgentId, charge: Charge) -> None:
+        await self._db.rows(
+            "INSERT INTO charges VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            *(agent.run, agent.contract, agent.role, charge.model, time.time(), charge.cost),
+            *(charge.input_tokens, charge.output_tokens),
+            *(charge.cache_read_tokens, charge.cache_write_tokens, int(not charge.priced)),
+        )
+
+    async def today(self) -> float:
+        """Dollars spent since midnight UTC."""
+        sql = "SELECT coalesce(sum(cost), 0) FROM charges WHERE at >= ?"
+        return float((await self._db.rows(sql, time.time() // DAY * DAY))[0][0])
+
+    async def totals(
+        self,
+        by: Literal["run", "contract", "role", "model"],
+        *,
+        run: str | None = None,
+        since: float = 0,
+    ) -> dict[str, Spend]:
+        where, value = ("run = ?", run) if run else ("at >= ?", since)
+        sql = f"SELECT {by}, {_SUMS} FROM charges WHERE {where} GROUP BY {by}"
+        rows = await self._db.rows(sql, value)
+        return {
+            key: Spend(**dict(zip(Spend.model_fields, sums, strict=True))) for key, *sums in rows
+        }

@@ -1,0 +1,154 @@
+"""Runs, what happened in them, and what people have told them."""
+
+import json
+import time
+from collections.abc import Collection
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field, ValidationError
+
+from orchestrator.state import ACTIVE, Run, State
+from orchestrator.store.database import Database, Row, StoreError
+from worktrees.errors import SetupError
+
+
+class ReplacedError(Exception):
+    """Another process has taken the run over, so this one must write nothing more."""
+
+
+class Event(BaseModel, frozen=True, extra="forbid"):
+    text: str
+    contract: str = "-"
+    at: float = Field(default_factory=time.time)
+
+
+class Order(BaseModel, frozen=True, extra="forbid"):
+    """Left for a run's owner, wherever that is."""
+
+    id: int
+    run: str
+    kind: Literal["cancel", "amend"]
+    text: str
+
+
+def _marks(values: Collection[object]) -> str:
+    return ", ".join("?" * len(values))
+
+
+def _dump(value: BaseModel, **options: Any) -> str:
+    # File names can hold lone surrogates, which only `json` writes.
+    return json.dumps(value.model_dump(mode="json", **options))
+
+
+def _run(row: Row) -> Run:
+    try:
+        return Run.model_validate(json.loads(row[1]) | {"progress": json.loads(row[2])})
+    except (ValidationError, json.JSONDecodeError) as error:
+        raise StoreError(
+            f"The record of run {row[0]} is corrupt, or was written by a newer Mergewright.",
+            "Upgrade Mergewright, or restore a backup of the store.",
+        ) from error
+
+
+class Runs:
+    def __init__(self, database: Database) -> None:
+        self._db = database
+
+    async def add(self, run: Run, owner: str | None) -> None:
+        await self._db.rows(
+            "INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
+            *(run.id, run.request.target.repo, run.request.issue.url, run.state.value),
+            *(run.created, owner, _dump(run.progress), _dump(run, exclude={"progress"})),
+        )
+
+    async def save(self, run: Run, owner: str) -> None:
+        if not await self._db.rows(
+            "UPDATE runs SET state = ?, progress = ?, record = ? "
+            "WHERE id = ? AND owner = ? RETURNING 1",
+            *(run.state.value, _dump(run.progress), _dump(run, exclude={"progress"})),
+            *(run.id, owner),
+        ):
+            raise ReplacedError(run.id)
+
+    async def save_progress(self, run: Run, owner: str) -> None:
+        sql = "UPDATE runs SET progress = ? WHERE id = ? AND owner = ?"
+        await self._db.rows(sql, _dump(run.progress), run.id, owner)
+
+    async def get(self, name: str) -> Run:
+        """The run with this id, or the only one whose id starts so."""
+        name = name.strip().lower().encode(errors="replace").decode()
+        sql = "SELECT id, record, progress FROM runs WHERE id >= ? ORDER BY id LIMIT 2"
+        rows = [row for row in await self._db.rows(sql, name) if name and row[0].startswith(name)]
+        if not rows:
+            raise SetupError(f"There is no run {name!r}.", "`mergewright status` lists them.")
+        if len(rows) > 1:
+            raise SetupError(f"Several runs start with {name!r}.", "Give more of the id.")
+        return _run(rows[0])
+
+    async def latest(
+        self,
+        limit: int = 50,
+        *,
+        states: Collection[State] = (),
+        repo: str | None = None,
+        issue_url: str | None = None,
+        since: float | None = None,
+        before: float | None = None,
+    ) -> list[Run]:
+        """The newest runs that match, newest first."""
+        given = {
+            "repo = ?": repo,
+            "issue_url = ?": issue_url,
+            "created >= ?": since,
+            "created < ?": before,
+        }
+        terms = [term for term, value in given.items() if value is not None]
+        values: list[object] = [given[term] for term in terms]
+        if states:
+            terms.append(f"state IN ({_marks(states)})")
+            values += map(str, states)
+        where = " AND ".join(terms) or "TRUE"
+        sql = f"SELECT id, record, progress FROM runs WHERE {where} ORDER BY created DESC LIMIT ?"
+        return [_run(row) for row in await self._db.rows(sql, *values, limit)]
+
+    async def active(self) -> dict[str, str | None]:
+        """The owner of each run that has not stopped, oldest run first."""
+        sql = f"SELECT id, owner FROM runs WHERE state IN ({_marks(ACTIVE)}) ORDER BY created"
+        return dict(await self._db.rows(sql, *map(str, ACTIVE)))
+
+    async def owners(self, ids: Collection[str]) -> dict[str, str | None]:
+        if not ids:
+            return {}
+        sql = f"SELECT id, owner FROM runs WHERE id IN ({_marks(ids)})"
+        return dict(await self._db.rows(sql, *ids))
+
+    async def hand_over(self, run_id: str, old: str | None, new: str | None) -> bool:
+        """Change the owner by compare-and-swap."""
+        sql = "UPDATE runs SET owner = ? WHERE id = ? AND coalesce(owner, '') IN (?, ?) RETURNING 1"
+        return bool(await self._db.rows(sql, new, run_id, old or "", new or old or ""))
+
+    async def delete(self, run_id: str) -> None:
+        """Charges stay: they are the account of what each day cost."""
+        for table in ("events", "orders", "checkpoints"):
+            await self._db.rows(f"DELETE FROM {table} WHERE run = ?", run_id)
+        await self._db.rows("DELETE FROM runs WHERE id = ?", run_id)
+
+    async def add_event(self, run_id: str, event: Event) -> None:
+        sql = "INSERT INTO events (run, at, record) VALUES (?, ?, ?)"
+        await self._db.rows(sql, run_id, event.at, _dump(event))
+
+    async def events(self, run_id: str) -> list[Event]:
+        rows = await self._db.rows("SELECT record FROM events WHERE run = ? ORDER BY id", run_id)
+        return [Event(**json.loads(record)) for (record,) in rows]
+
+    async def add_order(self, run_id: str, kind: Literal["cancel", "amend"], text: str) -> None:
+        sql = "INSERT INTO orders (run, kind, text) VALUES (?, ?, ?)"
+        await self._db.rows(sql, run_id, kind, text)
+
+    async def orders(self, ids: Collection[str]) -> list[Order]:
+        sql = f"SELECT id, run, kind, text FROM orders WHERE run IN ({_marks(ids)}) ORDER BY id"
+        rows = await self._db.rows(sql, *ids)
+        return [Order(id=row[0], run=row[1], kind=row[2], text=row[3]) for row in rows]
+
+    async def drop_order(self, order: Order) -> None:
+        await self._db.rows("DELETE FROM orders WHERE id = ?", order.id)
