@@ -1,0 +1,1 @@
+"""One run, from its issue to a branch. Start reading at `workflow`."""

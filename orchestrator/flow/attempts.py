@@ -1,0 +1,134 @@
+"""One hop's work: a single attempt, or the best of several."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
+from functools import partial
+
+from agents import advice
+from agents.model import AgentId
+from agents.outcome import Outcome, Tally
+from agents.worker import WorkOrder, WorkReport, work
+from orchestrator.crew import Post
+from orchestrator.flow.context import Context
+from orchestrator.gate.findings import Weight
+from orchestrator.gate.gate import Depth
+from orchestrator.request import Request
+from orchestrator.state import Job, Run
+from orchestrator.tasks import together
+
+
+@dataclass(frozen=True)
+class Attempt:
+    outcome: Outcome[WorkReport]
+    tree: str
+    commit: str
+
+
+def worker_id(run: Run, job: Job) -> AgentId:
+    return AgentId(run=run.id, contract=job.contract.id, role="worker", hop=len(job.hops))
+
+
+def worker_for(request: Request) -> Callable[..., Awaitable[Outcome[WorkReport]]]:
+    if not (request.worker or request.worker_cmd):
+        return work
+    from agents.outside import outside_worker
+
+    return outside_worker(request.worker, request.worker_cmd).work
+
+
+async def attempt_hop(context: Context, job: Job) -> tuple[Attempt, list[Tally]]:
+    """The attempt to go on with, and what all of them used."""
+    run = context.run
+    post = Post(
+        agent=worker_id(run, job),
+        model=run.request.model or context.crew.services.settings.models.worker,
+        commit=job.start,
+        tree=job.tree,
+        budget=job.contract.budget,
+        seconds=job.contract.deadline - job.seconds,
+    )
+    # Later hops improve on the winner, so only the first is tried several ways.
+    count = run.request.candidates if len(job.hops) == 1 and not run.request.diagnose else 1
+    agents = [post.agent.model_copy(update={"variant": str(n) if n else ""}) for n in range(count)]
+    attempts = await together(_attempt(context, job, replace(post, agent=each)) for each in agents)
+    best = await _choose(context, job, attempts) if count > 1 else attempts[0]
+    return best, [attempt.outcome.tally for attempt in attempts]
+
+
+async def _attempt(context: Context, job: Job, post: Post) -> Attempt:
+    run, request = context.run, context.run.request
+    order = WorkOrder(
+        assignment=context.assignment,
+        contract=job.contract,
+        hop=len(job.hops),
+        objections=job.objections,
+        reflection=advice.Reflection(**job.reflection) if job.reflection else None,
+        earlier=job.summary,
+        dependencies={
+            other.contract.id: other.summary
+            for other in run.jobs
+            if other.contract.id in job.contract.depends_on
+        },
+        diagnose=request.diagnose,
+    )
+    role = partial(worker_for(request), order=order)
+    outcome = await context.crew.send(post, Outcome[WorkReport], role)
+    if request.diagnose or outcome.tree == job.tree:
+        return Attempt(outcome, job.tree, job.commit)
+    tree = await _formatted(context, job, outcome.tree)
+    return Attempt(outcome, tree, await context.commit(tree, job.commit))
+
+
+async def _formatted(context: Context, job: Job, tree: str) -> str:
+    """Run the project's formatter, and keep what it did to the files that the worker changed."""
+    command = context.run.request.target.project.format
+    if not command:
+        return tree
+    context.record.show("formatting", job.contract.id)
+    async with context.crew.site.pool.lease(job.start, tree) as worktree:
+        done = await worktree.run(command, timeout=context.limits.check_timeout)
+        formatted = await worktree.snapshot()
+    if done.exit_code:
+        await context.record.warn(f"`format` exited with status {done.exit_code}.")
+    changed = [change.path for change in await context.mirror.changes(job.start, tree)]
+    return await context.mirror.overlay(tree, formatted, changed)
+
+
+async def _choose(context: Context, job: Job, attempts: list[Attempt]) -> Attempt:
+    """The gate filters, each survivor meets the others' tests, and the verifier's model picks."""
+    gate = context.gate
+    context.record.show(f"comparing {len(attempts)} candidates", job.contract.id)
+    done = {
+        each.tree: each
+        for each in attempts
+        if each.outcome.result and each.outcome.result.status == "done"
+    }
+    judgements = await together(
+        gate.judge(job.start, each.commit, depth=Depth.FULL, scope=job.contract.scope)
+        for each in done.values()
+    )
+    sound = [
+        (each, len(judgement.weighing(Weight.HOLD, Weight.QUESTION)))
+        for each, judgement in zip(done.values(), judgements, strict=True)
+        if not judgement.weighing(Weight.VETO)
+    ]
+    if not sound:
+        return next(iter(done.values()), attempts[0])
+    scores = []
+    for each, doubts in sound:
+        others = [other for other, _ in sound if other is not each]
+        passed = await together(gate.passes(each.commit, o.commit, job.start) for o in others)
+        scores.append((sum(passed), -doubts))
+    best = [each for (each, _), score in zip(sound, scores, strict=True) if score == max(scores)]
+    return best[await _pick(context, job, best)] if len(best) > 1 else best[0]
+
+
+async def _pick(context: Context, job: Job, attempts: list[Attempt]) -> int:
+    diffs = [await context.mirror.diff(job.start, each.commit) for each in attempts]
+    choice: int | None = await context.crew.adviser.consult(
+        worker_id(context.run, job).model_copy(update={"role": "picker"}),
+        int | None,  # type: ignore[arg-type]
+        partial(advice.pick, issue=context.run.request.issue.text, diffs=diffs),
+        context.crew.services.settings.models.verifier,
+    )
+    return min(range(len(diffs)), key=lambda n: len(diffs[n])) if choice is None else choice

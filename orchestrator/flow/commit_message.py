@@ -1,0 +1,42 @@
+"""The name of a run's branch and the message of its commit."""
+
+import re
+import textwrap
+
+from orchestrator.config.settings import CommitOptions
+from orchestrator.state import Run
+
+_LISTED_TESTS = 10
+
+
+def branch_name(run: Run) -> str:
+    words = re.findall(r"[a-z0-9]+", run.request.issue.title.lower())
+    number = run.request.issue.number
+    slug = "-".join([str(number), *words] if number else words)[:40].strip("-") or "fix"
+    mark = "unproven-" if run.request.target.project.check == ("none",) else ""
+    return f"mergewright/{mark}{slug}-{run.id}"
+
+
+def commit_message(run: Run, options: CommitOptions, *, draft: bool = False) -> str:
+    title = (run.jobs[0].title if len(run.jobs) == 1 else "") or run.request.issue.title
+    subject = textwrap.shorten(f"Draft: {title}" if draft else title, 72, placeholder="…")
+    summaries = [textwrap.fill(job.summary[:2000], 72) for job in run.jobs if job.summary]
+    proof = () if draft else run.judgement.proof.fail_to_pass
+    tests = [f"  {test}" for test in proof[:_LISTED_TESTS]]
+    if len(proof) > _LISTED_TESTS:
+        tests.append(f"  and {len(proof) - _LISTED_TESTS} more")
+    heading = "Fails before and passes after:" if proof else "Unproven: no test shows this change."
+    trailers = [f"Mergewright-Run: {run.id}"]
+    if options.sign_off:
+        trailers.append(f"Signed-off-by: {options.name} <{options.email}>")
+    body = _inert("\n\n".join([subject, *summaries, "\n".join([heading, *tests])]))
+    return "\n".join([body, "", *trailers, ""])
+
+
+def _inert(text: str) -> str:
+    """Forges act on commit messages, and terminals on what `git log` prints."""
+    text = re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", text)
+    text = re.sub(r"(?i)\[(skip[ -]\w+|\w+[ -]skip|no ci)\]", r"(\1)", text)
+    text = re.sub(r"(?<!\w)@(?=\w)", "@ ", text)
+    closing = r"(?i)\b(close[sd]?|fix(?:e[sd])?|resolve[sd]?|reopen(?:s|ed)?):?(\s+)"
+    return re.sub(closing + r"(?=\S*(?:[#!]|GH-|/issues/|/pulls?/)\d)", r"\1\2issue ", text)

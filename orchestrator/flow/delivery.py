@@ -1,0 +1,147 @@
+"""The run's writes to the outside: a branch, a merge, a pull request."""
+
+from collections.abc import Awaitable, Callable
+
+from pydantic import BaseModel
+
+from agents.outcome import StopReason
+from agents.seams import Journal
+from orchestrator.flow.commit_message import branch_name, commit_message
+from orchestrator.flow.context import Context, HaltError
+from orchestrator.flow.record import Ending
+from orchestrator.gate.findings import Weight
+from orchestrator.merge_queue import MergeQueue
+from orchestrator.state import Candidate
+from worktrees.branches import Branches
+from worktrees.errors import SetupError
+
+# Pushing these does the harm already: a workflow file runs with the repository's secrets.
+_UNPUSHABLE = {"protected_path", "possible_credential"}
+
+
+class Written(BaseModel, frozen=True, extra="forbid"):
+    value: str | None
+
+
+async def require_wanted(context: Context) -> None:
+    publisher = context.record.publisher
+    if publisher and (why := await publisher.withdrawn(context.run)):
+        raise HaltError(Ending.because(StopReason.USER, why))
+
+
+async def deliver(context: Context, candidate: Candidate) -> bool:
+    """False means that the target has moved under the work, which must be merged with it anew."""
+    run = context.run
+    await require_wanted(context)
+    commit = await _squash(context, candidate.tree, draft=False)
+    if run.request.into:
+        if not await _land(context, run.request.into, commit, candidate.approved):
+            return False
+    else:
+        await _push(context, commit)
+    await _publish(context, draft=False)
+    return True
+
+
+async def offer_draft(context: Context) -> None:
+    """Show an escalated run's work as a draft pull request, if no veto stands against it."""
+    run, gate = context.run, context.gate
+    if not (run.request.pr and run.commit) or run.request.into:
+        return
+    tree = await context.mirror.tree_of(run.commit)
+    judged = run.candidate and run.candidate.tree == tree and run.candidate.judgement
+    findings = judged.findings if judged else await gate.inspect(run.base, run.commit)
+    if any(finding.weight == Weight.VETO or finding.kind in _UNPUSHABLE for finding in findings):
+        return
+    await require_wanted(context)
+    if not run.pushed or await context.mirror.tree_of(run.pushed) != tree:
+        await _push(context, await _squash(context, tree, draft=True))
+    await _publish(context, draft=True)
+
+
+async def _squash(context: Context, tree: str, *, draft: bool) -> str:
+    """One commit of exactly that tree. It follows a draft, so that no push is ever forced."""
+    run, options = context.run, context.crew.services.settings.commit
+    message, parent = commit_message(run, options, draft=draft), run.pushed or run.base
+    commit = await context.mirror.commit(
+        tree, [parent], message, author=(options.name, options.email), when=run.created
+    )
+    await context.crew.keeper.keep(commit, commit, parent)
+    return commit
+
+
+async def _branches(context: Context) -> Branches:
+    publisher = context.record.publisher
+    if publisher is None or not context.run.request.pr:
+        return Branches(context.mirror)
+    remote = await publisher.remote()
+    return Branches(context.mirror, url=remote.url, auth_header=remote.auth_header)
+
+
+async def _write(
+    context: Context, name: str, key: str, action: Callable[[], Awaitable[str | None]]
+) -> str | None:
+    """One recorded outside write."""
+    run = context.run
+
+    async def act() -> Written:
+        # Saving fails if another worker has replaced this one, which then publishes nothing.
+        await context.record.save()
+        return Written(value=await action())
+
+    async def body(journal: Journal) -> Written:
+        return await journal.step(name, Written, act)
+
+    context.record.show(name)
+    engine = context.crew.services.engine
+    return (await engine.once(f"{run.id}/-/{name}/{key}", Written, body)).value
+
+
+async def _push(context: Context, commit: str) -> None:
+    run = context.run
+
+    async def push() -> str:
+        branches, name = await _branches(context), run.branch or branch_name(run)
+        if await branches.tip("mergewright"):
+            name = name.replace("/", "-")  # Git cannot have a branch and a folder of one name.
+        if await branches.create(name, commit):
+            return name
+        if run.pushed and await branches.advance(name, commit, run.pushed):
+            return name
+        raise SetupError(
+            f"Someone else has moved the branch {name}, so it was left alone.",
+            "Merge the kept work into it yourself.",
+        )
+
+    run.branch = await _write(context, "branch", commit, push)
+    run.commit = run.pushed = commit
+
+
+async def _land(context: Context, into: str, commit: str, approved: bool) -> bool:
+    run, options = context.run, context.crew.services.settings.commit
+    name = branch_name(run)
+
+    async def land() -> str | None:
+        branches, author = await _branches(context), (options.name, options.email)
+        queue = MergeQueue(context.crew.site, branches, into, author, [name] if approved else [])
+        landing = await queue.land({name: commit})
+        if landing.rejected and landing.commit == run.base:
+            raise SetupError(f"{into} refused the change.", landing.rejected[0].reason)
+        return None if landing.rejected else landing.commit
+
+    if landed := await _write(context, "merge", commit, land):
+        run.branch, run.commit = into, landed
+        return True
+    run.base = await (await _branches(context)).tip(into) or run.base
+    await context.record.save(f"{into} has moved, and the change no longer fits it")
+    return False
+
+
+async def _publish(context: Context, *, draft: bool) -> None:
+    run, publisher = context.run, context.record.publisher
+    if publisher and run.request.pr:
+        key = f"{run.commit}-{run.escalations}"
+        url = await _write(
+            context, "pull-request", key, lambda: publisher.publish(run, draft=draft)
+        )
+        run.pull_request = url or run.pull_request

@@ -1,0 +1,170 @@
+"""Carries a run that this process owns to its next stop, and stores that stop whatever it is."""
+
+import asyncio
+import traceback
+from contextlib import AsyncExitStack, suppress
+
+from agents.knowledge import gather
+from agents.outcome import StopReason
+from orchestrator.config.settings import config_folder
+from orchestrator.crew import Crew
+from orchestrator.flow.attempts import worker_id
+from orchestrator.flow.context import Context, HaltError
+from orchestrator.flow.delivery import offer_draft
+from orchestrator.flow.record import Ending, Record
+from orchestrator.flow.workflow import advance
+from orchestrator.lessons import Lessons
+from orchestrator.publishing import Publishers
+from orchestrator.services import Services
+from orchestrator.state import JobState, State
+from orchestrator.store.database import StoreError
+from orchestrator.store.runs import ReplacedError
+from orchestrator.tasks import first
+from orchestrator.workspace import Keeper
+from worktrees.errors import GitError, SetupError
+from worktrees.merge import merge
+from worktrees.mirror import Change, Mirror
+
+
+class Driver:
+    def __init__(self, services: Services, record: Record, publishers: Publishers | None) -> None:
+        self._services = services
+        self._record = record
+        self._run = record.run
+        self._publishers = publishers
+        self._held = AsyncExitStack()
+        self._mirror: Mirror | None = None
+        self._context: Context | None = None
+
+    async def drive(self) -> None:
+        """Cancelling this leaves the run as it stands, for another process to take up."""
+        async with self._held:
+            try:
+                await self._record.recall(self._run.id)
+                mirror = self._mirror = await self._open_mirror()
+                interruption = self._record.interruption
+                if interruption.done():
+                    ending = interruption.result()
+                else:
+                    ending = await first([self._work(mirror), asyncio.shield(interruption)])
+            except (StoreError, ReplacedError):
+                raise
+            except SetupError as error:
+                ending = Ending.because(StopReason.SETUP, str(error))
+            except (GitError, OSError) as error:
+                detail = f"{error}. Check the disk's free space and the repository, then resume."
+                ending = Ending.because(StopReason.SETUP, detail)
+            except Exception as error:
+                # Left active, the run would meet the same fault in every worker that took it up.
+                log = self._services.settings.home / f"fault-{self._run.id}.log"
+                log.write_text(traceback.format_exc())
+                detail = f"Mergewright itself failed: {error!r}. Please report it, with {log}."
+                ending = Ending.because(StopReason.SETUP, detail)
+            if ending is None:
+                raise ReplacedError(self._run.id)
+            await self._stop(ending)
+
+    async def _open_mirror(self) -> Mirror:
+        request, auth_header = self._run.request, None
+        if self._publishers and (publisher := await self._publishers(request)):
+            self._record.publisher = publisher
+            remote = await publisher.remote()
+            if remote.url.removesuffix(".git") == request.target.repo.removesuffix(".git"):
+                auth_header = remote.auth_header
+        mirror = await self._services.sites.mirror(request.target.repo, auth_header)
+        await mirror.resolve(self._run.base)
+        await self._keeper(mirror).fetch()
+        self._run.mirror = str(mirror.path)
+        return mirror
+
+    def _keeper(self, mirror: Mirror) -> Keeper:
+        return Keeper(self._services.store, mirror, self._run.id)
+
+    async def _work(self, mirror: Mirror) -> Ending:
+        run, services, target = self._run, self._services, self._run.request.target
+        self._record.show("setting up")
+        site = await self._held.enter_async_context(services.sites.open(mirror, target))
+        learnt = await Lessons(services.store.memos, target.repo).all()
+        knowledge = await gather(
+            mirror,
+            target.base,
+            run.request.issue.text,
+            operator_skills=config_folder() / "skills",
+            lessons=list(learnt.values()) if services.settings.lessons else [],
+        )
+        await self._record.warn(*mirror.warnings, *site.pool.warnings, *knowledge.warnings)
+        crew = Crew(services, site, self._keeper(mirror), self._record, knowledge)
+        context = self._context = Context(self._record, crew)
+        await self._cross_upgrade(context)
+        return await first([advance(context), self._check_base(context)])
+
+    async def _check_base(self, context: Context) -> Ending:
+        """Runs beside the agents, and ends only by raising on a broken environment."""
+        if not self._run.request.diagnose:
+            context.failing = (await context.gate.baseline(self._run.base)).failing
+        return await asyncio.Future()
+
+    async def _cross_upgrade(self, context: Context) -> None:
+        """A conversation recorded by other code starts afresh, on the files as it left them."""
+        run, edition = self._run, self._services.engine.edition
+        if run.edition not in ("", edition):
+            latest = await context.crew.keeper.latest()
+            for job in run.jobs:
+                if job.state == JobState.RUNNING and (tree := latest.get(worker_id(run, job).key)):
+                    job.tree, job.commit = tree, await context.commit(tree, job.commit)
+        run.edition = edition
+        await self._record.save()
+
+    async def _stop(self, ending: Ending) -> None:
+        run, record = self._run, self._record
+        run.stop, run.question = ending.stop, ending.question
+        if self._mirror:
+            # Each tree is pinned already, so a failure here loses nothing but the summary.
+            with suppress(GitError, OSError):
+                await self._account_for_work(self._mirror, ending)
+        if ending.state == State.ESCALATED:
+            run.escalations += 1
+            await self._offer_draft()
+        run.move(ending.state)
+        run.progress.doing.clear()
+        if record.publisher:
+            await record.publisher.announce(run)
+        await record.save(f"{ending.state}: {ending.stop.detail}")
+
+    async def _offer_draft(self) -> None:
+        if self._context:
+            try:
+                await offer_draft(self._context)
+            except (HaltError, SetupError) as error:
+                await self._record.warn(f"No draft pull request was opened. {error}")
+
+    async def _account_for_work(self, mirror: Mirror, ending: Ending) -> None:
+        run = self._run
+        if ending.state != State.DONE:
+            run.commit = await self._partial_work(mirror)
+        shown = run.candidate.tree if ending.state == State.DONE and run.candidate else run.commit
+        if run.commit and shown:
+            await self._keeper(mirror).keep("work", run.commit, run.base)
+            run.diffstat = _diffstat(await mirror.changes(run.base, shown))
+
+    async def _partial_work(self, mirror: Mirror) -> str | None:
+        """One commit of all that the workers have written, hops in flight included."""
+        run, latest = self._run, await self._keeper(mirror).latest()
+
+        async def commit(tree: str, *parents: str) -> str:
+            message = f"Unproven work of run {run.id}"
+            return await mirror.commit(tree, parents, message, when=run.created)
+
+        head = run.base
+        for job in run.jobs:
+            if not job.commit or run.request.diagnose:
+                continue
+            in_flight = job.state == JobState.RUNNING and latest.get(worker_id(run, job).key)
+            work = await commit(in_flight, job.commit) if in_flight else job.commit
+            head = await commit((await merge(mirror, head, work)).tree, head, work)
+        tree = await mirror.tree_of(head)
+        return None if tree == await mirror.tree_of(run.base) else await commit(tree, run.base)
+
+
+def _diffstat(changes: list[Change]) -> str:
+    return "\n".join(f"{each.path} +{each.added} -{each.removed}" for each in changes)

@@ -1,0 +1,97 @@
+"""Turns the planner's proposal into contracts."""
+
+from dataclasses import replace
+from functools import partial
+from graphlib import TopologicalSorter
+
+from agents.contract import WHOLE_REPOSITORY, Contract
+from agents.outcome import Outcome, StopReason
+from agents.planner import Plan, PlannedContract, plan
+from orchestrator.crew import hop_budget
+from orchestrator.flow.context import Context, HaltError
+from orchestrator.flow.record import Ending
+from orchestrator.state import Job, JobState, Question, Run
+
+PLANNER_STEPS = 25
+
+
+async def make_plan(context: Context) -> None:
+    """Plan, or plan again after a setback. With no usable plan, one contract takes the issue."""
+    run = context.run
+    proposal = None if run.request.diagnose else await _propose(context)
+    if proposal:
+        run.jobs = _jobs(run, list(proposal.contracts))
+        run.acceptance = tuple(proposal.acceptance)
+    elif not run.jobs:
+        goal = run.request.issue.title
+        run.jobs = _jobs(run, [PlannedContract(id="fix", goal=goal, scope=WHOLE_REPOSITORY)])
+    run.setback = ""
+    await context.record.save(f"plan: {', '.join(job.contract.id for job in run.jobs)}")
+
+
+def require_approval(run: Run) -> None:
+    if run.request.approve_plan and not run.plan_approved:
+        detail = "The plan awaits approval."
+        question = Question(kind="plan", text=describe(run.jobs))
+        raise HaltError(Ending.because(StopReason.NEEDS_HUMAN, detail, question))
+
+
+def describe(jobs: list[Job]) -> str:
+    return "\n".join(
+        f"- {job.contract.id} ({job.state}; scope {', '.join(job.contract.scope)}"
+        + "".join(f"; after {other}" for other in job.contract.depends_on)
+        + f"): {job.contract.goal}"
+        for job in jobs
+    )
+
+
+async def _propose(context: Context) -> Plan | None:
+    run = context.run
+    model = run.request.model or context.crew.services.settings.models.planner
+    post = context.post("planner", run.plans + 1, model, await context.mirror.tree_of(run.base))
+    steps = min(post.budget.steps, PLANNER_STEPS)
+    post = replace(post, budget=post.budget.model_copy(update={"steps": steps}))
+    role = partial(
+        plan,
+        assignment=context.assignment,
+        max_contracts=context.limits.max_contracts,
+        files=await context.mirror.files(run.base),
+        setback=run.setback,
+    )
+    outcome = await context.crew.send(post, Outcome[Plan], role)
+    fatal = await context.fatal(outcome.stop, post.agent)
+    run.plans += 1
+    run.count(outcome.tally)
+    if fatal:
+        raise HaltError(Ending(fatal))
+    if outcome.result is None:
+        run.warnings.append(f"The planner gave no usable plan. {outcome.stop.detail}")
+    return outcome.result
+
+
+def _jobs(run: Run, proposed: list[PlannedContract]) -> list[Job]:
+    """In an order that puts each contract after those it needs. One that a new plan keeps by id
+    keeps its owner, its hops and its files."""
+    limits = run.request.target.limits
+    by_id = {each.id: each for each in proposed}
+    order = TopologicalSorter({each.id: () for each in proposed})
+    for each in proposed:
+        order.add(each.id, *each.depends_on)
+    earlier = {job.contract.id: job for job in run.jobs}
+    jobs = []
+    for name in order.static_order():
+        terms = {
+            "goal": by_id[name].goal,
+            "scope": tuple(by_id[name].scope) or WHOLE_REPOSITORY,
+            "depends_on": tuple(by_id[name].depends_on),
+        }
+        if job := earlier.get(name):
+            revised = job.contract.model_copy(update=terms)
+            if revised != job.contract and len(job.hops) < revised.max_hops:
+                job.contract, job.state, job.stop = revised, JobState.PENDING, None
+        else:
+            fixed = {"deadline": limits.deadline, "max_hops": limits.max_hops}
+            fields = terms | fixed | {"id": name, "owner": f"worker-{name}"}
+            job = Job(contract=Contract.model_validate(fields | {"budget": hop_budget(limits)}))
+        jobs.append(job)
+    return jobs

@@ -1,0 +1,72 @@
+"""Puts the gated work before the verifier, and acts on what comes of it."""
+
+from agents.briefs import Objection
+from agents.outcome import StopReason
+from agents.verifier import ReviewBrief
+from orchestrator.flow.context import Context, HaltError
+from orchestrator.flow.record import Ending
+from orchestrator.flow.rework import send_back
+from orchestrator.gate.findings import Weight
+from orchestrator.review import convene, decide, objection
+from orchestrator.state import Candidate, Question, Review
+
+
+async def accepted(context: Context, candidate: Candidate) -> bool:
+    """False means that the work went back. Halts where only a person can decide."""
+    run = context.run
+    if candidate.revision != len(run.amendments):
+        candidate.revision, candidate.review, candidate.approved = len(run.amendments), None, False
+    if candidate.approved:
+        return True
+    review = candidate.review or await _review(context, candidate)
+    if review.blockers:
+        await _return_to_owners(context, review)
+        return False
+    needs = [hold.message for hold in run.judgement.weighing(Weight.HOLD)] + list(review.doubts)
+    if needs:
+        detail = f"A person must decide. {' '.join(needs)}"
+        question = Question(kind="change", text="\n".join(f"- {need}" for need in needs))
+        raise HaltError(Ending.because(StopReason.NEEDS_HUMAN, detail, question))
+    return True
+
+
+async def _review(context: Context, candidate: Candidate) -> Review:
+    run, judgement = context.run, context.run.judgement
+    settings = context.crew.services.settings
+    brief = ReviewBrief(
+        assignment=context.assignment,
+        diff=await context.mirror.diff(run.base, candidate.tree),
+        contracts={job.contract.id: job.contract.goal for job in run.jobs},
+        questions=tuple(map(objection, judgement.weighing(Weight.QUESTION))),
+        notes=tuple(map(objection, judgement.weighing(Weight.HOLD, Weight.NOTE))),
+        proof=judgement.proof.fail_to_pass,
+        claim="\n\n".join(
+            f"{job.contract.id}: {job.claim.replace('_', ' ')}.\n{job.evidence}"
+            for job in run.jobs
+            if job.claim != "done"
+        ),
+    )
+    post = context.post("verifier", run.reviews + 1, settings.models.verifier, candidate.tree)
+    outcomes = await convene(context.crew, post, brief)
+    fatal = [await context.fatal(outcome.stop, post.agent) for outcome in outcomes]
+    run.reviews += 1
+    for outcome in outcomes:
+        run.count(outcome.tally)
+    if stop := next(filter(None, fatal), None):
+        raise HaltError(Ending(stop))
+    review = candidate.review = decide(outcomes, brief, settings.review.verifiers)
+    await context.record.save(f"verifier: {review.decision}, confidence {review.confidence:.2f}")
+    return review
+
+
+async def _return_to_owners(context: Context, review: Review) -> None:
+    run = context.run
+    jobs = {job.contract.id: job for job in run.jobs}
+    by_owner: dict[str, list[Objection]] = {}
+    for blocker in review.blockers:
+        owner = blocker.contract if blocker.contract in jobs else run.jobs[-1].contract.id
+        raised = Objection(kind="review", message=blocker.summary, evidence=blocker.evidence)
+        by_owner.setdefault(owner, []).append(raised)
+    told = {name: send_back(run, jobs[name], raised) for name, raised in by_owner.items()}
+    for name, text in told.items():
+        await context.record.save(text, name)

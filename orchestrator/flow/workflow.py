@@ -1,0 +1,118 @@
+"""The run, top to bottom.
+
+Every stage reads the stored record to see what is left to do. So starting, resuming after a crash
+and carrying on after a person's answer are all the same call.
+"""
+
+from functools import partial
+
+from agents import advice
+from agents.briefs import Objection
+from agents.model import AgentId
+from agents.outcome import StopReason
+from orchestrator.flow.combining import combine
+from orchestrator.flow.context import Context, HaltError
+from orchestrator.flow.delivery import deliver, require_wanted
+from orchestrator.flow.hops import work_all
+from orchestrator.flow.planning import describe, make_plan, require_approval
+from orchestrator.flow.record import Ending
+from orchestrator.flow.reviewing import accepted
+from orchestrator.lessons import Lessons
+from orchestrator.state import Candidate, JobState, Question, Run, State
+
+
+async def advance(context: Context) -> Ending:
+    try:
+        await require_wanted(context)
+        while not (ending := await _round(context)):
+            pass  # A round that ends nothing has used a hop or the one replan, so this stops.
+    except HaltError as halt:
+        return halt.ending
+    return ending
+
+
+async def _round(context: Context) -> Ending | None:
+    run, record = context.run, context.record
+    if not run.jobs or run.setback:
+        await record.enter(State.PLANNING)
+        await make_plan(context)
+    require_approval(run)
+
+    _reopen_for_amendments(run)
+    if run.state == State.PLANNING or any(job.state != JobState.DONE for job in run.jobs):
+        await record.enter(State.RUNNING)
+        await work_all(context)
+        return _after_work(run)
+
+    await record.enter(State.REVIEWING)
+    if run.request.diagnose:
+        run.result = "diagnosed"
+        return Ending.because(StopReason.SUCCESS, f"Diagnosis: {_account(run)}")
+    candidate = await combine(context)
+    if candidate is None or not await accepted(context, candidate):
+        return None
+    if candidate.revision != len(run.amendments):
+        return None
+    if candidate.judgement is None:
+        return _non_fix(run)
+    if not await deliver(context, candidate):
+        return None
+    return await _fixed(context, candidate)
+
+
+def _reopen_for_amendments(run: Run) -> None:
+    """What a person adds after the last worker has finished still has to be done."""
+    unseen = run.amendments[run.amendments_worked :]
+    if unseen and all(job.state == JobState.DONE for job in run.jobs):
+        job = run.jobs[-1]
+        job.objections = tuple(Objection(kind="amendment", message=each.text) for each in unseen)
+        job.allow_another_hop()
+
+
+def _after_work(run: Run) -> Ending | None:
+    stopped = [Ending(job.stop) for job in run.jobs if job.stop]
+    if not stopped:
+        return None
+    if failed := [ending for ending in stopped if ending.state == State.FAILED]:
+        return failed[0]
+    details = " ".join(ending.stop.detail for ending in stopped)
+    blocked = [job for job in run.jobs if job.state == JobState.BLOCKED]
+    can_replan = not (run.replanned or run.request.diagnose)
+    if can_replan and any(len(job.hops) < job.contract.max_hops for job in blocked):
+        run.replanned, run.plan_approved = True, False
+        run.setback = (
+            f"{details}\n\nThe plan was:\n{describe(run.jobs)}\n\n"
+            "A contract that keeps its id keeps its work. Repeat finished ones unchanged. "
+            "If only a person can unblock this, submit the same plan."
+        )
+        return None
+    return Ending.because(stopped[0].stop.reason, details, Question(kind="answer", text=details))
+
+
+def _account(run: Run) -> str:
+    return "\n\n".join(part for job in run.jobs for part in (job.summary, job.evidence) if part)
+
+
+def _non_fix(run: Run) -> Ending:
+    if all(job.claim == "already_fixed" for job in run.jobs):
+        run.result = "already_fixed"
+        return Ending.because(StopReason.SUCCESS, f"Already fixed: {_account(run)}")
+    run.result = "cannot_reproduce"
+    detail = f"Cannot reproduce: {_account(run)}"
+    return Ending.because(StopReason.NEEDS_HUMAN, detail, Question(kind="answer", text=detail))
+
+
+async def _fixed(context: Context, candidate: Candidate) -> Ending:
+    run, services = context.run, context.crew.services
+    proof = run.judgement.proof.fail_to_pass
+    run.result = "fixed" if proof else "unproven"
+    if proof and services.settings.lessons:
+        diff = await context.mirror.diff(run.base, candidate.tree)
+        learnt = await context.crew.adviser.consult(
+            AgentId(run=run.id, role="lessons"),
+            tuple[str, ...],
+            partial(advice.lessons, issue=run.request.issue.text, summary=_account(run), diff=diff),
+        )
+        await Lessons(services.store.memos, run.request.target.repo).add(learnt)
+    how = "Fixed, with proof." if proof else "Accepted, but unproven: no test fails without it."
+    return Ending.because(StopReason.SUCCESS, how)

@@ -1,0 +1,99 @@
+"""Gets a repository ready for work: its mirror, its rules, its worktrees and its gate."""
+
+import asyncio
+from collections import Counter
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+
+from worktrees.checks.detect import detect
+
+from orchestrator.config.limits import Limits
+from orchestrator.config.reading import explained
+from orchestrator.config.repository import read_repository_file
+from orchestrator.config.settings import Settings
+from orchestrator.gate.gate import Gate
+from orchestrator.request import Target
+from worktrees.errors import SetupError
+from worktrees.mirror import Mirror
+from worktrees.pool import Pool
+
+
+@dataclass(frozen=True)
+class Site:
+    mirror: Mirror
+    pool: Pool
+    gate: Gate
+
+
+class Sites:
+    """Runs on one target share a site, and so one `setup` and one check of the base."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._check_slots = asyncio.Semaphore(settings.check_jobs or settings.jobs)
+        self._open: dict[Target, asyncio.Task[Site]] = {}
+        self._users: Counter[Target] = Counter()
+
+    async def mirror(self, source: str, auth_header: str | None = None) -> Mirror:
+        return await Mirror.open(source, self._settings.home, auth_header=auth_header)
+
+    async def target(
+        self,
+        mirror: Mirror,
+        base: str | None = None,
+        *,
+        check: str | None = None,
+        limits: Mapping[str, object] = {},
+        trusted: bool = True,
+    ) -> Target:
+        """Settle the base commit and its rules. `check` and `limits` are the user's flags."""
+        commit = await mirror.resolve(base)
+        project, wishes = await read_repository_file(mirror, commit)
+        if check is not None:
+            if not check.strip():
+                raise SetupError("--check is empty.", "Give the test command, or `none`.")
+            project = project.model_copy(update={"check": (check.strip(),)})
+        flags = {name: value for name, value in limits.items() if value is not None}
+        with explained(Limits, "A flag"):
+            allowed = Limits(**self._settings.limits.lowered(wishes).model_dump() | flags)
+        return Target(
+            repo=mirror.source,
+            base=commit,
+            base_branch=base or await mirror.default_branch(),
+            project=await detect(mirror, commit, project),
+            limits=allowed,
+            sandbox=self._settings.sandbox.enabled,
+            trusted=trusted,
+        )
+
+    @asynccontextmanager
+    async def open(self, mirror: Mirror, target: Target) -> AsyncIterator[Site]:
+        if target not in self._open:
+            self._open[target] = asyncio.create_task(self._prepare(mirror, target))
+        opening = self._open[target]
+        self._users[target] += 1
+        try:
+            yield await asyncio.shield(opening)
+        finally:
+            self._users[target] -= 1
+            if not self._users[target]:
+                del self._users[target], self._open[target]
+                opening.cancel()
+                (site,) = await asyncio.gather(opening, return_exceptions=True)
+                if isinstance(site, Site):
+                    await site.pool.close()
+
+    async def _prepare(self, mirror: Mirror, target: Target) -> Site:
+        options = self._settings.sandbox
+        if not target.sandbox:
+            options = options.model_copy(update={"enabled": False})
+        pool = await Pool.open(mirror, target.base, target.project, options, trusted=target.trusted)
+        gate = Gate(
+            pool,
+            self._settings.home / "baselines",
+            timeout=target.limits.check_timeout,
+            hunk_seconds=target.limits.hunk_budget,
+            limiter=self._check_slots,
+        )
+        return Site(mirror, pool, gate)

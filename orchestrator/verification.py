@@ -1,0 +1,74 @@
+"""Judges a ref that any person or agent wrote."""
+
+from pydantic import BaseModel
+
+from orchestrator.gate.findings import Decision, Finding, Judgement, Weight
+from orchestrator.sites import Site
+from orchestrator.state import Review
+from worktrees.errors import SetupError
+from worktrees.merge import merge
+from worktrees.mirror import Mirror
+
+_TRUNKS = ("main", "master", "origin/HEAD")
+
+
+class Verification(BaseModel, frozen=True, extra="forbid"):
+    base: str
+    commit: str
+    """The ref merged with the base: what was tested."""
+    judgement: Judgement
+    review: Review | None = None
+    cost: float = 0.0
+
+    @property
+    def verdict(self) -> Decision:
+        if self.review is None or self.judgement.weighing(Weight.VETO):
+            return self.judgement.decision
+        if self.review.decision == Decision.ACCEPTED and self.judgement.weighing(Weight.HOLD):
+            return Decision.NEEDS_HUMAN
+        return self.review.decision
+
+
+async def default_base(mirror: Mirror, ref: str) -> str | None:
+    """None, for the checked-out commit, unless that is the ref itself: then the trunk."""
+    commit = await mirror.resolve(ref)
+    if commit != await mirror.resolve(None):
+        return None
+    for trunk in _TRUNKS:
+        try:
+            return trunk if await mirror.resolve(trunk) != commit else None
+        except SetupError:
+            continue
+    return None
+
+
+async def gate_ref(site: Site, base: str, ref: str) -> Verification:
+    """The gate's word on what merging the ref into the base would give."""
+    mirror, commit = site.mirror, await site.mirror.resolve(ref)
+    fork = await mirror.merge_base(base, commit)
+    if fork is None:
+        raise SetupError(
+            f"{ref} and the base have unrelated histories.",
+            "Name the commit that it was written on with --base, or deepen a shallow clone.",
+        )
+    clash: tuple[Finding, ...] = ()
+    if fork != base:
+        merged = await merge(mirror, base, commit)
+        if merged.conflicts:
+            base, clash = fork, (_conflict(merged.conflicts),)
+        else:
+            commit = await mirror.commit(merged.tree, [base, commit], f"Merge {ref}")
+    judgement = await site.gate.judge(base, commit)
+    findings = sorted((*clash, *judgement.findings), key=lambda f: list(Weight).index(f.weight))
+    judgement = judgement.model_copy(update={"findings": tuple(findings)})
+    return Verification(base=base, commit=commit, judgement=judgement)
+
+
+def _conflict(paths: tuple[str, ...]) -> Finding:
+    return Finding(
+        kind="merge_conflict",
+        weight=Weight.HOLD,
+        message=f"It conflicts with the base in {', '.join(paths[:10])}, so it was judged where "
+        "it branched off. Merge the base into it.",
+        file=paths[0],
+    )
