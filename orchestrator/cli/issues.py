@@ -1,0 +1,49 @@
+"""Reads an issue from wherever the command line names it."""
+
+import re
+import sys
+from pathlib import Path
+from typing import BinaryIO
+
+from orchestrator.bot.forges import Forges
+from orchestrator.forge.locate import parse_issue
+from orchestrator.request import MAX_ISSUE_CHARACTERS, Issue
+from worktrees.errors import SetupError
+from worktrees.mirror import Mirror
+
+_LIKE_A_FILE = re.compile(r"\S+\.(md|txt|rst|markdown)", re.IGNORECASE)
+_MAX_BYTES = 4 * MAX_ISSUE_CHARACTERS + 8
+
+
+async def read_issue(argument: str, forges: Forges, mirror: Mirror) -> Issue:
+    if argument == "-":
+        return _from_stream(sys.stdin.buffer, "Standard input")
+    if parse_issue(argument):
+        return await forges.read_issue(argument, mirror)
+    path = Path(argument)
+    if _names_a_file(path):
+        with path.open("rb") as stream:
+            return _from_stream(stream, argument)
+    if _LIKE_A_FILE.fullmatch(argument):
+        raise SetupError(
+            f"There is no file {argument}.", "Correct the path, or describe the issue in words."
+        )
+    return Issue.from_text(argument)
+
+
+def _names_a_file(path: Path) -> bool:
+    """Pipes count, so that `<(gh issue view 1)` works."""
+    try:
+        return path.exists() and not path.is_dir()
+    except OSError:  # Most issues are too long to be a file's name.
+        return False
+
+
+def _from_stream(stream: BinaryIO, name: str) -> Issue:
+    data = stream.read(_MAX_BYTES)
+    try:
+        # A cut in mid-character must be reported as what it is: an issue that is too long.
+        text = data.decode("utf-8-sig", "strict" if len(data) < _MAX_BYTES else "replace")
+    except UnicodeDecodeError:
+        raise SetupError(f"{name} is not UTF-8 text.", "Save it as UTF-8.") from None
+    return Issue.from_text(text)

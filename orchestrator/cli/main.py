@@ -1,0 +1,69 @@
+"""The `mergewright` command. Only the module of the command that was typed is imported."""
+
+import os
+import sys
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+# Name: (module under orchestrator.cli, summary). The function has the command's name.
+COMMANDS = {
+    "fix": ("fix", "Turn issues into proven branches."),
+    "verify": ("verify", "Judge a branch that anyone wrote."),
+    "merge": ("merge", "Test branches together, and land those that pass."),
+    "status": ("status", "List runs, or sum up one."),
+    "resume": ("steer", "Carry on a run that crashed, failed or was cancelled."),
+    "cancel": ("steer", "End a run, and keep its work."),
+    "approve": ("steer", "Say yes to what a run asks."),
+    "reject": ("steer", "Say no to what a run asks."),
+    "say": ("steer", "Steer a live run, or answer one that waits."),
+    "worker": ("worker", "Take up detached and orphaned runs."),
+    "lessons": ("upkeep", "Read or delete what was learnt about a repository."),
+    "gc": ("upkeep", "Remove old worktrees, artifacts and records."),
+    "demo": ("demo", "Watch a whole run on a small project. Needs no key."),
+}
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"mergewright {version('mergewright')}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Fixes issues with coding agents. Nothing reaches a branch without proof.
+
+    Exit status: 0 done or accepted, 1 failed or rejected, 2 usage or set-up, 3 needs a person,
+    130 interrupted.
+    """
+
+
+def build_app(typed: list[str] | None = None) -> typer.Typer:
+    """With `typed`, the commands that it does not name are only listed."""
+    app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+    app.callback()(_root)
+    for name, (module, summary) in COMMANDS.items():
+        if typed is None or name in typed:
+            command = getattr(import_module(f"orchestrator.cli.{module}"), name)
+            app.command(name, short_help=summary)(command)
+        else:
+            app.command(name, short_help=summary)(lambda: None)
+    return app
+
+
+def main(arguments: list[str] | None = None) -> None:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    completing = "_MERGEWRIGHT_COMPLETE" in os.environ
+    typed = [word for word in arguments if not word.startswith("-")][:1]
+    try:
+        app = build_app(None if completing else typed)
+    except KeyboardInterrupt:
+        sys.exit(130)
+    app(arguments, prog_name="mergewright")

@@ -1,0 +1,64 @@
+"""`mergewright merge`."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from orchestrator.cli import options
+from orchestrator.cli.attend import open_runtime
+from orchestrator.cli.execute import Exit, execute
+from orchestrator.cli.terminal import coloured, emit, field, out, plain
+from orchestrator.merge_queue import Landing, MergeQueue
+from worktrees.branches import Branches
+from worktrees.errors import SetupError
+
+
+def merge(
+    refs: Annotated[list[str], Argument(metavar="REF...", help="Earlier ones win.")],
+    into: Annotated[
+        str | None, Option(metavar="BRANCH", help="Default: the checked-out branch.")
+    ] = None,
+    repo: options.Repo = ".",
+    check: options.Check = None,
+    no_sandbox: options.NoSandbox = False,
+    as_json: options.Json = False,
+) -> None:
+    """Test the refs together, and move the branch to exactly the commit that passed.
+
+    Needs no key. Exits 0 if all landed, 3 if the rest only need a person, and otherwise 1.
+    """
+
+    async def run() -> int:
+        async with open_runtime(no_sandbox=no_sandbox) as (runtime, forges):
+            mirror = await runtime.sites.mirror(repo, await forges.auth_header(repo))
+            branch, branches = into or await mirror.default_branch(), Branches(mirror)
+            if branch is None:
+                raise SetupError("No branch is checked out.", "Name the target with --into.")
+            commits = {ref: await mirror.resolve(ref) for ref in refs}
+            await branches.check_advanceable(branch)
+            target = await runtime.sites.target(mirror, await branches.tip(branch), check=check)
+            if target.project.check == ("none",):
+                raise SetupError("Nothing lands untested.", "Give the test command with --check.")
+            author = runtime.settings.commit.name, runtime.settings.commit.email
+            async with runtime.sites.open(mirror, target) as site:
+                landing = await MergeQueue(site, branches, branch, author).land(commits)
+        if as_json:
+            emit(landing.model_dump(mode="json"))
+        else:
+            _print(branch, landing)
+        if all(refusal.needs_human for refusal in landing.rejected):
+            return Exit.NEEDS_PERSON if landing.rejected else Exit.OK
+        return Exit.FAILED
+
+    execute(run())
+
+
+def _print(branch: str, landing: Landing) -> None:
+    for ref in landing.merged:
+        out.print(coloured("merged") + plain(f"   {ref}"))
+    for refusal in landing.rejected:
+        out.print(coloured("rejected") + plain(f" {refusal.ref}: {refusal.reason}"))
+    for finding in landing.findings:
+        field("Finding", coloured(finding.weight) + plain(f" {finding.message}"))
+    field("Branch", f"{branch} is at {landing.commit[:10]}")
+    field("Tests", f"{landing.tests_run} ran; {landing.check_runs} check runs in all")

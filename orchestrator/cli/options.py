@@ -1,0 +1,31 @@
+"""Arguments and flags that several commands take."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+RunId = Annotated[str, Argument(metavar="RUN", help="A run's id, or the start of it.")]
+Json = Annotated[bool, Option("--json", help="One JSON object a line; progress on stderr.")]
+Repo = Annotated[str, Option("--repo", metavar="PATH|URL", help="The repository.")]
+Base = Annotated[
+    str | None, Option("--base", metavar="REF", help="Default: the checked-out commit.")
+]
+Check = Annotated[
+    str | None,
+    Option("--check", metavar="CMD", help="The test command, or `none`. Default: detected."),
+]
+NoSandbox = Annotated[
+    bool, Option("--no-sandbox", help="Run commands unconfined, with your own permissions.")
+]
+Jobs = Annotated[int | None, Option("--jobs", min=1, metavar="N", help="Agents at work at once.")]
+Detach = Annotated[bool, Option("--detach", help="Leave the work to `mergewright worker`.")]
+MaxHops = Annotated[
+    int | None, Option("--max-hops", min=1, metavar="N", help="Hand-offs of one contract.")
+]
+MaxSteps = Annotated[
+    int | None, Option("--max-steps", min=1, metavar="N", help="Model calls in one hop.")
+]
+MaxCost = Annotated[float | None, Option("--max-cost", metavar="USD", help="Dollars for one run.")]
+Deadline = Annotated[
+    str | None, Option("--deadline", metavar="20m", help="Agent time for one contract.")
+]

@@ -1,0 +1,45 @@
+"""`mergewright status`."""
+
+import time
+from typing import Annotated
+
+from typer import Argument, Option
+
+from orchestrator.cli import options
+from orchestrator.cli.execute import Exit, execute
+from orchestrator.cli.summary import report, state_word
+from orchestrator.cli.terminal import coloured, err, one_line, out, plain
+from orchestrator.config.settings import load_settings
+from orchestrator.state import ACTIVE, Run
+from orchestrator.store.store import Store
+
+
+def status(
+    run_id: Annotated[str | None, Argument(metavar="[RUN]", help="Default: all.")] = None,
+    limit: Annotated[int, Option(min=1, metavar="N", help="How many runs to list.")] = 100,
+    as_json: options.Json = False,
+) -> None:
+    """List the newest runs, or sum up one. `orphaned` means that its process died: resume it."""
+
+    async def run() -> int:
+        with Store(load_settings()) as store:
+            runs = [await store.runs.get(run_id)] if run_id else await store.runs.latest(limit)
+            for each in runs:
+                live = each.state in ACTIVE and await store.is_live(each.id)
+                if as_json or run_id:
+                    report(each, as_json=as_json, live=live)
+                else:
+                    _print_row(each, live)
+        if not runs:
+            err.print('No runs yet. Start one with: mergewright fix "what is wrong"')
+        return Exit.OK
+
+    execute(run())
+
+
+def _print_row(run: Run, live: bool) -> None:
+    state = coloured(state_word(run, live))
+    state.pad_right(10 - len(state))
+    started = time.strftime("%Y-%m-%d %H:%M", time.localtime(run.created))
+    facts = plain(f"{started} {f'${run.progress.spend.cost:.2f}':>7}  ", "dim")
+    out.print(plain(f"{run.id}  ", "bold") + state + facts + one_line(run.request.issue.title, 70))

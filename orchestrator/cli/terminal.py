@@ -1,0 +1,44 @@
+"""Writes to the terminal. Whatever issues, models and repositories say stays plain text."""
+
+import json
+import re
+import sys
+
+from rich.console import Console
+from rich.text import Text
+
+out = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
+err = Console(markup=False, emoji=False, highlight=False, soft_wrap=True, stderr=True)
+
+COLOURS = {
+    **dict.fromkeys(("done", "accepted", "merged"), "green"),
+    **dict.fromkeys(("failed", "rejected", "veto"), "red"),
+    **dict.fromkeys(("escalated", "needs_human", "blocked", "orphaned", "hold"), "yellow"),
+    **dict.fromkeys(("cancelled", "pending", "note"), "dim"),
+}
+# Control characters, marks that reorder text, and halves of surrogate pairs.
+_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def plain(text: object, style: str = "") -> Text:
+    return Text(_UNSAFE.sub(lambda match: ascii(match[0])[1:-1], str(text)), style=style)
+
+
+def one_line(text: object, width: int = 200) -> Text:
+    line = " ".join(str(text).split())
+    return plain(line if len(line) <= width else line[: width - 1] + "…")
+
+
+def coloured(word: str) -> Text:
+    return plain(word, COLOURS.get(word, "cyan"))
+
+
+def field(label: str, value: Text | str) -> None:
+    """One labelled entry of a summary, with its later lines under its first."""
+    text = plain(value) if isinstance(value, str) else value
+    for number, line in enumerate(text.split("\n")):
+        out.print(Text(f"  {'' if number else label:<9} ", style="dim") + line)
+
+
+def emit(value: object) -> None:
+    print(json.dumps(value), file=sys.stdout, flush=True)
