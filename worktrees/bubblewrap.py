@@ -12,12 +12,6 @@ from worktrees.errors import SetupError
 from worktrees.process import LIFELINE, run_process
 from worktrees.toolchain import SYSTEM
 
-_ETC = (
-    *("ld.so.cache", "hosts", "nsswitch.conf", "localtime", "os-release"),
-    *("mime.types", "protocols", "services", "fonts", "ssl/certs", "ssl/openssl.cnf"),
-    *("ssl/cert.pem", "pki/ca-trust", "pki/tls/certs", "ca-certificates/extracted"),
-    *("java*", "maven/m2.conf", "php", "R", "chromium.d", "crypto-policies"),
-)
 _TMP_BYTES = str(4 << 30)
 # Process 1 of the sandbox: when it ends, the kernel ends the rest. --die-with-parent alone
 # misses a parent that dies during start-up, so a watcher stops the command when the lifeline is
@@ -98,13 +92,15 @@ def _base() -> tuple[str, ...]:
     words += ["--die-with-parent", "--new-session", "--as-pid-1"]
     words += ["--uid", str(uid), "--gid", str(gid), "--hostname", "localhost"]
     for path in SYSTEM:
+        if path.is_relative_to("/etc"):
+            continue
         if path.is_symlink():
             words += ["--symlink", str(path.readlink()), str(path)]
         elif path.exists():
             words += ["--ro-bind", str(path), str(path)]
-    for path in (path for pattern in _ETC for path in Path("/etc").glob(pattern)):
-        words += ["--ro-bind-try", str(path), str(path)]
-    words += ["--dev", "/dev", "--proc", "/proc", "--ro-bind", "/proc/sys", "/proc/sys"]
+    words += ["--dev", "/dev", "--proc", "/proc"]
+    if not os.getuid():  # Whatever its name inside, root owns these.
+        words += ["--ro-bind", "/proc/sys", "/proc/sys"]
     words += ["--ro-bind-try", "/sys/devices/system/cpu", "/sys/devices/system/cpu"]
     for folder in ("/tmp", "/var/tmp", "/run"):
         words += ["--size", _TMP_BYTES, "--tmpfs", folder]

@@ -1,7 +1,7 @@
 """The variables that commands get, and the package stores that go with them."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from worktrees.options import SandboxOptions
@@ -29,12 +29,20 @@ _FIXED = {
 }
 OFFLINE = {"UV_NO_SYNC": "1", "UV_OFFLINE": "1", "CARGO_NET_OFFLINE": "true", "PIP_RETRIES": "0"}
 
-STORES = (
-    *("go/pkg/mod", ".cargo/registry", ".cargo/git", ".m2/repository", ".nuget/packages"),
-    *(".local/share/uv/python", ".local/share/virtualenvs", ".cache/pypoetry/virtualenvs"),
-    *(".cache/ms-playwright", ".cache/node/corepack"),
-)
-"""Where package managers keep downloads under a home folder. None holds their credentials."""
+STORES = {
+    "go/pkg/mod": ("go.mod",),
+    ".cargo/registry": ("Cargo.toml",),
+    ".cargo/git": ("Cargo.toml",),
+    ".m2/repository": ("pom.xml",),
+    ".nuget/packages": (".csproj", ".fsproj"),
+    ".local/share/uv/python": ("uv.lock",),
+    ".local/share/virtualenvs": ("Pipfile",),
+    ".cache/pypoetry/virtualenvs": ("poetry.lock",),
+    ".cache/ms-playwright": ("package.json", "pyproject.toml"),
+    ".cache/node/corepack": ("package.json",),
+}
+"""Where package managers keep downloads under a home folder, and the files that show a
+project to need them. None holds credentials."""
 STORE_VARIABLES = ("CARGO_HOME", "GOPATH", "GOMODCACHE")
 """These move stores elsewhere. In the sandbox every store is in its usual place."""
 
@@ -55,12 +63,11 @@ def setup_variables(options: SandboxOptions, *, trusted: bool) -> dict[str, str]
     return public | _inherit(CERTIFICATES) | granted
 
 
-def rustup_parts() -> list[Path]:
-    root = Path(os.environ.get("RUSTUP_HOME") or Path.home() / ".rustup")
-    return [root / "toolchains", root / "settings.toml"]
+def rustup_home() -> Path:
+    return Path(os.environ.get("RUSTUP_HOME") or Path.home() / ".rustup")
 
 
-def users_stores() -> dict[str, Path]:
+def users_stores(files: Sequence[str]) -> dict[str, Path]:
     """The user's own package stores, by their usual place under a home folder."""
     stores = {name: Path.home() / name for name in STORES}
     if cargo := os.environ.get("CARGO_HOME"):
@@ -69,7 +76,11 @@ def users_stores() -> dict[str, Path]:
         stores["go/pkg/mod"] = Path(gopath.split(os.pathsep)[0], "pkg/mod")
     if modules := os.environ.get("GOMODCACHE"):
         stores["go/pkg/mod"] = Path(modules)
-    return {name: path for name, path in stores.items() if os.access(path, os.R_OK)}
+    return {
+        name: path
+        for name, path in stores.items()
+        if os.access(path, os.R_OK) and any(file.endswith(STORES[name]) for file in files)
+    }
 
 
 def _inherit(names: Iterable[str]) -> dict[str, str]:

@@ -31,11 +31,12 @@ _NO_PROMPTS = {
     "GCM_INTERACTIVE": "never",
     "SSH_ASKPASS_REQUIRE": "never",
 }
-# How the user reaches remotes. Any other GIT_ variable could point git at the wrong repository.
-_PERSONAL = (
+# Harmless, or how the user reaches remotes. Others could point git at the wrong repository.
+_KEPT = (
     "GIT_ALLOW_PROTOCOL",
     "GIT_ASKPASS",
-    "GIT_CONFIG_",
+    "GIT_EDITOR",
+    "GIT_PAGER",
     "GIT_EXEC_PATH",
     "GIT_HTTP_",
     "GIT_PROXY_",
@@ -112,7 +113,8 @@ class Git:
             for name in os.environ
             if name.startswith("GIT_")
             and name not in env
-            and not (self.personal and name.startswith(_PERSONAL))
+            and not name.startswith(_KEPT)
+            and not (self.personal and name.startswith("GIT_CONFIG_"))
         ]
         return git.Git(self.folder).execute(
             [*(["env", *unset] if unset else []), "git", *args],

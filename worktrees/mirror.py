@@ -190,7 +190,7 @@ class Mirror(Objects):
     def _clear_dead_locks(self) -> None:
         """Only fetches write these, and each holds our lock."""
         for pattern in (
-            "*.lock",
+            "shallow.lock",
             "refs/fetched/*.lock",
             "refs/source/**/*.lock",
             "refs/tags/**/*.lock",

@@ -109,7 +109,7 @@ class Pool:
     async def _survey(self) -> None:
         project, sandbox = self.project, self._sandbox
         found, ignored = await of_checkout(self.mirror, project)
-        self._users = found | Dependencies(stores=users_stores())
+        self._users = found | Dependencies(stores=users_stores(await self.mirror.files(self.base)))
         self._tags = await inner_git.list_tags(self.mirror)
         files = await installs.fingerprint(self.mirror, self.base, project.setup)
         # What an untrusted base installed or compiled is never given to another commit.
@@ -117,7 +117,8 @@ class Pool:
         if sandbox.bwrap:
             commands = [project.setup, project.format, project.build]
             commands += [*project.check, *project.lint, *project.services]
-            await asyncio.to_thread(sandbox.find_tools, commands, found, ignored)
+            with _disk_errors():
+                await asyncio.to_thread(sandbox.find_tools, commands, found, ignored)
             if not sandbox.bwrap.overlays and (found.folders or project.setup):
                 self.warnings.append(_NO_OVERLAYS)
 
@@ -184,7 +185,6 @@ class Pool:
             except (GitError, OSError):  # Whatever the last holder left, start from nothing.
                 if slot.root in stale:
                     raise
-        self._sandbox.prepare(slot)
         await inner_git.create(self.mirror, self._sandbox, slot, tracker, commit, self._tags)
         return tracker
 

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from worktrees import environment
-from worktrees.bubblewrap import Bubblewrap, Mount, identity
+from worktrees import environment, etc
+from worktrees.bubblewrap import Bubblewrap, Mount
 from worktrees.dependencies import Dependencies
 from worktrees.errors import SetupError
 from worktrees.files import is_plain_folder
@@ -58,6 +58,7 @@ class Sandbox:
         self._mirror = mirror
         self._home = Path.home() if len(Path.home().parts) > 1 else Path("/home/mergewright")
         self._tools: list[Path] = []
+        self._etc = Path()
 
     @classmethod
     async def open(cls, mirror: Mirror, options: SandboxOptions) -> "Sandbox":
@@ -75,6 +76,7 @@ class Sandbox:
     def find_tools(self, commands: Sequence[str], deps: Dependencies, ignored: list[Path]) -> None:
         """Decide what is mounted beside the system folders. Blocks."""
         checkout, state = self._mirror.checkout, self._mirror.home
+        self._etc = etc.prepare(state / "etc", self._home)
         tools = Toolchain([self._home, self._home / ".local", state, *filter(None, [checkout])])
         for folder in environment.search_path():
             tools.add_programs(folder)
@@ -83,8 +85,7 @@ class Sandbox:
             # What `setup` wrote is untrusted, and must not choose what is mounted.
             if not deps.folders[name].is_relative_to(state):
                 tools.add_environment(deps.folders[name])
-        for path in environment.rustup_parts():
-            tools.add(path)
+        tools.add(environment.rustup_home())
         self._tools = [
             path
             for path in tools.paths
@@ -115,14 +116,6 @@ class Sandbox:
         """Ignored folders of the checkout that are on PATH."""
         root = self._mirror.checkout
         return [str(p.relative_to(root)) for p in self._tools if root and p.is_relative_to(root)]
-
-    def prepare(self, slot: Slot) -> None:
-        uid, gid = identity()
-        nobody = "nobody:x:65534:65534::/:/bin/false\n"
-        (slot.control / "passwd").write_text(
-            f"mergewright:x:{uid}:{gid}::{self._home}:/bin/bash\n{nobody}"
-        )
-        (slot.control / "group").write_text(f"mergewright:x:{gid}:\nnogroup:x:65534:\n")
 
     async def run(self, slot: Slot, grant: Grant, launch: Launch) -> Completed:
         env = self._variables(slot, grant) | dict(launch.env)
@@ -208,7 +201,7 @@ class Sandbox:
             Mount(slot.lease, self.lease_inside(slot), "write"),
             Mount(slot.control, self.control_inside(slot)),
             Mount(self._mirror.path / "objects", self.objects_inside),
-            *(Mount(slot.control / name, Path("/etc", name)) for name in ("passwd", "group")),
+            *etc.mounts(self._etc, Path("/etc"), shown),
         ]
         if any(state.is_relative_to(path) for path in (*SYSTEM, *shown)):
             mounts.append(Mount(state, state, "hide"))

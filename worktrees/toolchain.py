@@ -99,7 +99,7 @@ class Toolchain:
             return
         parts: Sequence[str] = _PREFIX_PARTS
         if os.path.isdir(prefix / "shims"):  # noqa: PTH112
-            parts = _MANAGER_PARTS
+            parts = (".",) if prefix.name in (".pyenv", ".rbenv", ".nodenv") else _MANAGER_PARTS
         elif prefix.name == ".local":  # Its share/ holds keyrings and histories.
             parts = ("lib",)
         elif any(os.path.exists(prefix / mark) for mark in _PREFIX_MARKS):  # noqa: PTH110

@@ -126,12 +126,13 @@ class Tracker:
 
     def _scrub(self, folders: list[str]) -> None:
         """Undo what git overlooks: a `.git` in a tracked folder, and a folder's mode."""
+        usual = self._admin.stat().st_mode
         for name in folders:
             folder = f"{self._tree}/{name}"
             mode = os.lstat(folder).st_mode
             if not stat.S_ISDIR(mode):
                 raise GitError(f"{folder} is not a folder.")
-            if mode & stat.S_IRWXU != stat.S_IRWXU:
-                Path(folder).chmod(mode | stat.S_IRWXU)
+            if mode != usual:
+                Path(folder).chmod(stat.S_IMODE(usual))
             if os.path.lexists(f"{folder}/.git"):
                 remove(Path(folder, ".git"))

@@ -1,0 +1,70 @@
+"""The /etc that commands see: a copy of the few parts that programs need.
+
+The real one holds secrets, and mounting each part would slow every command.
+"""
+
+import hashlib
+import shutil
+import stat
+import tempfile
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from worktrees.bubblewrap import Mount, identity
+from worktrees.files import remove
+
+_PARTS = (
+    *("alternatives", "ld.so.cache", "hosts", "nsswitch.conf", "localtime", "os-release"),
+    *("mime.types", "protocols", "services", "fonts", "ssl/certs", "ssl/openssl.cnf"),
+    *("ssl/cert.pem", "pki/ca-trust", "pki/tls/certs", "ca-certificates/extracted"),
+    *("java*", "maven/m2.conf", "php", "R", "chromium.d", "crypto-policies"),
+)
+
+
+def prepare(parent: Path, home: Path) -> Path:
+    """A copy under `parent`, made anew when the host's files change."""
+    uid, gid = identity()
+    accounts = {
+        "passwd": f"mergewright:x:{uid}:{gid}::{home}:/bin/bash\n"
+        "nobody:x:65534:65534::/:/bin/false\n",
+        "group": f"mergewright:x:{gid}:\nnogroup:x:65534:\n",
+    }
+    parts = sorted(path for glob in _PARTS for path in Path("/etc").glob(glob) if path.exists())
+    state = repr([accounts, [(path, path.stat().st_mtime) for path in parts]])
+    folder = parent / hashlib.sha256(state.encode()).hexdigest()[:20]
+    if folder.exists():
+        return folder
+    parent.mkdir(exist_ok=True)
+    draft = Path(tempfile.mkdtemp(dir=parent))
+    for name, text in accounts.items():
+        (draft / name).write_text(text)
+    for path in parts:
+        _copy_public(path.resolve(), draft / path.relative_to("/etc"))
+    with suppress(OSError):  # Another process may have been first.
+        draft.rename(folder)
+    remove(draft)
+    return folder
+
+
+def mounts(source: Path, target: Path, shown: list[Path]) -> Iterator[Mount]:
+    """One mount, split only where it must leave room for a `shown` path."""
+    if target in shown:
+        return
+    if source.is_dir() and any(target in path.parents for path in shown):
+        for part in source.iterdir():
+            yield from mounts(part, target / part.name, shown)
+    else:
+        yield Mount(source, target)
+
+
+def _copy_public(source: Path, target: Path) -> None:
+    mode = source.lstat().st_mode
+    if not mode & stat.S_IROTH:
+        return
+    target.parent.mkdir(parents=True, exist_ok=True)
+    if stat.S_ISDIR(mode):
+        for child in source.iterdir():
+            _copy_public(child, target / child.name)
+    else:
+        shutil.copyfile(source, target, follow_symlinks=False)
