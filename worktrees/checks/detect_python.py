@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Iterator
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 
 from worktrees.checks.survey import ROOT, Guess, Survey, outermost
 
@@ -90,20 +90,17 @@ def _interpreter(survey: Survey, folder: PurePosixPath) -> tuple[str, bool | Non
         return "uv run python", None
     if re.search(r"\bpoetry install\b", survey.setup):
         return "poetry run python", None
+    up = "../" * len(folder.parts)
     if made := re.search(r"(?<![\w/-])(\.?venv)/bin/", survey.setup):
-        return f"{'../' * len(folder.parts)}{made[1]}/bin/python", None
-    for environment in _environments(survey, folder):
-        if (python := environment / "bin" / "python").exists():
-            return shlex.quote(str(python)), any(environment.glob("lib/*/site-packages/pytest"))
+        return f"{up}{made[1]}/bin/python", None
+    for top, way in ((folder, ""), (ROOT, up)):
+        for name in (".venv", "venv"):
+            found = survey.checkout and survey.checkout / top / name
+            if found and (found / "bin" / "python").exists():
+                return f"{way}{name}/bin/python", any(found.glob("lib/*/site-packages/pytest"))
     names = [name for name in ("python", "python3") if shutil.which(name)]
     for name in names:
         # Run away from the repository, so that none of its code is imported.
         if not subprocess.run([name, "-c", _FIND_PYTEST], cwd="/", capture_output=True).returncode:
             return name, True
     return (names[-1] if names else shlex.quote(sys.executable)), False
-
-
-def _environments(survey: Survey, folder: PurePosixPath) -> list[Path]:
-    if survey.checkout is None:
-        return []
-    return [survey.checkout / top / name for top in (folder, ROOT) for name in (".venv", "venv")]

@@ -1,0 +1,35 @@
+"""jest and vitest, which `hooks/preload.cjs` joins, and `node --test`."""
+
+from worktrees.checks.events import read_events
+from worktrees.checks.runner import Results, Runner, Site
+
+_PRELUDE = r"""
+export NODE_OPTIONS="--require \"$MERGEWRIGHT_HOOKS/preload.cjs\" ${NODE_OPTIONS-}"
+"""
+# Node chooses its reporters before it preloads anything, so they go on its command line.
+# The shim also puts back the preload, where a script has replaced NODE_OPTIONS.
+_NODE = r"""
+[[ ${NODE_OPTIONS-} == *"$MERGEWRIGHT_HOOKS"* ]] ||
+    export NODE_OPTIONS="--require \"$MERGEWRIGHT_HOOKS/preload.cjs\" ${NODE_OPTIONS-}"
+[[ " $* " == *" --test "* && ( $1 == -* || $1 == */tsx ) ]] || exec "$real" "$@"
+args=()
+while (($#)); do
+    case $1 in
+        --test-reporter | --test-reporter-destination) shift ;;
+        --test-reporter=* | --test-reporter-destination=*) ;;
+        --test) args+=(--test --test-reporter=spec --test-reporter-destination=stdout
+            "--test-reporter=$MERGEWRIGHT_HOOKS/node.cjs" --test-reporter-destination=stderr) ;;
+        *) args+=("$1") ;;
+    esac
+    shift
+done
+exec "$real" "${args[@]}"
+"""
+
+
+def read(site: Site, results: Results) -> None:
+    for runner in ("node", "jest", "vitest"):
+        read_events(site, results, runner)
+
+
+RUNNER = Runner(read, _PRELUDE, {"node": _NODE})
