@@ -10,7 +10,9 @@ from worktrees.project import Strings
 class McpServer(BaseModel, frozen=True, extra="forbid"):
     """One `[mcp.NAME]` table of the operator's settings."""
 
-    command: Strings = Field((), description="The program that serves on stdio, and its arguments.")
+    command: str | tuple[str, ...] = Field(
+        (), description="The program that serves on stdio, and its arguments: a line or a list."
+    )
     url: str = Field("", description="The address of a Streamable HTTP server.")
     env: dict[str, str] = Field({}, repr=False, description="Variables for `command`.")
     headers: dict[str, str] = Field({}, repr=False, description="Headers sent to `url`.")

@@ -1,0 +1,54 @@
+"""The model APIs that outside workers speak: where they are, and what may be asked of them."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from agents.credentials import api_key
+
+FREE_PATH = "/v1/messages/count_tokens"
+# Tools that the worker runs itself. One that the provider runs, such as a web search, would give
+# the sandbox a network, and is billed apart from tokens.
+_LOCAL_TOOLS = (
+    *("custom", "function", "namespace", "tool_search", "local_shell", "apply_patch"),
+    *("bash_", "text_editor_", "memory_"),
+)
+
+
+@dataclass(frozen=True)
+class Api:
+    name: str
+    url: str
+    """What precedes `/v1`."""
+    paths: tuple[str, ...]
+    key_variable: str
+    key: str = field(repr=False)
+    """Empty when the operator has none."""
+
+
+def anthropic_api() -> Api:
+    url = os.environ.get("ANTHROPIC_BASE_URL", "").strip() or "https://api.anthropic.com"
+    paths = ("/v1/messages", FREE_PATH)
+    return Api("anthropic", url.rstrip("/"), paths, "ANTHROPIC_API_KEY", api_key())
+
+
+def openai_api() -> Api:
+    url = os.environ.get("OPENAI_BASE_URL", "").strip() or "https://api.openai.com"
+    key = os.environ.get("OPENAI_API_KEY", "").strip()
+    paths = ("/v1/responses", "/v1/responses/compact")
+    return Api("openai", url.rstrip("/").removesuffix("/v1"), paths, "OPENAI_API_KEY", key)
+
+
+def variables(api: Api, url: str, key: str) -> dict[str, str]:
+    """What makes the API's usual clients talk to `url`."""
+    base = {"OPENAI_BASE_URL": f"{url}/v1"} if api.name == "openai" else {"ANTHROPIC_BASE_URL": url}
+    return base | {api.key_variable: key}
+
+
+def forbidden_feature(request: Mapping[str, Any]) -> str:
+    """The name of anything in a request that cannot be metered or would leave the sandbox."""
+    kinds = [str(tool.get("type") or "custom") for tool in request.get("tools") or ()]
+    remote = [kind for kind in kinds if not kind.startswith(_LOCAL_TOOLS)]
+    remote += [name for name in ("mcp_servers", "container", "background") if request.get(name)]
+    return ", ".join(remote)

@@ -1,0 +1,108 @@
+"""How each known agent is started unattended, with its own files kept out of the worktree."""
+
+import shlex
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from agents.outside.apis import Api, anthropic_api, openai_api
+
+
+@dataclass(frozen=True)
+class Job:
+    order: str
+    model: str
+    seconds: float
+    proxy_url: str
+    scratch: Path
+    """Writable and outside the worktree, as commands see it."""
+
+
+@dataclass(frozen=True)
+class Launch:
+    command: str
+    stdin: str
+    env: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Program:
+    api: Callable[[], Api]
+    install: str
+    launch: Callable[[str, Job], Launch]
+    """Is given the quoted path of the executable."""
+
+
+def _claude(executable: str, job: Job) -> Launch:
+    # --bare skips the repository's hooks and MCP servers, and any subscription login.
+    tools = "Bash,Read,Edit,Write"
+    flags = [
+        *("--print", "--bare", "--no-session-persistence", "--model", job.model),
+        *("--permission-mode", "dontAsk", "--tools", tools, "--allowedTools", tools),
+    ]
+    env = {
+        "CLAUDE_CONFIG_DIR": str(job.scratch / "claude"),
+        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+    }
+    return Launch(f"{executable} {shlex.join(flags)}", job.order, env)
+
+
+def _mini(executable: str, job: Job) -> Launch:
+    import yaml
+
+    settings = {
+        # In a file, because an argument may hold only 128 KB.
+        "run": {"task": job.order},
+        "agent": {"agent_class": "default", "cost_limit": 0},
+        "environment": {"timeout": int(job.seconds) + 1},
+        "model": {"model_name": f"anthropic/{job.model}", "cost_tracking": "ignore_errors"},
+    }
+    config, record = (shlex.quote(str(job.scratch / name)) for name in ("mini.yaml", "mini.json"))
+    # It exits 0 even when it gives up, so its own record decides.
+    command = (
+        f"cat >{config} && {executable} -c mini -c {config} -o {record}"
+        f""" && grep -m1 '"exit_status":' {record} | tee /dev/stderr | grep -q Submitted"""
+    )
+    env = {
+        "MSWEA_CONFIGURED": "true",
+        "MSWEA_SILENT_STARTUP": "1",
+        "MSWEA_GLOBAL_CONFIG_DIR": str(job.scratch / "mini"),
+        "LITELLM_LOCAL_MODEL_COST_MAP": "true",
+    }
+    return Launch(command, yaml.safe_dump(settings), env)
+
+
+_CODEX_CONFIG = """\
+model_provider = "metered"
+web_search = "disabled"
+
+[analytics]
+enabled = false
+
+[features]
+plugins = false
+
+[model_providers.metered]
+name = "Mergewright"
+base_url = "{url}/v1"
+env_key = "OPENAI_API_KEY"
+"""
+
+
+def _codex(executable: str, job: Job) -> Launch:
+    # Its own sandbox cannot nest in ours. The default worker model is not one that it can use.
+    flags = ["--sandbox", "danger-full-access", "--ephemeral", "--skip-git-repo-check"]
+    flags += [] if "claude" in job.model else ["--model", job.model]
+    config = shlex.quote(_CODEX_CONFIG.format(url=job.proxy_url))
+    command = (
+        f'mkdir -p "$CODEX_HOME" && printf %s {config} >"$CODEX_HOME/config.toml"'
+        f" && {executable} exec {shlex.join(flags)} -"
+    )
+    return Launch(command, job.order, {"CODEX_HOME": str(job.scratch / "codex")})
+
+
+PROGRAMS = {
+    "claude": Program(anthropic_api, "npm install --global @anthropic-ai/claude-code", _claude),
+    "codex": Program(openai_api, "npm install --global @openai/codex", _codex),
+    "mini": Program(anthropic_api, "pipx install mini-swe-agent", _mini),
+}
