@@ -1,0 +1,60 @@
+import pytest
+
+from tests.repos import Repo
+from worktrees.checks.detect import detect, suggest_setup
+from worktrees.errors import SetupError
+from worktrees.mirror import Mirror
+from worktrees.project import Project
+
+PLACEHOLDER = '{"scripts": {"test": "echo \\"Error: no test specified\\" && exit 1"}}'
+VENV = {".venv/bin/python": ""}
+WITH_PYTEST = VENV | {".venv/lib/python3.11/site-packages/pytest/__init__.py": ""}
+CASE = "import unittest\n"
+PYTHON = ".venv/bin/python"
+
+
+@pytest.fixture
+def open_repo(tmp_path, home):
+    async def open_repo(files):
+        repo = Repo(tmp_path / "repo", {".gitignore": ".venv/\n"} | files)
+        return await Mirror.open(str(repo.path), home), repo.git("rev-parse", "HEAD")
+
+    return open_repo
+
+
+@pytest.mark.parametrize(
+    ("files", "commands"),
+    [
+        (WITH_PYTEST | {"src/a.py": ""}, [f'PYTHONPATH="$PWD/src" {PYTHON} -m pytest']),
+        (VENV | {"tests/test_a.py": CASE}, [f"{PYTHON} -m unittest discover -s ./tests"]),
+        (VENV | {"manage.py": "", "a/tests.py": CASE}, [f"{PYTHON} manage.py test --noinput"]),
+        ({"package.json": PLACEHOLDER, "index.js": ""}, ["node --test"]),
+        ({"go.mod": "", "a.go": "", "tools/gen.py": ""}, ["go test ./..."]),
+        ({"Makefile": "X := 1\ntest: all\n\t./run\n", "gen.py": ""}, ["make test"]),
+        (
+            WITH_PYTEST
+            | {"api/pyproject.toml": "", "api/test_a.py": "", "examples/x/Cargo.toml": ""}
+            | {"web/package.json": '\ufeff{"scripts": {"test": "jest"}}'},
+            [f"cd ./api && ../{PYTHON} -m pytest", "cd ./web && npm test"],
+        ),
+    ],
+)
+async def test_the_check_is_detected(open_repo, files, commands):
+    assert list((await detect(*await open_repo(files), Project())).check) == commands
+
+
+async def test_tests_of_compiled_output_get_a_build(open_repo):
+    files = {"package.json": '{"scripts": {"test": "node --test dist/", "build": "tsc"}}'}
+    assert (await detect(*await open_repo(files), Project())).build == "(npm run build)"
+
+
+async def test_a_repository_with_nothing_to_run_names_the_flag(open_repo):
+    with pytest.raises(SetupError, match="--check"):
+        await detect(*await open_repo({"README.md": "", "package.json": "["}), Project())
+
+
+async def test_setup_follows_the_lock_files_and_the_check_follows_setup(open_repo):
+    source = await open_repo({"uv.lock": "", "package-lock.json": "", "test_a.py": "def test(): 0"})
+    setup = await suggest_setup(*source)
+    assert setup == "uv sync --frozen && npm ci"
+    assert (await detect(*source, Project(setup=setup))).check == ("uv run python -m pytest",)

@@ -1,0 +1,120 @@
+import json
+
+import pytest
+
+pytestmark = pytest.mark.needs("bwrap")
+
+SUITE = """
+const assert = require("node:assert");
+describe("sum", () => {
+  it("breaks", () => assert.equal(1, 2));
+  it("adds", () => {});
+  it.skip("waits", () => {});
+});
+"""
+NODE_IMPORT = 'const { describe, it } = require("node:test");\n'
+SCRIPTS = [
+    pytest.param("node --test --test-reporter tap", marks=pytest.mark.needs("npm")),
+    pytest.param("jest --bail", marks=pytest.mark.needs("npm", "jest")),
+    pytest.param("vitest --globals --bail 1", marks=pytest.mark.needs("npm", "vitest")),
+]
+RUST = """
+/// ```
+/// assert_eq!(calc::two(), 2);
+/// ```
+pub fn two() -> u8 { 2 }
+mod inner;
+"""
+CRATE = {
+    "Cargo.toml": '[workspace]\nmembers = ["calc"]\nresolver = "2"\n',
+    "calc/Cargo.toml": '[package]\nname = "calc"\nversion = "0.1.0"\nedition = "2021"\n',
+}
+
+
+def package(script, tests):
+    head = NODE_IMPORT if script.startswith("node") else ""
+    manifest = json.dumps({"scripts": {"test": script}})
+    return {"web/package.json": manifest} | {f"web/{n}": head + t for n, t in tests.items()}
+
+
+def go_tests(name, *functions, imports='"testing"'):
+    return f"package {name}\nimport ({imports})\n" + "\n".join(functions) + "\n"
+
+
+@pytest.mark.parametrize("script", SCRIPTS)
+async def test_javascript_behind_npm(check, statuses, script):
+    tests = {"a.test.js": SUITE, "b.test.js": 'require("./missing");', "c.test.js": SUITE}
+    only = ["web/a.test.js", "web/b.test.js"]
+    report = await check(package(script, tests), only=only)
+    assert statuses(report) == {
+        "web/a.test.js::sum::breaks": "failed",
+        "web/a.test.js::sum::adds": "passed",
+        "web/a.test.js::sum::waits": "skipped",
+        "web/b.test.js": "error",
+    }, report.output
+    assert "missing" in report.cases["web/b.test.js"].message
+    assert (report.runner, report.selected, report.exit_code) == (script.split()[0], True, 1)
+
+
+@pytest.mark.parametrize("script", SCRIPTS[:2])
+async def test_process_exit_zero_is_not_complete(check, script):
+    report = await check(package(script, {"a.test.js": 'it("leaves", () => process.exit(0));'}))
+    assert not report.complete
+
+
+@pytest.mark.needs("go")
+async def test_go(check, statuses):
+    files = {
+        "go.mod": "module example.invalid/m\ngo 1.20\n",
+        "a/a_test.go": go_tests(
+            "a",
+            'func TestBad(t *testing.T) { t.Run("x", func(t *testing.T) { t.Fatal("no") }) }',
+            "func TestOk(t *testing.T) {}",
+            "func TestSkip(t *testing.T) { t.Skip() }",
+        ),
+        "b/b_test.go": go_tests("b", "func TestB(t *testing.T) { missing() }"),
+        "c/c_test.go": go_tests(
+            "c",
+            "func TestMain(m *testing.M) { os.Exit(0) }",
+            "func TestC(t *testing.T) {}",
+            imports='"os"; "testing"',
+        ),
+        "d/d.go": "package d\n",
+    }
+    report = await check(files, "go test -vet=off -failfast ./...")
+    assert statuses(report, complete=False) == {
+        "a/a_test.go::TestBad": "failed",
+        "a/a_test.go::TestBad/x": "failed",
+        "a/a_test.go::TestOk": "passed",
+        "a/a_test.go::TestSkip": "skipped",
+        "b": "error",
+    }, report.output
+    assert report.problem == "The tests of example.invalid/m/c stopped before their end."
+    assert "undefined: missing" in report.cases["b"].message
+
+
+@pytest.mark.needs("cargo")
+async def test_cargo(check, statuses):
+    files = CRATE | {
+        "calc/src/lib.rs": RUST,
+        "calc/src/inner.rs": '#[test] fn bad() { panic!("no") }\n#[test] #[ignore] fn later() {}',
+        "calc/tests/api.rs": "#[test] #[should_panic] fn ok() { panic!() }",
+    }
+    report = await check(files)
+    assert statuses(report) == {
+        "calc/src/lib.rs::inner::bad": "failed",
+        "calc/src/lib.rs::inner::later": "skipped",
+        "calc/tests/api.rs::ok": "passed",
+        "calc/src/lib.rs::two (doc test 1)": "passed",
+    }, report.output
+    bad = report.cases["calc/src/lib.rs::inner::bad"]
+    assert (bad.file, bad.name, "panicked" in bad.message) == ("calc/src/inner.rs", "bad", True)
+
+
+@pytest.mark.needs("cargo")
+@pytest.mark.parametrize(
+    ("body", "cases"), [("std::process::exit(0)", {}), ("gone()", {"calc/src/lib.rs": "error"})]
+)
+async def test_rust_that_exits_or_does_not_compile_is_not_complete(check, statuses, body, cases):
+    report = await check(CRATE | {"calc/src/lib.rs": f"#[test] fn a() {{ {body} }}"})
+    assert statuses(report, complete=False) == cases
