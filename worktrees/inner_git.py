@@ -27,9 +27,7 @@ async def list_tags(mirror: Mirror) -> bytes:
     return await mirror.git.raw("for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
 
 
-async def create(
-    mirror: Mirror, sandbox: Sandbox, slot: Slot, tracker: Tracker, commit: str, tags: bytes
-) -> None:
+def create(mirror: Mirror, sandbox: Sandbox, slot: Slot, commit: str, tags: bytes) -> None:
     folder = slot.lease / "git"
     for name in ("objects/info", "refs", "info"):
         (folder / name).mkdir(parents=True)
@@ -42,9 +40,13 @@ async def create(
     shutil.copy(slot.admin / "exclude", folder / "info/exclude")
     if (mirror.path / "shallow").exists():
         shutil.copy(mirror.path / "shallow", folder)
-    # The index is HEAD's, so that `git diff` shows all the work so far.
     shutil.copy2(slot.admin / "index", folder)
-    await tracker.git("read-tree", "--reset", commit, env={"GIT_INDEX_FILE": str(folder / "index")})
     pointer = b"gitdir: " + os.fsencode(sandbox.lease_inside(slot) / "git") + b"\n"
     for path in (slot.control / "gitfile", Path(slot.tree, ".git")):
         path.write_bytes(pointer)
+
+
+async def unstage(slot: Slot, tracker: Tracker, commit: str) -> None:
+    """Make the index HEAD's, so that `git diff` shows the work so far. No command has run yet."""
+    index = slot.lease / "git/index"
+    await tracker.git("read-tree", "--reset", commit, env={"GIT_INDEX_FILE": str(index)})

@@ -16,12 +16,12 @@ from worktrees.scope import is_lock_file
 
 _MANIFESTS = (
     *("pyproject.toml", "setup.py", "setup.cfg", "Pipfile", "*requirements*.txt", "*.gemspec"),
-    *("requirements/*", "constraints*.txt", "environment.y*ml", ".python-version", "tox.ini"),
+    *("constraints*.txt", "environment.y*ml", ".python-version", "tox.ini"),
     *("package.json", "pnpm-workspace.yaml", ".npmrc", ".yarnrc*", ".nvmrc", "*.patch"),
     *("Cargo.toml", "rust-toolchain*", "go.mod", "go.work", "Gemfile", "composer.json", "mix.exs"),
     *("pom.xml", "*.gradle", "*.gradle.kts", "*.csproj", ".tool-versions", "Makefile"),
 )
-_MANIFEST = re.compile("|".join(f"(?:^|/){translate(glob)}" for glob in _MANIFESTS))
+_MANIFEST = re.compile("|".join(map(translate, _MANIFESTS)))
 _STORES = (*STORES, ".local/lib", ".gem")
 _DISPOSABLE = ("__pycache__", ".pytest_cache")
 
@@ -32,9 +32,14 @@ async def fingerprint(mirror: Mirror, commit: str, command: str) -> str:
     ids = {
         path: entry.id
         for path, entry in (await mirror.entries(commit)).items()
-        if is_lock_file(path) or path in words or _MANIFEST.search(path)
+        if path in words or _decides_install(path)
     }
     return digest(command, ids)
+
+
+def _decides_install(path: str) -> bool:
+    folder, _, name = path.rpartition("/")
+    return is_lock_file(name) or bool(_MANIFEST.match(name)) or folder.endswith("requirements")
 
 
 def digest(*values: object) -> str:

@@ -185,7 +185,9 @@ class Pool:
             except (GitError, OSError):  # Whatever the last holder left, start from nothing.
                 if slot.root in stale:
                     raise
-        await inner_git.create(self.mirror, self._sandbox, slot, tracker, commit, self._tags)
+        inner_git.create(self.mirror, self._sandbox, slot, commit, self._tags)
+        if tree != commit:
+            await inner_git.unstage(slot, tracker, commit)
         return tracker
 
 

@@ -78,22 +78,26 @@ async def run_process(
         source.write(stdin)
         source.seek(0)
         # bubblewrap dies with the thread that started it, so this must be the loop's own.
-        transport, _ = await asyncio.get_running_loop().subprocess_exec(
-            lambda: capture,
-            *argv,
-            stdin=source,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            cwd=cwd,
-            env={**env, LIFELINE: str(watched)},
-            pass_fds=[watched],
-            start_new_session=True,
+        spawn = asyncio.ensure_future(
+            asyncio.get_running_loop().subprocess_exec(
+                lambda: capture,
+                *argv,
+                stdin=source,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                cwd=cwd,
+                env={**env, LIFELINE: str(watched)},
+                pass_fds=[watched],
+                start_new_session=True,
+            )
         )
         try:
+            # Cancelled here, asyncio would kill the one process that can end the others.
+            transport, _ = await uninterrupted(spawn)
             timed_out = not await _within(timeout, capture.exited)
         finally:
             lifeline.close()
-            await uninterrupted(_finish(transport, capture))
+            await uninterrupted(_finish(spawn.result()[0], capture))
     code = transport.get_returncode() or 0
     seconds = time.monotonic() - started
     return Completed(

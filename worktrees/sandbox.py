@@ -205,6 +205,9 @@ class Sandbox:
         ]
         if any(state.is_relative_to(path) for path in (*SYSTEM, *shown)):
             mounts.append(Mount(state, state, "hide"))
+        if grant.online:  # pyenv's pip fails unless it can rewrite the shims.
+            shims = [path for path in environment.search_path() if path.name == "shims"]
+            mounts += [Mount(p, p, "discard") for p in shims if p.parent in shown and p.is_dir()]
         deps = grant.dependencies
         mounts += [Mount(source, home / name, "discard") for name, source in deps.stores.items()]
         mounts += [Mount(source, tree / name, "discard") for name, source in deps.folders.items()]

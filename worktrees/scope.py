@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
-from pathlib import PurePosixPath
 
 from pathspec import GitIgnoreSpec
 
@@ -47,7 +46,7 @@ def in_scope(scope: Sequence[str], path: str) -> bool:
 
 
 def is_lock_file(path: str) -> bool:
-    return PurePosixPath(path).name in _LOCK_FILES
+    return path.rpartition("/")[2] in _LOCK_FILES
 
 
 @lru_cache(maxsize=256)

@@ -92,3 +92,16 @@ async def test_input_and_output_of_any_size_and_kind(repo, open_pool, either, sh
         assert await sh(worktree, r"sleep 0 & wait; printf '\xff'$A", env={"A": "a"}) == "\ufffda"
         assert (await worktree.run("echo \0", timeout=5)).exit_code == 2
         assert (await worktree.run("kill -INT $$", timeout=5)).exit_code == 130
+
+
+async def test_a_cancel_during_start_up_leaves_nothing(repo, open_pool, either):
+    pool = await open_pool(repo, sandbox=either)
+    async with pool.lease(pool.base) as worktree:
+        (worktree.path / "alive").touch()
+        for delay in (0, 0.002, 0.008, 0.016):
+            task = asyncio.create_task(worktree.run(f"{FAMILY}; sleep 100", timeout=50))
+            await asyncio.sleep(delay)
+            task.cancel()
+            await asyncio.wait([task])
+            assert task.cancelled()
+            assert all_gone(worktree.path)
