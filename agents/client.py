@@ -11,7 +11,7 @@ from pydantic_core import to_json
 
 from agents.model import Block, Charge, Fault, Message, ModelError, Reply, Request
 from agents.options import ModelOptions
-from agents.pricing import charge_for
+from agents.pricing import charge_for, estimate_tokens
 from agents.stream import Draft
 from agents.traffic import Breaker, RateLimit
 
@@ -147,10 +147,12 @@ class Claude:
         return body
 
     def _charge(self, body: Block, draft: Draft) -> Charge:
-        counted = draft.usage.get("input_tokens") or draft.usage.get("cache_read_input_tokens")
+        counted = any(count for name, count in draft.usage.items() if name.endswith("input_tokens"))
+        # A cut reply never reports its output. That is no sign of a service that hides its usage.
+        guess = {"output_tokens": estimate_tokens(draft.received)} if counted else {}
         return charge_for(
             body["model"],
-            draft.usage,
+            draft.usage if draft.usage.get("output_tokens") else draft.usage | guess,
             sent=0 if counted else len(to_json(body)),
             received=draft.received,
             prices=self._options.prices,

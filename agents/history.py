@@ -1,7 +1,7 @@
 """A conversation's messages, built from its recorded steps alone, and only ever appended to."""
 
 from agents.events import Asked, Called, Compacted, Opened
-from agents.model import Block, Message
+from agents.model import Block, Message, Settled
 
 
 def text_block(text: str) -> Block:
@@ -28,7 +28,7 @@ class History:
         self.amendments += asked.amendments
         if asked.calls or asked.text:
             reply = {"role": "assistant", "content": asked.content}
-            self._messages += [self._user_turn(asked.note), reply]
+            self._messages += [Settled(self._user_turn(asked.note)), Settled(reply)]
             self._unsent = []
         else:
             # The API refuses an empty turn, so the user's turn goes on instead.

@@ -3,12 +3,22 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 from typing import Any, Protocol
 
 from pydantic import BaseModel
+from pydantic_core import to_json
 
 Block = dict[str, Any]
 Message = dict[str, Any]
+
+
+class Settled(Message):
+    """A message that will never change, so that it is encoded once and not at every step."""
+
+    @cached_property
+    def encoded(self) -> bytes:
+        return to_json(self)
 
 
 class AgentId(BaseModel, frozen=True, extra="forbid"):

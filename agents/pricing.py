@@ -1,7 +1,6 @@
 """What a reply costs. No reply is ever counted as free for want of a price or a usage."""
 
 from collections.abc import Mapping
-from functools import cache
 from typing import Any
 
 from agents.model import Charge
@@ -33,8 +32,8 @@ def charge_for(
     output = _count(usage, "output_tokens")
     measured = fresh + read + written > 0 and output > 0
     if not fresh + read + written:
-        fresh = sent // _BYTES_PER_TOKEN + 1
-    output = output or received // _BYTES_PER_TOKEN + 1
+        fresh = estimate_tokens(sent)
+    output = output or estimate_tokens(received)
 
     named = (prices or {}).get(model)
     cost = None if named else _listed_cost(model, fresh, read, written, output, usage)
@@ -51,6 +50,10 @@ def charge_for(
         cost=cost,
         priced=priced,
     )
+
+
+def estimate_tokens(size: int) -> int:
+    return size // _BYTES_PER_TOKEN + 1
 
 
 def _count(usage: object, name: str) -> int:
@@ -78,7 +81,6 @@ def _listed_cost(
         return None
 
 
-@cache
 def _listed_name(model: str) -> str:
     """The first-party id: `us.anthropic.claude-x` and `claude-x@date` are both `claude-x`."""
     name = model.rpartition("anthropic.")[2].partition("@")[0]

@@ -9,7 +9,7 @@ import httpx2
 from pydantic_core import to_json
 
 from agents.credentials import api_key
-from agents.model import Block, Fault, ModelError
+from agents.model import Block, Fault, ModelError, Settled
 
 _CLOUD_LIBRARIES = ("botocore", "google.auth")
 _SPEND_LIMITS = ("enforced_spend_limit_reached", "contract_spend_limit_reached")
@@ -67,7 +67,7 @@ class Transport:
             stream = await self._client.post(
                 "/v1/messages",
                 cast_to=object,
-                content=to_json(body) if direct else None,
+                content=_encoded(body) if direct else None,
                 body=None if direct else body,
                 options={"headers": headers},
                 stream=True,
@@ -85,6 +85,12 @@ class Transport:
         except Exception as error:
             # Missing credentials come as a TypeError, a RuntimeError or a cloud library's own.
             raise ModelError(Fault.SETUP, f"The request could not be made: {error}") from error
+
+
+def _encoded(body: Block) -> bytes:
+    rest = to_json(body, exclude={"messages"})
+    messages = [m.encoded if isinstance(m, Settled) else to_json(m) for m in body["messages"]]
+    return b'%b,"messages":[%b]}' % (rest.removesuffix(b"}"), b",".join(messages))
 
 
 def _sort(error: anthropic.APIStatusError) -> Exception:

@@ -30,7 +30,7 @@ async def test_work_goes_on_through_outages_and_broken_replies_and_each_reply_is
     assert outcome.stop.reason is StopReason.SUCCESS
     assert [result.output for result in rig.results] == ["ran", "Recorded."]
     assert len(rig.supervisor.charges) == len(rig.calls) - len(free) - 1
-    assert all(charge.cost > 0 for charge in rig.supervisor.charges)
+    assert all(charge.cost > 0 and charge.priced for charge in rig.supervisor.charges)
     assert outcome.tally.steps == 3
     after_max_tokens = rig.calls[len(free) + 4]
     assert after_max_tokens.body["max_tokens"] > rig.calls[0].body["max_tokens"]
