@@ -49,11 +49,10 @@ def _choose(survey: Survey) -> list[Guess]:
         *detect_python.guesses(survey),
         *detect_javascript.guesses(survey),
     ]
-    declared = survey.folders_with("go.mod", "package.json", "pyproject.toml", "setup.py")
     return (
         [guess for guess in guesses if guess.has_tests]
         or _make(survey)
-        or [guess for guess in guesses if guess.folder in declared]
+        or [guess for guess in guesses if guess.declared]
         or guesses
     )
 

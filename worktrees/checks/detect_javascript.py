@@ -31,7 +31,8 @@ def guesses(survey: Survey) -> Iterator[Guess]:
             tools = _table(survey, folder, "devDependencies")
             runner = next((name for name in ("vitest", "jest") if name in tools), None)
             check = f"npx --no-install {runner}" if runner else "node --test"
-            yield Guess(folder, check, bool(packages and survey.tests_in(folder, *_SUFFIXES)))
+            has_tests = bool(packages and survey.tests_in(folder, *_SUFFIXES))
+            yield Guess(folder, check, has_tests, declared=bool(packages))
 
 
 def setup(survey: Survey) -> str:

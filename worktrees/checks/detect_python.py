@@ -21,7 +21,8 @@ def guesses(survey: Survey) -> Iterator[Guess]:
         sources = folder / "src"
         src_layout = any(sources in path.parents and path.suffix == ".py" for path in survey.files)
         prefix = 'PYTHONPATH="$PWD/src" ' if src_layout else ""
-        yield Guess(folder, prefix + _command(survey, folder, tests), bool(tests))
+        check = prefix + _command(survey, folder, tests)
+        yield Guess(folder, check, bool(tests), declared=survey.has(folder, *_MANIFESTS))
 
 
 def setup(survey: Survey) -> str:

@@ -25,6 +25,7 @@ class Guess:
     check: str
     has_tests: bool
     build: str = ""
+    declared: bool = True  # by a manifest, not just by a stray script
 
     def from_root(self, command: str) -> str:
         if self.folder == ROOT:

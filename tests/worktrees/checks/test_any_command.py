@@ -7,7 +7,7 @@ XML = """<testsuites><testsuite name="s">
 </testsuite></testsuites>"""
 FILES = {
     "old.xml": XML,
-    "bomb.txt": '<!DOCTYPE testsuite [<!ENTITY a "aa"><!ENTITY b "&a;&a;">]><testsuite name="&b;"/>',
+    "bomb.txt": '<!DOCTYPE testsuite [<!ENTITY a "a"><!ENTITY b "&a;&a;">]><testsuite name="&b;"/>',
 }
 
 

@@ -1,4 +1,6 @@
 import json
+import shutil
+from pathlib import Path
 
 import pytest
 
@@ -81,7 +83,10 @@ async def test_go(check, statuses):
         ),
         "d/d.go": "package d\n",
     }
-    report = await check(files, "go test -vet=off -failfast ./...")
+    # Compiling the standard library takes most of a minute, so .ci/tools has done it once.
+    warm = Path(shutil.which("go")).resolve().parent.parent / "warm-cache"
+    copy = f'[ ! -d {warm} ] || (mkdir -p "$GOCACHE" && cp -rn {warm}/. "$GOCACHE")'
+    report = await check(files, "go test -vet=off -failfast ./...", services=(copy,))
     assert statuses(report, complete=False) == {
         "a/a_test.go::TestBad": "failed",
         "a/a_test.go::TestBad/x": "failed",

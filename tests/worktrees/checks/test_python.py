@@ -101,17 +101,19 @@ async def test_only_narrows_the_commands_own_paths_and_never_widens(check, statu
 @pytest.mark.needs("make")
 async def test_make_goes_on_after_a_red_runner_even_with_its_own_pythonpath(check, statuses):
     files = {
-        "Makefile": f"test:\n\t{PYTEST} a\n\tPYTHONPATH=. {PYTEST} b\n",
+        "Makefile": "test:\n\t$(PY) -m pytest a\n\tPYTHONPATH=. $(PY) -m pytest b\n",
         "a/test_a.py": FAILING,
         "b/test_b.py": PASSING,
     }
-    report = await check(files, "make test")
+    report = await check(files, f"make test PY={sys.executable}")
     assert statuses(report) == {"a/test_a.py::test_bad": "failed", "b/test_b.py::test_ok": "passed"}
     assert report.exit_code == 1
 
 
 @pytest.mark.needs("tox", "uv")
-@pytest.mark.parametrize("command", ["tox", "uv run --no-project python -m unittest"])
+@pytest.mark.parametrize(
+    "command", ["tox --no-list-dependencies", "uv run --no-project python -m unittest"]
+)
 async def test_results_come_from_behind_a_launcher(check, statuses, command):
     files = {
         "tox.ini": "[testenv]\nskip_install = true\nset_env = PYTHONPATH = src\n"

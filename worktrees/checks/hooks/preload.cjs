@@ -2,8 +2,8 @@
 const path = require("node:path");
 
 const RUNNERS = {
-  jest: /\/(\.bin\/jest|jest(-cli)?\/bin\/jest(\.js)?)$/,
-  vitest: /\/(\.bin\/vitest|bin\/vitest|vitest\/vitest\.mjs)$/,
+  jest: /\/\.?bin\/jest(\.js)?$/,
+  vitest: /\/(\.?bin\/vitest|vitest\/vitest\.mjs)$/,
 };
 const NOT_A_RUN = /^(-v|-h|--version|--help|--listTests|--showConfig|--clearCache|list|init|bench)$/;
 
