@@ -30,9 +30,7 @@ def _standard(schema: Any) -> Block:
         return {}
     kept: Block = {}
     for keyword, value in schema.items():
-        if keyword in _PLAIN or keyword in _LIMITS:
-            kept[keyword] = value
-        elif keyword == "required" and isinstance(value, list):
+        if keyword in _PLAIN | _LIMITS or (keyword == "required" and isinstance(value, list)):
             kept[keyword] = value
         elif keyword in _ONE_SCHEMA:
             kept[keyword] = value if isinstance(value, bool) else _standard(value)

@@ -43,6 +43,8 @@ def _claude(executable: str, job: Job) -> Launch:
     env = {
         "CLAUDE_CONFIG_DIR": str(job.scratch / "claude"),
         "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+        # The operator's base URL may be a gateway that knows only the stable API.
+        "CLAUDE_CODE_DISABLE_EXPERIMENTAL_BETAS": "1",
     }
     return Launch(f"{executable} {shlex.join(flags)}", job.order, env)
 
@@ -61,19 +63,22 @@ def _mini(executable: str, job: Job) -> Launch:
     # It exits 0 even when it gives up, so its own record decides.
     command = (
         f"cat >{config} && {executable} -c mini -c {config} -o {record}"
-        f""" && grep -m1 '"exit_status":' {record} | tee /dev/stderr | grep -q Submitted"""
+        f""" && ending=$(grep -m1 '"exit_status":' {record})"""
+        ' && echo "$ending" && [[ $ending = *Submitted* ]]'
     )
     env = {
         "MSWEA_CONFIGURED": "true",
         "MSWEA_SILENT_STARTUP": "1",
         "MSWEA_GLOBAL_CONFIG_DIR": str(job.scratch / "mini"),
         "LITELLM_LOCAL_MODEL_COST_MAP": "true",
+        "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS": "true",
     }
     return Launch(command, yaml.safe_dump(settings), env)
 
 
 _CODEX_CONFIG = """\
 model_provider = "metered"
+approval_policy = "never"
 web_search = "disabled"
 
 [analytics]

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 _SENT_ON = ("accept", "anthropic-version", "anthropic-beta", "openai-beta", "user-agent")
 _SENT_BACK = ("content-type", "retry-after", "retry-after-ms", "x-should-retry", "request-id")
 _KEY_REFUSED = (401, 402, 403)
+_BROKEN_CONNECTION = (ConnectionError, h11.ProtocolError)
 
 
 class Proxy:
@@ -59,11 +60,17 @@ class Proxy:
         handler.add_done_callback(lambda _: writer.close())
 
     async def _handle(self, exchange: Exchange) -> None:
-        with suppress(ConnectionError, h11.ProtocolError):
-            try:
-                await self._answer(exchange)
-            except RefusalError as refusal:
+        try:
+            await self._answer(exchange)
+        except RefusalError as refusal:
+            with suppress(*_BROKEN_CONNECTION):
                 await exchange.refuse(refusal)
+        except _BROKEN_CONNECTION:
+            pass
+        except Exception as error:
+            # A worker that went on now might spend without being counted.
+            detail = f"The metering proxy failed: {type(error).__name__}: {error}"
+            self._meter.end(Stop(reason=StopReason.MODEL_ERROR, detail=detail))
 
     async def _answer(self, exchange: Exchange) -> None:
         head = await exchange.head()
