@@ -31,7 +31,7 @@ async def detect(mirror: Mirror, commit: str, project: Project) -> Project:
 
 async def suggest_setup(mirror: Mirror, commit: str) -> str:
     """A command that installs the dependencies, or "" if the repository names none."""
-    survey = await Survey.of(mirror, commit, Project())
+    survey = await Survey.of(mirror, commit, Project.model_validate({}))
     steps = (
         detect_python.setup(survey),
         detect_javascript.setup(survey),

@@ -1,13 +1,17 @@
+import ast
 import shutil
 import sys
 from pathlib import Path
 
 import pytest
 
-from tests.repos import PYTEST, Repo
+from tests import repos
+from tests.repos import Repo
+from worktrees import checks
 
 pytestmark = pytest.mark.needs("bwrap")
 
+PYTEST = f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {repos.PYTEST}"  # starts in half the time
 PASSING = "def test_ok():\n    pass\n"
 FAILING = "def test_bad():\n    assert 1 == 2\n"
 MIXED = {
@@ -72,7 +76,9 @@ def tools_python():
     return Path(shutil.which("django-admin")).resolve().with_name("python")
 
 
-@pytest.mark.parametrize("options", ["--junitxml=own.xml", "-n 2 --rootdir=tests -o addopts="])
+@pytest.mark.parametrize(
+    "options", ["--junitxml=own.xml", "-p xdist -n 2 --rootdir=tests -o addopts="]
+)
 async def test_pytest_ids_start_at_the_repository_root(check, statuses, options):
     report = await check(MIXED, f"cd api && PYTHONPATH=src {PYTEST} {options}")
     assert statuses(report) == MIXED_RESULTS
@@ -105,7 +111,7 @@ async def test_make_goes_on_after_a_red_runner_even_with_its_own_pythonpath(chec
         "a/test_a.py": FAILING,
         "b/test_b.py": PASSING,
     }
-    report = await check(files, f"make test PY={sys.executable}")
+    report = await check(files, f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 make test PY={sys.executable}")
     assert statuses(report) == {"a/test_a.py::test_bad": "failed", "b/test_b.py::test_ok": "passed"}
     assert report.exit_code == 1
 
@@ -223,3 +229,10 @@ def test_query():
     )
     report = await check({"test_db.py": test}, PYTEST, services=services)
     assert statuses(report) == {"test_db.py::test_query": "passed"}, report.output
+
+
+def test_the_hooks_parse_in_the_oldest_python_that_they_serve():
+    hooks = sorted(Path(checks.__file__).with_name("hooks").glob("*.py"))
+    assert hooks
+    for hook in hooks:
+        ast.parse(hook.read_text(), feature_version=(3, 7))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import json
 import os
 import sys
@@ -76,7 +77,8 @@ def _foreign_imports(folder: Path) -> list[str]:
     standard_library = Path(os.__file__).resolve().parent
     found = []
     for name, module in list(sys.modules.items()):
-        file = getattr(module, "__dict__", {}).get("__file__") if "." not in name else None
+        # Read statically, or a lazy module would load.
+        file = None if "." in name else inspect.getattr_static(module, "__file__", None)
         if name == "__main__" or not isinstance(file, str) or not file.endswith(".py"):
             continue
         path = Path(file).resolve()

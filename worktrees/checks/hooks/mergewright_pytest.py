@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import mergewright_events as events
+import mergewright_events as events  # type: ignore[import-not-found]
 from pluggy import HookimplMarker
 
-hook: Any = HookimplMarker("pytest")
+hook = HookimplMarker("pytest")
 _TESTS_FAILED, _NO_TESTS = 1, 5
 _DELIBERATE = {"Skipped", "XFailed", "SkipTest", "Exit", "KeyboardInterrupt"}
 
@@ -110,8 +110,9 @@ class Recorder:
         config.pluginmanager.register(Narrower(self.stream))
 
     @hook(hookwrapper=True, tryfirst=True)
-    def pytest_collection(self) -> Iterator[None]:
-        self.stream.begin_testing()  # not earlier: xdist's workers must not count as nested
+    def pytest_collection(self, session: Any) -> Iterator[None]:
+        if not session.config.pluginmanager.has_plugin("dsession"):  # xdist starts its workers
+            self.stream.begin_testing()
         yield
 
     @hook(hookwrapper=True, tryfirst=True)

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import mergewright_events as events
+import mergewright_events as events  # type: ignore[import-not-found]
 
 _STATUSES = {
     "addSuccess": "passed",
@@ -75,7 +75,7 @@ class Recorder:
         self.stream.end(int(failed))
         if failed or not self.planned:
             leave = sys.exit
-            sys.exit = lambda status=None: leave(0)  # type: ignore[misc,assignment]
+            sys.exit = lambda status=None: leave(0)
 
     def _narrow(self, suite: Any) -> Iterator[Any]:
         """Drop the tests that `only` leaves out, and yield the rest."""
@@ -97,7 +97,8 @@ class Recorder:
         detail = details[-1] if details else None
         status = _STATUSES.get(method, "failed")
         message = _text(detail)
-        if fixture := _FIXTURE.fullmatch(test.id()):
+        fixture = _FIXTURE.fullmatch(test.id())
+        if fixture:
             for dotted, case in self.planned:
                 if dotted.startswith(f"{fixture[1]}."):
                     self.stream.case(case, "skipped" if status == "skipped" else "error", message)

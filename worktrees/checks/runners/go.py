@@ -14,17 +14,17 @@ from worktrees.checks.runner import Results, Runner, Site, is_plain_file
 _GO = r"""
 [[ ${1-} == test && ! " $* " =~ \ -(c|list[^\ ]*|h)\  ]] || PATH=$unshimmed exec "$real" "$@"
 shift
-args=() shown=/dev/null
+args=()
+exec 3>/dev/null  # the stream is shown only to a command that asked for it
 for arg; do
-    [[ $arg == -json ]] && shown=/dev/fd/3
+    [[ $arg == -json ]] && exec 3>&1
     [[ $arg =~ ^--?(test\.)?failfast ]] || args+=("$arg")
 done
 report=$MERGEWRIGHT_REPORTS/go.$$.$RANDOM
 export PATH=$unshimmed MERGEWRIGHT_TESTING=1
 "$real" list -m -f '{"Action": "module", "Package": "{{.Path}}", "Output": "{{.Dir}}"}' > "$report"
-exec 3> >(cat)
 "$real" test -json -count=1 -failfast=false "${args[@]}" |
-    head -c "$MERGEWRIGHT_REPORT_LIMIT" | tee -a "$report" > "$shown"
+    head -c "$MERGEWRIGHT_REPORT_LIMIT" | tee -a "$report" >&3
 status=${PIPESTATUS[0]}
 echo "{\"Action\": \"exit\", \"Output\": \"$status\"}" >> "$report"
 grep -q '"Action":"fail"' "$report" || exit "$status"

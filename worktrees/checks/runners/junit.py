@@ -88,7 +88,7 @@ def _cases(root: ElementTree.Element, site: Site, prefix: str) -> Iterator[Case]
 
 
 def _case(element: ElementTree.Element, suite: str, site: Site, prefix: str) -> Case:
-    test = TestCase.fromelem(element)
+    test = TestCase.fromelem(element)  # type: ignore[no-untyped-call]
     if not test.name:
         raise BadReportError("A JUnit report has a test with no name: the run was cut short.")
     outcomes = {_STATUSES[type(outcome)]: outcome for outcome in test.result}
