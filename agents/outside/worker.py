@@ -55,7 +55,7 @@ class OutsideWorker:
         if stop.reason == StopReason.SUCCESS:
             words = (self.chatty and meter.last_words) or ended.output.strip()
             summary = sendable(words[-_TAIL:]) or "The outside worker finished without a word."
-            report = WorkReport(status="done", summary=summary)
+            report = WorkReport(status="done", summary=summary, evidence="", title="")
         tree = await session.workspace.checkpoint()
         return Outcome[WorkReport](stop=stop, result=report, tree=tree, tally=meter.tally)
 
