@@ -40,7 +40,7 @@ class BotOptions(BaseModel, frozen=True, extra="forbid"):
         60, ge=0, description="How often `serve` looks for lost webhooks. 0 turns polling off."
     )
     verify_pulls: bool = Field(
-        True, description="Verify a pull request when someone with write permission pushes to it."
+        True, description="Verify each push to a pull request. A stranger's gets the gate alone."
     )
     max_follow_ups: int = Field(
         3, ge=0, description="Hops that failed CI may start on one of our pull requests."

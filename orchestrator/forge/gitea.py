@@ -20,6 +20,7 @@ REVISION = re.compile(r'<strong>(?P<login>[\w.-]+).*datetime="(?P<at>[^"]+)"', r
 
 class Gitea(RestForge):
     PAGE: ClassVar[Mapping[str, int]] = {"limit": 100}
+    CREATOR = "created_by"
 
     def __init__(self, api: Api, repository: Any, me: str, token: str) -> None:
         super().__init__(api, repository, me)

@@ -33,6 +33,7 @@ Credential = Auth.Token | Auth.AppInstallationAuth
 
 class GitHub(RestForge):
     PAGE: ClassVar[Mapping[str, int]] = {"per_page": 100}
+    CREATOR = "creator"
 
     def __init__(self, api: Api, repository: Any, me: str, auth: Credential) -> None:
         super().__init__(api, repository, me)

@@ -73,3 +73,10 @@ def _checked(url: str, kind: str) -> str:
             "Write it as https://HOST/api/v3 or https://HOST/api/v1, with no password in it.",
         )
     return url + "/api/v1" if kind == "gitea" and not url.endswith("/api/v1") else url
+
+
+def on_forge(options: ForgeOptions, url: str) -> bool:
+    """Whether a web address is on the forge that is set, and so may be sent its token."""
+    api = (options.api_url or (GITHUB_API if options.kind == "github" else "")).strip().lower()
+    site = "/".join(api.split("/")[:3]) + "/"
+    return bool(api) and url.lower().startswith((site, site.replace("://api.", "://")))

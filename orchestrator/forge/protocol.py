@@ -41,6 +41,11 @@ class Forge(Protocol):
     async def labelled(self, label: str) -> list[Thread]:
         """The open issues that carry a label."""
 
+    async def filed(self) -> list[Thread]:
+        """The issues that we opened, closed ones too."""
+
+    async def open_issue(self, title: str, body: str) -> Thread: ...
+
     async def changed(self, since: datetime) -> list[Thread]: ...
 
     async def thread(self, number: int) -> Thread: ...
@@ -79,6 +84,8 @@ class Forge(Protocol):
 
     async def review(self, pull: Pull, body: str, notes: Sequence[Note]) -> None:
         """Each note must be on a line of the diff."""
+
+    async def tip(self, branch: str) -> str: ...
 
     async def set_status(self, commit: str, light: Light, description: str) -> None: ...
 

@@ -24,6 +24,8 @@ GIT_USER = "x-access-token"
 class RestForge(ABC):
     PAGE: ClassVar[Mapping[str, int]]
     """The query that asks for the largest page."""
+    CREATOR: ClassVar[str]
+    """The parameter that selects issues by their author."""
 
     def __init__(self, api: Api, repository: Any, me: str) -> None:
         self.api = api
@@ -80,6 +82,20 @@ class RestForge(ABC):
         found = map(parse.thread, await self.listing("/issues", state="open", labels=label))
         # Gitea ignores a label that it does not know, and lists everything.
         return [t for t in found if not t.is_pull and label.lower() in map(str.lower, t.labels)]
+
+    async def _filed(self) -> list[Any]:
+        found = await self.listing("/issues", state="all", **{self.CREATOR: self.me})
+        return [i for i in found if not i.get("pull_request") and i["user"]["login"] == self.me]
+
+    async def filed(self) -> list[Thread]:
+        return [parse.thread(each) for each in await self._filed()]
+
+    async def open_issue(self, title: str, body: str) -> Thread:
+        async def landed() -> Any:
+            return next((each for each in await self._filed() if each["body"] == body), None)
+
+        fields = {"title": title, "body": body}
+        return parse.thread(await self.api.create(f"{self.root}/issues", fields, landed))
 
     async def changed(self, since: datetime) -> list[Thread]:
         found = await self.listing("/issues", state="all", since=_stamp(since))
@@ -155,6 +171,10 @@ class RestForge(ABC):
         fields = {"commit_id": pull.head, "event": "COMMENT", "body": body, "comments": comments}
         if not await landed():
             await self.api.create(f"{self.root}/pulls/{pull.number}/reviews", fields, landed)
+
+    async def tip(self, branch: str) -> str:
+        commit = (await self.api.get(f"{self.root}/branches/{quote(branch)}"))["commit"]
+        return str(commit.get("sha") or commit["id"])
 
     async def set_status(self, commit: str, light: Light, description: str) -> None:
         fields = {"state": light, "context": STATUS_CONTEXT, "description": description[:140]}

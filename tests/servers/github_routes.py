@@ -62,6 +62,7 @@ def issues(repo, call):
         for issue in reversed(repo.issues.values())
         if in_state(call, issue)
         and wanted <= set(map(str.lower, issue.labels))
+        and call.query.get("creator", issue.author) == issue.author
         and issue.updated >= call.query.get("since", "")
     ]
     return call.page(found, repo.show_issue)
@@ -202,6 +203,11 @@ def review(repo, call, pull_number):
 def review_comments(repo, call, pull_number, review_id):
     found = next(n for each, n in repo.issue(pull_number).reviews if each["id"] == int(review_id))
     return call.page(found, lambda note: shape("review-comment", **note))
+
+
+@route("GET", "/branches/{branch}")
+def branch(repo, call, branch):
+    return shape("branch-with-protection", commit={"sha": repo.git("rev-parse", branch)})
 
 
 @route("POST", "/statuses/{sha}", 201)

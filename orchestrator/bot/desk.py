@@ -1,0 +1,205 @@
+"""Where sweeps and commands start their runs: one repository, its forge and its caps."""
+
+import asyncio
+import hashlib
+import time
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any, Self
+
+from orchestrator import control
+from orchestrator.bot.conversation import Conversation
+from orchestrator.bot.forges import Forges, branches_of, origin_for
+from orchestrator.bot.ledger import Attempt, ledgers
+from orchestrator.bot.origin import Origin
+from orchestrator.bot.publisher import outcome
+from orchestrator.forge.errors import ForgeDown
+from orchestrator.forge.protocol import Forge
+from orchestrator.forge.values import Pull
+from orchestrator.request import Issue, Request, Target
+from orchestrator.runtime import Runtime
+from orchestrator.state import ACTIVE, Run
+from worktrees.errors import SetupError
+from worktrees.mirror import Mirror
+from worktrees.remote import Remote, is_url, without_credentials
+
+DAY = 86400
+MAX_DELIVERY_TRIES = 5
+
+
+class CapReachedError(SetupError):
+    """Nothing is wrong, but no more may be taken on for now."""
+
+
+@dataclass(frozen=True)
+class Terms:
+    """The operator's flags for every run."""
+
+    base: str | None = None
+    check: str | None = None
+    limits: Mapping[str, object] = field(default_factory=dict)
+    request: Mapping[str, Any] = field(default_factory=dict)
+    """Further fields of each Request."""
+
+
+@dataclass
+class Desk:
+    runtime: Runtime
+    forges: Forges
+    forge: Forge
+    repo: str
+    terms: Terms
+    spending: asyncio.Lock = field(default_factory=asyncio.Lock)
+    """Held from reading what was spent until a new claim on the budget is posted."""
+
+    @classmethod
+    async def open(cls, runtime: Runtime, forges: Forges, repo: str, terms: Terms) -> Self:
+        forge = await forges.connect(await remote_of(runtime, repo))
+        return cls(runtime, forges, forge, repo, terms)
+
+    def is_ours(self, pull: Pull) -> bool:
+        own = pull.author.login == self.forge.me and not pull.fork
+        return own and pull.branch.startswith("mergewright")
+
+    async def target(
+        self, branch: str | None = None, *, trusted: bool = True
+    ) -> tuple[Mirror, Target]:
+        """A branch as it is on the forge now, whatever the checkout holds, with its rules."""
+        branch = branch or self.terms.base or self.forge.repository.default_branch
+        async with self._fetching():
+            header = await self.forges.auth_header(self.repo)
+            mirror = await self.runtime.sites.mirror(self.repo, header)
+            tip = await (await branches_of(self.forge, mirror)).tip(branch)
+            if tip and (mirror.path / "shallow").exists():  # Merging needs the history.
+                await (await self._remote(mirror)).fetch(tip, options=("--unshallow", "--no-tags"))
+        if tip is None:
+            raise SetupError(f"{self.forge.repository.name} has no branch {branch}.", "Push it.")
+        terms = self.terms
+        target = await self.runtime.sites.target(
+            mirror, tip, check=terms.check, limits=terms.limits, trusted=trusted
+        )
+        cost = min(target.limits.max_cost, self.runtime.settings.sweep.max_daily_cost)
+        limits = target.limits.model_copy(update={"max_cost": cost})
+        return mirror, target.model_copy(update={"base_branch": branch, "limits": limits})
+
+    async def fetch(self, mirror: Mirror, pull: Pull) -> None:
+        if not await mirror.fetch(await self._remote(mirror), pull.head):
+            raise ForgeDown(self.forge.repository.clone_url, f"cannot fetch {pull.head}")
+
+    async def _remote(self, mirror: Mirror) -> Remote:
+        return Remote(mirror.git, self.forge.repository.clone_url, await self.forge.git_header())
+
+    @asynccontextmanager
+    async def _fetching(self) -> AsyncIterator[None]:
+        """Git does not tell an outage from a refusal, and only waiting loses nothing."""
+        try:
+            yield
+        except SetupError as error:
+            raise ForgeDown(self.forge.repository.clone_url, error.cause) from error
+
+    async def recent_attempts(self) -> list[Attempt]:
+        """Those of the last 24 hours, on any machine."""
+        since = time.time() - DAY
+        comments = await self.forge.comments(datetime.fromtimestamp(since, UTC))
+        found = (each for _, ledger in ledgers(comments, self.forge.me) for each in ledger.attempts)
+        return [attempt for attempt in found if attempt.at >= since]
+
+    async def require_budget(self, cost: float) -> None:
+        cap = self.runtime.settings.sweep.max_daily_cost
+        spent = sum(attempt.cost for attempt in await self.recent_attempts())
+        if spent + cost > cap:
+            raise CapReachedError(
+                f"${spent:.2f} of the daily ${cap:.2f} is spent, and this may cost ${cost:.2f}.",
+                "Wait, or raise `sweep.max_daily_cost`.",
+            )
+
+    async def require_room(self) -> None:
+        cap = self.runtime.settings.sweep.max_open_prs
+        count = sum(map(self.is_ours, await self.forge.open_pulls()))
+        count += sum(not (run.request.into or run.branch) for run in await self.unfinished())
+        if count >= cap:
+            raise CapReachedError(
+                f"{count} of our pull requests are open or on their way.",
+                "Merge or close some, or raise `sweep.max_open_prs`.",
+            )
+
+    async def start(
+        self,
+        talk: Conversation,
+        issue: Issue,
+        orders: tuple[str, ...],
+        *,
+        onto: Pull | None = None,
+        needs_room: bool = False,
+    ) -> Run:
+        """Run to the next stop: for a new pull request, or for a commit `onto` an open one."""
+        await self.runtime.prepare_agents()
+        await self.forge.check_push()
+        # `setup` runs on a follow-up's head, which earns credentials only if nothing was held.
+        trusted = not onto or (self.is_ours(onto) and not onto.draft)
+        mirror, target = await self.target(onto.base if onto else None, trusted=trusted)
+        origin = await origin_for(self.forge, mirror, target)
+        origin = origin.within(talk, await self.forges.version(talk), orders)
+        if onto:
+            await self.fetch(mirror, onto)
+            target = target.model_copy(update={"base": onto.head})
+        into = onto.branch if onto else None
+        request = Request(issue=issue, target=target, pr=True, into=into, **self.terms.request)
+        # Whoever reads the same thread arrives at the same id, and so at one run and one branch.
+        seed = (talk.thread.url, orders, [each.run for each in talk.ledger.attempts])
+        run_id = hashlib.sha256(repr(seed).encode()).hexdigest()[:8]
+        async with self.spending:
+            if needs_room:
+                await self.require_room()
+            await self.require_budget(target.limits.max_cost)
+            run = Run(id=run_id, request=origin.on(request), base=target.base)
+            await self._report(run)  # A token that may not comment is found out before any run.
+            await self.track(run)
+            await self.runtime.submit(run.request, run_id)
+        return await self.finish(run_id)
+
+    @property
+    def _topic(self) -> str:
+        return f"unfinished {self.forge.repository.clone_url}"
+
+    async def track(self, run: Run) -> None:
+        await self.runtime.store.memos.claim(self._topic, run.id, "0")
+
+    async def unfinished(self, thread: int | None = None) -> list[Run]:
+        """The runs that were started here, and whose end the forge has not heard."""
+        store, runs = self.runtime.store, []
+        tracked = await store.memos.all(self._topic)
+        for run_id in await store.runs.owners(tracked):
+            run = await store.runs.get(run_id)
+            if thread is None or ((origin := Origin.of(run.request)) and origin.thread == thread):
+                runs.append(run)
+        return runs
+
+    async def finish(self, run_id: str) -> Run:
+        """Carry a run on, unless another process has it, and see that its end is reported."""
+        runtime, memos = self.runtime, self.runtime.store.memos
+        if outcome(await runtime.store.runs.get(run_id)) == "delayed":
+            await control.resume(runtime, run_id)
+        run = await runtime.drive(run_id)
+        if run.state in ACTIVE:
+            return run
+        await self._report(run)
+        # Only tries made while the forge answers are counted, so no outage uses them up.
+        tries = int(await memos.get(self._topic, run_id) or 0) + 1
+        if outcome(run) == "delayed" and tries < MAX_DELIVERY_TRIES:
+            await memos.put(self._topic, run_id, str(tries))
+        else:
+            await memos.delete(self._topic, run_id)
+        return run
+
+    async def _report(self, run: Run) -> None:
+        if publisher := await self.forges.publisher(run.request):
+            await publisher.report(run)
+
+
+async def remote_of(runtime: Runtime, repo: str) -> str | None:
+    if is_url(repo):
+        return without_credentials(repo)
+    return await (await runtime.sites.mirror(repo)).origin_url()

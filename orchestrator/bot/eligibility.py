@@ -1,0 +1,65 @@
+"""Whether an issue is to be taken on unattended. All of it is decided before any model call."""
+
+from dataclasses import dataclass
+
+from orchestrator.bot.conversation import Conversation
+from orchestrator.bot.trust import TamperedError, Trust
+from orchestrator.config.bot import SweepOptions
+from orchestrator.forge.values import Event, Thread
+from orchestrator.request import Issue
+
+
+class SkipError(Exception):
+    """Says why not."""
+
+
+@dataclass(frozen=True)
+class Eligible:
+    issue: Issue
+    orders: tuple[str, ...]
+    failures: int
+
+
+def require_free(thread: Thread, me: str) -> None:
+    if not thread.open:
+        raise SkipError("closed")
+    if others := [login for login in thread.assignees if login != me]:
+        raise SkipError(f"assigned to {', '.join(others)}")
+
+
+async def assess(
+    talk: Conversation, trust: Trust, options: SweepOptions, *, task: bool = False
+) -> Eligible:
+    """A `task` is an issue of our own filing, which needs no label."""
+    require_free(talk.thread, talk.forge.me)
+    label = talk.labelling(options.label)
+    if not task and not label:
+        raise SkipError("not labelled")
+    if not task and label and not await trust.trusts(label.author):
+        raise SkipError(f"labelled by {label.author.login}, who may not give orders")
+    _require_no_pull(talk, label)
+    later = talk.history[talk.history.index(label) :] if label else talk.history
+    if stop := await trust.last_stop(later):
+        raise SkipError(f"stopped by {stop.author.login}; label it again to go on")
+    if live := [each for each in talk.ledger.attempts if each.live]:
+        raise SkipError(f"run {live[-1].run} is working on it")
+    try:
+        reading = await trust.read(talk, label)
+    except TamperedError:
+        raise SkipError("edited by a stranger since it was labelled; label it again") from None
+    attempts = talk.ledger.since_change(reading.version if label else "")
+    failures = sum(each.failed for each in attempts)
+    if failures >= options.max_attempts:
+        raise SkipError(f"parked after {failures} failed attempts, until someone changes it")
+    if attempts and attempts[-1].outcome == "settled":
+        raise SkipError(f"run {attempts[-1].run} has reported; it waits for a person")
+    return Eligible(reading.issue, (f"label:{label.id}",) if label else (), failures)
+
+
+def _require_no_pull(talk: Conversation, order: Event | None) -> None:
+    for pull in talk.pulls:
+        if pull.closed is None:
+            raise SkipError(f"has the open pull request #{pull.number}")
+        if not order or pull.closed >= order.at:
+            end = "merged" if pull.merged else "closed unmerged"
+            raise SkipError(f"its pull request #{pull.number} was {end}")

@@ -1,0 +1,89 @@
+"""Turns reviews and red CI on a pull request into one more hop on its branch."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+from orchestrator.bot.conversation import Conversation, closes
+from orchestrator.bot.desk import Desk
+from orchestrator.bot.ledger import ours
+from orchestrator.bot.orders import is_fresh
+from orchestrator.bot.text import visible
+from orchestrator.bot.trust import TamperedError, Trust
+from orchestrator.forge.values import Comment, Labelled, Pull, Review
+from orchestrator.request import Issue
+
+MAX_PART = 30_000
+
+
+@dataclass(frozen=True)
+class FollowUp:
+    desk: Desk
+    talk: Conversation
+    pull: Pull
+    trust: Trust
+
+    async def feedback(self, reviews: list[Review]) -> dict[str, str]:
+        """What is still to be acted on, by the key of its order."""
+        stop, found = await self.trust.last_stop(self.talk.history), {}
+        for review in reviews:
+            key = f"review:{review.id}"
+            if key in self.talk.handled or review.approves or not is_fresh(review):
+                continue
+            if review.author.login == self.desk.forge.me or (stop and review.at <= stop.at):
+                continue
+            if await self.trust.trusts(review.author) and not await self.trust.command(review):
+                found[key] = await self.words(review)
+        if not stop:
+            found |= await self._red_checks()
+        return {key: text for key, text in found.items() if text}
+
+    async def words(self, said: Comment | Review) -> str:
+        lines = [visible(said.body)]
+        if isinstance(said, Review):
+            for note in await self.desk.forge.notes(self.pull.number, said.id):
+                place = f"{note.path}:{note.line}" if note.line else note.path
+                lines.append(f"{place}: {visible(note.body)}")
+        text = "\n".join(lines).strip()
+        return text and f"{said.author.login} asks:\n{text}"
+
+    async def _red_checks(self) -> dict[str, str]:
+        forge, key, handled = self.desk.forge, f"ci:{self.pull.head[:12]}", self.talk.handled
+        allowed = self.desk.runtime.settings.bot.max_follow_ups
+        if (
+            self.pull.draft
+            or key in handled
+            or sum(k.startswith("ci:") for k in handled) >= allowed
+        ):
+            return {}
+        if not (failures := await forge.failures(self.pull.head)):
+            return {}
+        inherited = {each.name for each in await forge.failures(await forge.tip(self.pull.base))}
+        new = [each for each in failures if each.name not in inherited]
+        return {
+            key: "\n\n".join(f"CI check {f.name} fails:\n{visible(f.detail)[:5000]}" for f in new)
+        }
+
+    async def run(self, feedback: dict[str, str]) -> None:
+        asked = "\n\n".join(feedback.values())[:MAX_PART]
+        text = (
+            f"Follow up on pull request {self.pull.number}\n\n"
+            f"Its change is already in the files. Act on this feedback:\n\n{asked}\n\n"
+            f"For context, what it is meant to fix:\n\n{(await self._purpose())[:MAX_PART]}"
+        )
+        issue = Issue.from_text(text, number=self.pull.number, url=self.talk.thread.url)
+        await self.desk.start(self.talk, issue, tuple(feedback), onto=self.pull)
+
+    async def _purpose(self) -> str:
+        """The issue as it stood when the work on it was ordered, or else our own account of it."""
+        forge, label = self.desk.forge, self.desk.runtime.settings.sweep.label.lower()
+        for number in closes(self.pull.body, forge.repository.name)[:1]:
+            if not self.desk.is_ours(self.pull):
+                break
+            talk = await Conversation.read(forge, number)
+            marks = [
+                e for e in talk.history if isinstance(e, Labelled) and e.label.lower() == label
+            ]
+            if order := next(iter([*marks, *ours(talk.history, forge.me)]), None):
+                with suppress(TamperedError):
+                    return (await self.trust.read(talk, order)).issue.text
+        return visible(f"{self.pull.title}\n\n{self.pull.body}")

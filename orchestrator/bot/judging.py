@@ -1,0 +1,106 @@
+"""`verify` on a pull request: a commit status, one summary, and a few notes on the diff."""
+
+import re
+import time
+
+from orchestrator.bot import wording
+from orchestrator.bot.conversation import Conversation
+from orchestrator.bot.desk import CapReachedError, Desk
+from orchestrator.bot.ledger import Attempt, Head, Ledger
+from orchestrator.bot.text import inert, visible
+from orchestrator.forge.errors import ForgeDown, Refused
+from orchestrator.forge.protocol import Light
+from orchestrator.forge.values import Note, Pull
+from orchestrator.gate.findings import Decision, Weight
+from orchestrator.request import Issue, Target
+from orchestrator.second_opinion import review_ref
+from orchestrator.verification import Verification, gate_ref
+from worktrees.errors import SetupError
+from worktrees.mirror import Mirror
+
+MAX_NOTES = 5
+_LIGHTS: dict[Decision, Light] = {
+    Decision.ACCEPTED: "success",
+    Decision.REJECTED: "failure",
+    Decision.NEEDS_HUMAN: "pending",
+}
+
+
+async def prepare(desk: Desk, pull: Pull) -> tuple[Mirror, Target]:
+    """The base branch's rules, and a mirror that holds the head."""
+    if pull.fork and not desk.runtime.settings.sandbox.enabled:
+        raise SetupError("A fork's code runs only in the sandbox.", "Run without --no-sandbox.")
+    mirror, target = await desk.target(pull.base, trusted=not pull.fork)
+    await desk.fetch(mirror, pull)
+    return mirror, target
+
+
+async def verify(
+    desk: Desk, talk: Conversation, pull: Pull, order: str | None, review: bool
+) -> None:
+    """`review` adds the verifier, and so costs money."""
+    forge, head, cost = desk.forge, talk.ledger.head, 0.0
+    if not head or head.commit != pull.head:
+        head = Head(commit=pull.head, since=int(time.time()) if pull.fork else 0)
+    await forge.set_status(pull.head, "pending", "Verifying")
+    try:
+        mirror, target = await prepare(desk, pull)
+        verification, remark = await _judge(desk, mirror, target, pull, review)
+    except (ForgeDown, Refused):
+        raise
+    except SetupError as error:
+        text = f"**Not verified** at {pull.head}. {inert(str(error))}"
+        await forge.set_status(pull.head, "error", "Could not be verified")
+    else:
+        text, cost = f"{wording.verdict(pull.head, verification)}{remark}", verification.cost
+        verdict = verification.verdict
+        if verdict == Decision.NEEDS_HUMAN and talk.ledger.approved == pull.head:
+            verdict = Decision.ACCEPTED
+        await forge.set_status(pull.head, _LIGHTS[verdict], wording.VERDICTS[verdict])
+        if notes := await _notes(mirror, target.base, pull, verification):
+            await forge.review(pull, f"Findings at {pull.head}.", notes)
+    talk = await talk.again()
+    await talk.write(_noting(talk.ledger, head, order, cost), text)
+
+
+async def _judge(
+    desk: Desk, mirror: Mirror, target: Target, pull: Pull, review: bool
+) -> tuple[Verification, str]:
+    runtime = desk.runtime
+    async with runtime.sites.open(mirror, target) as site:
+        gated = await gate_ref(site, target.base, pull.head)
+        if not review:
+            return gated, f"\n\nSay `@{runtime.settings.bot.name} verify` to add a model's review."
+        issue = Issue.from_text(visible(f"{pull.title}\n\n{pull.body}") or "Untitled")
+        # The cost is known only afterwards, so nothing else may claim the budget meanwhile.
+        async with desk.spending:
+            try:
+                await desk.require_budget(target.limits.max_cost)
+            except CapReachedError as cap:
+                return gated, f"\n\nNo model has reviewed it. {cap.cause}"
+            await runtime.prepare_agents()
+            return await review_ref(runtime.services, site, target, gated, issue), ""
+
+
+def _noting(ledger: Ledger, head: Head, order: str | None, cost: float) -> Ledger:
+    ledger = ledger.model_copy(update={"head": head})
+    if not (order or cost):
+        return ledger
+    name, orders = f"verify {order or head.commit[:12]}", (order,) if order else ()
+    spent = Attempt(run=name, orders=orders, outcome="settled", at=int(time.time()), cost=cost)
+    return ledger.with_attempt(spent)
+
+
+async def _notes(mirror: Mirror, base: str, pull: Pull, verification: Verification) -> list[Note]:
+    """GitHub refuses a whole review if one of its notes is off the diff."""
+    fork, notes = await mirror.merge_base(base, pull.head) or base, []
+    for finding in verification.judgement.weighing(Weight.VETO, Weight.HOLD, Weight.QUESTION):
+        if not finding.file or len(notes) == MAX_NOTES:
+            continue
+        diff = await mirror.diff(fork, pull.head, [finding.file], context=0)
+        hunks = re.findall(r"^@@ \S+ \+(\d+)(?:,(\d+))? @@", diff, re.MULTILINE)
+        added = [int(start) + step for start, count in hunks for step in range(int(count or 1))]
+        if added:
+            line = min(added, key=lambda each: abs(each - (finding.line or 0)))
+            notes.append(Note(path=finding.file, line=line, body=wording.note(finding)))
+    return notes

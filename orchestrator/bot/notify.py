@@ -1,0 +1,37 @@
+"""Tells people elsewhere, through apprise."""
+
+import asyncio
+import logging
+from collections.abc import Sequence
+
+from pydantic import SecretStr
+
+from worktrees.errors import SetupError
+
+log = logging.getLogger(__name__)
+
+
+class Notifier:
+    def __init__(self, urls: Sequence[SecretStr]) -> None:
+        self._apprise = None
+        if not urls:
+            return
+        try:
+            import apprise
+        except ImportError:
+            remedy = "Install `mergewright[notify]`, or empty `bot.notify`."
+            raise SetupError("Notifications need apprise.", remedy) from None
+        self._apprise = apprise.Apprise()
+        for number, url in enumerate(urls, 1):
+            if not self._apprise.add(url.get_secret_value()):
+                # The URL holds a secret, so it is named by its place.
+                raise SetupError(
+                    f"Entry {number} of `bot.notify` is no apprise URL.", "Correct it."
+                )
+
+    async def send(self, title: str, body: str) -> None:
+        """A notification that fails stops no work."""
+        if self._apprise and not await asyncio.to_thread(
+            self._apprise.notify, body=body, title=title, body_format="text"
+        ):
+            log.warning("A notification could not be sent: %s", title)

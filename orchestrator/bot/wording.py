@@ -1,0 +1,112 @@
+"""The reports that the bot posts. Whatever a model, a test or an issue wrote is made inert here."""
+
+from collections.abc import Iterable, Sequence
+
+from orchestrator.bot.template import fill
+from orchestrator.bot.text import code, inert, one_line
+from orchestrator.gate.findings import Decision, Finding, Judgement
+from orchestrator.state import ACTIVE, Run, State
+from orchestrator.verification import Verification
+
+MAX_ITEMS = 10
+VERDICTS = {
+    Decision.ACCEPTED: "Accepted",
+    Decision.REJECTED: "Rejected",
+    Decision.NEEDS_HUMAN: "Needs a person",
+}
+_STOPS = {State.ESCALATED: "Needs a person", State.FAILED: "Failed", State.CANCELLED: "Stopped"}
+
+
+def usage(name: str) -> str:
+    return (
+        f"People with write permission can start a line with `@{name}` and one of these:\n\n"
+        "| Command | What it does |\n|---|---|\n"
+        "| `fix` | Fixes this issue, or changes this pull request as the comment asks |\n"
+        "| `verify` | Judges this pull request |\n"
+        "| `merge` | Tests this pull request on its base branch, and lands it |\n"
+        "| `approve` | Accepts what was held for a person |\n"
+        "| `stop` | Stops the work on this thread |\n"
+        "| `help` | Shows this table |"
+    )
+
+
+def progress(run: Run, name: str, failures: int, parked: bool) -> str:
+    spent = f"Run `{run.id}`, ${run.progress.spend.cost:.2f}."
+    if run.state in ACTIVE:
+        return f"**Working** ({run.state}). Say `@{name} stop` to end it.\n\n{spent}"
+    if run.state == State.DONE and run.request.into:
+        pushed = (
+            f"Pushed {run.commit}.\n\n{_account(run)}" if run.branch else inert(run.reason or "")
+        )
+        return f"**Done.** {pushed}\n\n{spent}"
+    if run.state == State.DONE:
+        opened = f"Opened {run.pull_request}" if run.pull_request else inert(run.reason or "")
+        return f"**Done.** {opened}\n\n{spent}"
+    parts = [f"**{_STOPS[run.state]}.** {inert(run.reason or '')}"]
+    if run.pull_request:
+        parts.append(f"The work so far is in {run.pull_request}")
+    if parked:
+        parts.append(
+            f"Parked after {failures} failed attempts. Edit the issue, comment on it or label it "
+            "again to allow more."
+        )
+    elif run.question:
+        parts.append(f"Say `@{name} approve` to go on, or `@{name} fix` with more guidance.")
+    return "\n\n".join([*parts, spent])
+
+
+def pull_title(run: Run) -> str:
+    title = run.jobs[0].title if len(run.jobs) == 1 else ""
+    return one_line(title or run.request.issue.title, 100)
+
+
+def pull_body(run: Run, name: str, link: str | None, template: str, draft: bool) -> str:
+    parts = [f"Fixes {link}"] if link else []
+    if draft:
+        needs = run.question.text if run.question else run.reason
+        parts.append(f"**This draft needs a person.**\n\n{inert(needs or '')}")
+        parts.append(f"Say `@{name} approve` to go on, or review it to ask for changes.")
+    parts.append(fill(template, _account(run), _evidence(run.judgement)))
+    spend = run.progress.spend
+    unpriced = " and calls of unknown price" if spend.unpriced_calls else ""
+    parts.append(
+        f"Written by a model in Mergewright run `{run.id}`, for ${spend.cost:.2f}{unpriced}."
+    )
+    return "\n\n".join(parts)
+
+
+def verdict(head: str, verification: Verification) -> str:
+    parts = [f"**{VERDICTS[verification.verdict]}** at {head}.", _evidence(verification.judgement)]
+    if review := verification.review:
+        points = [f"{each.summary} {each.evidence}" for each in review.blockers] + [*review.doubts]
+        said = _items([one_line(point, 600) for point in points]) or inert(review.evidence, 600)
+        parts.append(f"The verifier, a model (${verification.cost:.2f}):\n\n{said}")
+    return "\n\n".join(parts)
+
+
+def note(finding: Finding) -> str:
+    return f"**{finding.weight}**: {one_line(finding.message)}"
+
+
+def _account(run: Run) -> str:
+    return "\n\n".join(inert(job.summary) for job in run.jobs[:MAX_ITEMS] if job.summary)
+
+
+def _evidence(judgement: Judgement) -> str:
+    tests = _items(map(code, judgement.proof.fail_to_pass))
+    proof = f"These tests fail without the change and pass with it:\n\n{tests}"
+    findings = _items(map(note, judgement.findings))
+    gate = f"The gate ran {judgement.tests_run} tests"
+    return "\n\n".join(
+        [
+            proof if tests else "Unproven: no test fails without the change.",
+            f"{gate} and found:\n\n{findings}" if findings else f"{gate}, with no findings.",
+        ]
+    )
+
+
+def _items(items: Iterable[str]) -> str:
+    lines: Sequence[str] = list(items)
+    if len(lines) > MAX_ITEMS:
+        lines = [*lines[:MAX_ITEMS], f"and {len(lines) - MAX_ITEMS} more"]
+    return "\n".join(f"- {line}" for line in lines)
