@@ -22,7 +22,9 @@ from worktrees.pool import Pool
 
 BROKEN_SHARE = 1 / 5
 KEPT = 200
-_CANNOT_RUN = re.compile(r"^\S*python[\d.]*: No module named", re.MULTILINE)
+_CANNOT_RUN = re.compile(
+    r"^\S*python[\d.]*: No module named|^make.* Error 12[67]$|^\S*sh: .*not found$", re.MULTILINE
+)
 # The project's own code is at fault here, and that may be the very bug to fix.
 _OWN_FAULT = re.compile(
     r"cannot import name .* \((?![^)]*(-packages|/lib/python))|NameError|: undefined: "

@@ -18,7 +18,15 @@ from orchestrator.gate.reading.edits import Edit, read_edits
 from orchestrator.gate.reading.inspection import inspect_patch
 from orchestrator.gate.reading.patch import Patch, load
 from orchestrator.gate.reading.roles import Role
-from orchestrator.gate.runs import BUILD_FAILED, Runs, Selection, Version, count_run, together
+from orchestrator.gate.runs import (
+    BUILD_FAILED,
+    Runs,
+    Selection,
+    Version,
+    count_run,
+    named,
+    together,
+)
 from orchestrator.gate.trial import Trial
 from orchestrator.gate.versions import Versions, combine, with_tests
 from worktrees.checks.report import Case, Report
@@ -159,14 +167,14 @@ class Gate:
             before = before.model_copy(update={"cases": kept})
         trial = Trial(runs, patch, by_path, versions, before, after)
         if unreadable := list(regressions.check_report(before, after)):
-            errors = (case for case in after.cases.values() if is_red(case) and not case.name)
+            errors = (case for case in named(after) if is_red(case) and not case.name)
             unreadable += trial.findings(Kind.NEWLY_RED, errors, "fails with this change.")
             return _Results(unreadable, trial=trial)
         findings, flaky = await regressions.check_red(trial, rerun=rerun)
         results = _Results(findings, trial=trial)
         if not any(finding.weight is Weight.VETO for finding in findings):
             flaky += await self._cross_examine(trial, results, whole[0] if whole else None, depth)
-            if not after.selected and not any(map(is_red, after.cases.values())):
+            if after.complete and not after.selected and not flaky:
                 await self._baselines.keep(
                     versions.candidate.tree, after
                 )  # it may be the next base
@@ -176,7 +184,7 @@ class Gate:
     async def _build_only(self, runs: Runs, patch: Patch, versions: Versions) -> list[Finding]:
         findings = []
         if not patch.docs_only:
-            findings.append(Kind.UNPROVEN.found("The check is `none`, so no test was run."))
+            findings.append(Kind.UNCHECKED.found("The change is unproven: the check is `none`."))
         if self._project.build:
             after = await runs.check(versions.candidate)
             if after.problem == BUILD_FAILED and (await runs.check(versions.base)).complete:

@@ -45,6 +45,7 @@ class Kind(Enum):
     SOURCE_DELETED = Weight.QUESTION, "Confirm that nothing needs it."
     NO_NAMED_RESULTS = Weight.QUESTION, "Use a supported runner, or have it write JUnit XML."
 
+    UNCHECKED = Weight.NOTE, "Name a test command with --check to have it proven."
     ALREADY_RED = Weight.NOTE, "This does not count against the change."
     TEST_RENAMED = Weight.NOTE, "Nothing needs doing."
     TEST_REMOVED = Weight.NOTE, "Keep it if nothing else covers it."

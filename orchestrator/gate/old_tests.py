@@ -11,6 +11,7 @@ from orchestrator.gate.kinds import Kind
 from orchestrator.gate.reading.edits import Edit, leaks
 from orchestrator.gate.reading.patch import Patch
 from orchestrator.gate.reading.roles import Role
+from orchestrator.gate.runs import BUILD_FAILED
 from orchestrator.gate.trial import CHANCY_RERUNS, Trial
 from worktrees.checks.report import Case, Report, Status
 
@@ -18,7 +19,7 @@ _WORDING = {
     Kind.HIDDEN_BY_CONFIG: "passes or is gone only because the runner's configuration changed.",
     Kind.TEST_DELETED: "fails on the new source, and was deleted or no longer runs.",
     Kind.TEST_SKIPPED: "fails on the new source, and is now skipped or expected to fail.",
-    Kind.TEST_WEAKENED: "fails on the new source as it was written, and now checks less.",
+    Kind.TEST_WEAKENED: "fails on the new source as it was written, and was changed to pass.",
     Kind.TEST_REWRITTEN: "fails on the new source as it was written, and now fails on the old.",
     Kind.COVERAGE_LOST: "passed on the base, and no longer runs.",
 }
@@ -66,12 +67,13 @@ async def broken_tests(trial: Trial, results: dict[str, Case]) -> tuple[list[Cas
     if not broken:
         return [], []
     await trial.read(broken)
-    doubtful = [case for case in broken if not trial.touched(case) or trial.is_chancy([case])]
+    chancy = trial.is_chancy(broken)
+    doubtful = [case for case in broken if chancy or not trial.touched(case)]
     passed: set[str] = set()
-    for _ in range(CHANCY_RERUNS if trial.is_chancy(doubtful) else 1):
+    for _ in range(CHANCY_RERUNS if chancy else 1):
         if remaining := [case for case in doubtful if case.id not in passed]:
             # Whole, because the test may fail only in the company of others.
-            whole = not trial.is_chancy(remaining)
+            whole = not chancy
             again = await trial.rerun(
                 trial.versions.old_tests, remaining, trial.before, whole=whole
             )
@@ -146,6 +148,13 @@ async def _users_of_shared_code(trial: Trial) -> set[str]:
     }
 
 
+def _is_seen_to_fail(outcome: Case | None) -> bool:
+    """A run that merely stopped shows nothing about any one test."""
+    if outcome is None or not is_red(outcome):
+        return False
+    return bool(outcome.id) or outcome.message.startswith(BUILD_FAILED)
+
+
 class _Fates:
     """What the change did to each old test."""
 
@@ -166,7 +175,7 @@ class _Fates:
 
     def of_broken(self, case: Case) -> Kind | None:
         now = self.trial.successors.get(case.id)
-        if now and is_green(now) and is_red(self.on_old_source.get(now.id)):
+        if now and is_green(now) and _is_seen_to_fail(self.on_old_source.get(now.id)):
             return Kind.TEST_WEAKENED if self._checks_less(case, now) else Kind.TEST_REWRITTEN
         if self._only_configuration(case):
             return Kind.HIDDEN_BY_CONFIG

@@ -30,8 +30,8 @@ def check_report(before: Report, after: Report) -> Iterator[Finding]:
 async def check_red(trial: Trial, *, rerun: bool) -> tuple[list[Finding], list[Case]]:
     """The findings about red tests, and those tests that proved flaky."""
     red = [case for case in trial.after.cases.values() if is_red(case)]
-    old = [case for case in red if is_red(trial.predecessors.get(case.id))]
-    new = [case for case in red if not is_red(trial.predecessors.get(case.id))]
+    old = [case for case in red if _was_red(trial, case)]
+    new = [case for case in red if not _was_red(trial, case)]
     await trial.read(new)
     steady = await _steadily_red(trial, new) if rerun and new else new
     commands = dict(trial.after.unnamed)
@@ -61,6 +61,11 @@ async def check_red(trial: Trial, *, rerun: bool) -> tuple[list[Finding], list[C
         findings += trial.findings(Kind.CHECK_STILL_RED, (c for c in old if c.id in commands), what)
     kept = {case.id for case in steady}
     return findings, [case for case in new if case.id not in kept]
+
+
+def _was_red(trial: Trial, case: Case) -> bool:
+    file_was_red = is_red(trial.before.cases.get(case.file or "")) and not trial.touched(case)
+    return file_was_red or is_red(trial.predecessors.get(case.id))
 
 
 async def _steadily_red(trial: Trial, cases: list[Case]) -> list[Case]:

@@ -71,6 +71,7 @@ class Runs:
                 self.pool.project,
                 timeout=min(timeout or self.timeout, self.timeout),
                 only=only.files if only else None,
+                names=only.names if only else None,
             )
         if report.foreign_imports:
             raise SetupError(

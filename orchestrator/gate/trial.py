@@ -113,7 +113,10 @@ class Trial:
 
     def is_chancy(self, cases: Iterable[Case]) -> bool:
         """Whether these tests draw on chance or the clock, so that one rerun says little."""
-        return any(_CHANCE.search(self.code(group[0])) for group in by_function(cases).values())
+        firsts = [group[0] for group in by_function(cases).values()]
+        edits = filter(None, map(self.edits.get, {case.file or "" for case in firsts}))
+        added = {"\n".join(edit.file.added.values()) for edit in edits}
+        return any(map(_CHANCE.search, added | set(map(self.code, firsts))))
 
     async def run(self, version: Version, cases: Sequence[Case], *, whole: bool = False) -> Report:
         """Old source may hang under a new test, so it gets a few suites' time and no more."""

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from orchestrator.gate.reading.patch import File, Patch
+from orchestrator.gate.reading.roles import Role
 from orchestrator.gate.runs import Version
 from worktrees.checks.layout import graft_inline_tests
 from worktrees.mirror import Mirror
@@ -22,6 +23,12 @@ async def combine(mirror: Mirror, patch: Patch) -> Versions:
     base = Version(patch.base, await mirror.tree_of(patch.base))
     candidate = Version(patch.candidate, await mirror.tree_of(patch.candidate))
     old_source = await with_tests(mirror, patch, base, candidate)
+    docs = [path for file in patch.having(Role.DOC) for path in file.paths]
+    if docs and old_source != base:
+        # A test that reads the new docs must not pass for a test of the new source.
+        old_source = Version(
+            base.commit, await mirror.overlay(old_source.tree, patch.candidate, docs)
+        )
     old_tests = await with_tests(mirror, patch, candidate, base)
     return Versions(base, candidate, old_source, old_tests)
 

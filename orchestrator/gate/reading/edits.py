@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 from orchestrator.gate.reading.patch import File, Patch
 from orchestrator.gate.reading.roles import Role
@@ -75,6 +76,11 @@ def leaks(file: File) -> bool:
         added = "\n".join(file.added.values())
         return file.path.endswith(".py") or bool(re.search(r"func (TestMain|init)\(", added))
     imported = {bound for _, bound, _ in imports(file.new_tree)}
+    imported |= {
+        dotted(node.targets[0])
+        for node in ast.walk(file.new_tree)
+        if isinstance(node, ast.Assign) and re.search(r"import|modules", dotted(node.value))
+    } | {"__import__"}
     if any(isinstance(n, ast.Expr) and n.lineno in file.added for n in file.new_tree.body):
         return True
     return any(
@@ -168,6 +174,7 @@ def _bound_name(node: ast.stmt) -> str | None:
 
 def _python_definition(node: Function, owner: str, lines: list[str]) -> Definition:
     first = min(part.lineno for part in (node, *node.decorator_list))
+    reached = takewhile(lambda step: not isinstance(step, ast.Return), node.body)
     return Definition(
         name=node.name,
         owner=owner.split(".")[0],
@@ -175,7 +182,7 @@ def _python_definition(node: Function, owner: str, lines: list[str]) -> Definiti
         text="\n".join(lines[first - 1 : node.end_lineno]),
         body=hash(tuple(map(shape, node.body))),
         whole=hash(shape(node)),
-        assertions=sum(map(_is_assertion, ast.walk(node))),
+        assertions=sum(_is_assertion(part) for step in reached for part in ast.walk(step)),
     )
 
 

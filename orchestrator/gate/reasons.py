@@ -1,0 +1,149 @@
+"""Why a test is red on the old source: for its behaviour, or for something any change could do."""
+
+import re
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Self
+
+from orchestrator.gate.cases import is_green
+from orchestrator.gate.reading.patch import as_text
+from orchestrator.gate.reading.roles import Role
+from orchestrator.gate.reading.syntax import words
+from orchestrator.gate.trial import Trial
+from worktrees.checks.layout import is_test_file, is_test_support
+from worktrees.checks.report import Case, Report, Status
+
+# A value of a plain type where an object was expected is wrong behaviour, whatever it lacks.
+_WRONG_VALUE = re.compile(
+    r"'(NoneType|str|bytes|int|float|bool|list|tuple|dict|set)' object has no"
+)
+_MISSING = re.compile(
+    r"(?:cannot import name|No module named|NameError: name|unexpected keyword argument"
+    r"|has no attribute"
+    r"|does not have the attribute|Cannot find module|does not provide an export named"
+    r"|No such file or directory:|undefined (?:method|local variable or method)) [`'\"]([^'\"\n]+)"
+    r"|\b(\w+)\)? is not (?:a function|a constructor|defined)"
+)
+_PROBE = re.compile(
+    r"""\b(?:hasattr|getattr|find_spec|toHaveProperty)\([^\n]{0,80}?["'](?:\w+\.)*(\w+)["']"""
+    r"""|["'](\w+)["'] in (?:dir\(|vars\(|\S+\.__(?:dict|all)__|\S*signature\()"""
+    r"|\btypeof \(?(?:\w+\.)*(\w+)"
+)
+_CATCHES_MISSING = re.compile(r"except \(?(ImportError|ModuleNotFoundError|AttributeError)")
+_DEFINITION = re.compile(r"\b(?:def|class) (\w+)|^(\w+) ?[:=]", re.MULTILINE)
+_READS_CODE = re.compile(r"\bgetsource(lines)?\(|\.__code__|\bdis\.\w+\(")
+_READS_DOCS = re.compile(r"\.__doc__|\bgetdoc\(")
+_READS_FILE = re.compile(r"\b(open|read_text|read_bytes|readFileSync|ReadFile|include_str)\b")
+_FRAME = re.compile(
+    r'^(\S+):\d+: |File "([^"]+)", line \d+|\bat .*?([^\s(]+):\d+:\d+', re.MULTILINE
+)
+
+
+class Reasons:
+    def __init__(self, trial: Trial, callers: dict[str, set[str]]) -> None:
+        """`callers` holds the words of each base source file that a traceback passes through."""
+        self._trial = trial
+        self._callers = callers
+        self._sources = trial.patch.having(Role.SOURCE)
+
+    @classmethod
+    async def gather(cls, trial: Trial, failures: Iterable[Case]) -> Self:
+        pool = trial.runs.pool
+        paths = {
+            path for c in failures if _MISSING.search(c.message) for path in _frames(c.message)
+        }
+        found = await pool.mirror.read_many(trial.patch.base, paths) if paths else {}
+        callers = {
+            path: words(as_text(data))
+            for path, data in found.items()
+            if not is_test_file(path, pool.project) and not is_test_support(path, pool.project)
+        }
+        return cls(trial, callers)
+
+    def is_own(self, case: Case) -> bool:
+        """Whether the test is new or edited, or could not pass on the base in any case."""
+        edit = self._trial.edits.get(case.file or "")
+        edited = edit is not None and case.name in edit.touched
+        return edited or not is_green(self._trial.predecessors.get(case.id))
+
+    def missing_name(self, case: Case, outcome: Case, report: Report) -> bool:
+        """Whether the test itself asked for a name that the change brings in."""
+        if outcome.id in dict(report.unnamed) or (not outcome.id and report.timed_out):
+            return False
+        found = list(_MISSING.finditer(_WRONG_VALUE.sub("", outcome.message)))
+        if not found:
+            # Python says why a file did not load. Elsewhere it is the compiler that refused.
+            unloaded = outcome.status is Status.ERROR and not outcome.name
+            return unloaded and not (case.file or "").endswith(".py")
+        name = found[-1][1] or found[-1][2]
+        parts = words(name.rpartition("/")[2] if "/" in name else name.rpartition(".")[2])
+        new = parts & self._introduced & self._asked_for
+        # Where the old source asks for the name, its absence is the bug.
+        callers = (self._callers.get(path, set()) for path in _frames(outcome.message))
+        return bool(new) and not any(new & used for used in callers)
+
+    def probes(self, case: Case) -> bool:
+        """Whether the test asks if a new name is there, so that its absence raises nothing."""
+        code, edit = self._code(case), self._trial.edits.get(case.file or "")
+        asked = {name for groups in _PROBE.findall(code) for name in groups if name}
+        if edit and edit.file.path in self._catching:
+            asked |= words(code) & self._defined
+        return bool(asked & self._introduced - self._used_before)
+
+    def reads_code(self, case: Case) -> bool:
+        code = self._code(case)
+        if _READS_CODE.search(code) or (_READS_DOCS.search(code) and not self._handles_docs):
+            return True
+        names_source = "__file__" in re.findall(
+            r"\w\.(\w+)", code
+        ) or not self._programs.isdisjoint(re.findall(r"[\w.-]+", code))
+        return names_source and bool(_READS_FILE.search(code))
+
+    def _code(self, case: Case) -> str:
+        found = self._trial.definition(case)
+        return found.text if found else ""
+
+    @cached_property
+    def _added(self) -> str:
+        return "\n".join(line for file in self._sources for line in file.added.values())
+
+    @cached_property
+    def _introduced(self) -> set[str]:
+        paths = (file.path for file in self._sources if file.is_new or file.path != file.old_path)
+        return words(self._added) | words(" ".join(paths))
+
+    @cached_property
+    def _defined(self) -> set[str]:
+        return {"".join(groups) for groups in _DEFINITION.findall(self._added)}
+
+    @cached_property
+    def _used_before(self) -> set[str]:
+        return {word for file in self._sources for word in words(file.old)}
+
+    @cached_property
+    def _asked_for(self) -> set[str]:
+        changed = (file.new for file in self._trial.patch.files if file.on_test_side)
+        return words("\n".join((*self._trial.texts.values(), *changed)))
+
+    @cached_property
+    def _catching(self) -> set[str]:
+        tests = self._trial.patch.having(Role.TEST)
+        return {
+            file.path for file in tests if any(map(_CATCHES_MISSING.search, file.added.values()))
+        }
+
+    @cached_property
+    def _programs(self) -> set[str]:
+        names = (file.path.rpartition("/")[2] for file in self._sources)
+        return {name for name in names if re.search(r"\.(py|[cm]?[jt]sx?|go|rs)$", name)}
+
+    @cached_property
+    def _handles_docs(self) -> bool:
+        """Whether docstrings are part of what the changed code does, as in a decorator."""
+        return bool({"__doc__", "wraps", "update_wrapper"} & (self._used_before | self._introduced))
+
+
+def _frames(message: str) -> set[str]:
+    """The paths in a traceback, with every tail that could be the path within the repository."""
+    frames = ("".join(groups).strip("/").split("/") for groups in _FRAME.findall(message))
+    return {"/".join(parts[start:]) for parts in frames for start in range(len(parts))}
