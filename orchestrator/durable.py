@@ -9,6 +9,7 @@ they leave the workflow pending, so that mending the cause and resuming repeats 
 import asyncio
 import contextvars
 import hashlib
+import logging
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -33,6 +34,9 @@ from orchestrator.store.runs import ReplacedError
 from worktrees.errors import SetupError
 
 T = TypeVar("T", bound=BaseModel)
+# Whatever the engine would log either reaches us as an error or is being retried.
+logging.getLogger("dbos").addHandler(logging.NullHandler())
+logging.getLogger("dbos").propagate = False
 _RUNS = "runs"
 _STALE_TICK_SECONDS = 60
 _OPEN = ["ENQUEUED", "PENDING"]
@@ -136,7 +140,6 @@ class Engine:
             "scheduler_polling_interval_sec": 2,
             "sys_db_pool_size": 8,
             "db_engine_kwargs": {"pool_pre_ping": self._url.startswith("postgres")},
-            "log_level": "CRITICAL",
         }
         self._launched = True
         DBOS(config=config)

@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 PYTEST = f"{shlex.quote(sys.executable)} -m pytest -q"
+QUICK_CHECK = shlex.join([sys.executable, "-ISB", str(Path(__file__).with_name("quick_check.py"))])
 IDENTITY = {
     f"GIT_{who}_{field}": value
     for who in ("AUTHOR", "COMMITTER")

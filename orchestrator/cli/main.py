@@ -13,6 +13,8 @@ COMMANDS = {
     "verify": ("verify", "Judge a branch that anyone wrote."),
     "merge": ("merge", "Test branches together, and land those that pass."),
     "status": ("status", "List runs, or sum up one."),
+    "show": ("show", "Tell a run's story."),
+    "stats": ("stats", "Sum up cost and outcomes."),
     "resume": ("steer", "Carry on a run that crashed, failed or was cancelled."),
     "cancel": ("steer", "End a run, and keep its work."),
     "approve": ("steer", "Say yes to what a run asks."),

@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import BaseModel, BeforeValidator, Field
 
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
-_PART = r"(\d+(?:\.\d+)?)\s*([smhd])[a-z]*\s*"
+_PART = r"(\d+(?:\.\d+)?)\s*([smhd])(?:(?:ec|econd|in|inute|r|our|ay)s?)?\s*"
 
 
 def seconds(value: object) -> object:
@@ -16,7 +16,7 @@ def seconds(value: object) -> object:
     text = value.strip().lower()
     if re.fullmatch(r"\d+(\.\d+)?", text):
         return float(text)
-    if "ms" in text or not re.fullmatch(f"(?:{_PART})+", text):
+    if not re.fullmatch(f"(?:{_PART})+", text):
         raise ValueError(f"{value!r} is not a duration; write it as 90s, 20m, 1h30m or 7d")
     return sum(float(number) * _UNITS[unit] for number, unit in re.findall(_PART, text))
 

@@ -7,7 +7,7 @@ from agents.replay import Script
 from agents.tool import Arguments
 
 PYTHON = shlex.quote(sys.executable)
-CHECK = f"{PYTHON} -m pytest -q"
+CHECK = f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {PYTHON} -m pytest -q"
 Call = tuple[str, Arguments]
 
 

@@ -12,7 +12,8 @@ _LISTED_TESTS = 10
 def branch_name(run: Run) -> str:
     words = re.findall(r"[a-z0-9]+", run.request.issue.title.lower())
     number = run.request.issue.number
-    slug = "-".join([str(number), *words] if number else words)[:40].strip("-") or "fix"
+    phrase = " ".join([str(number), *words] if number else words)
+    slug = textwrap.shorten(phrase, 40, placeholder="").replace(" ", "-") or "fix"
     mark = "unproven-" if run.request.target.project.check == ("none",) else ""
     return f"mergewright/{mark}{slug}-{run.id}"
 

@@ -1,0 +1,57 @@
+"""Reads a patch into files and numbered lines."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+_HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)")
+_TOLD = ("new file", "deleted file", "old mode", "new mode", "rename from", "Binary files")
+
+
+class Line(NamedTuple):
+    kind: Literal["added", "removed", "context", "note"]
+    text: str
+    old: int | None = None
+    new: int | None = None
+
+
+@dataclass
+class FileDiff:
+    path: str
+    lines: list[Line] = field(default_factory=list)
+
+    def count(self, kind: str) -> int:
+        return sum(line.kind == kind for line in self.lines)
+
+
+def parse_diff(patch: str) -> list[FileDiff]:
+    sections = re.split(r"^diff --git ", patch, flags=re.MULTILINE)[1:]
+    return [_file(section.removesuffix("\n").split("\n")) for section in sections]
+
+
+def _file(lines: list[str]) -> FileDiff:
+    # Without a rename, the first line is one path twice: `a/PATH b/PATH`.
+    file = FileDiff(lines[0][len(lines[0]) // 2 + 1 :].strip('"').removeprefix("b/"))
+    old = new = -1
+    for line in lines[1:]:
+        text = line.removesuffix("\r")
+        if hunk := _HUNK.match(text):
+            old, new = int(hunk[1]), int(hunk[2])
+            file.lines.append(Line("note", text))
+        elif old < 0:
+            if text.startswith("rename to "):
+                file.path = text.removeprefix("rename to ")
+            elif text.startswith(_TOLD):
+                file.lines.append(Line("note", text))
+        elif text.startswith("+"):
+            file.lines.append(Line("added", text, new=new))
+            new += 1
+        elif text.startswith("-"):
+            file.lines.append(Line("removed", text, old=old))
+            old += 1
+        elif text.startswith(" "):
+            file.lines.append(Line("context", text, old, new))
+            old, new = old + 1, new + 1
+        else:
+            file.lines.append(Line("note", text))
+    return file

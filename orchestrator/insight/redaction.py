@@ -1,0 +1,132 @@
+"""Takes secrets out of text: the operator's own, and those that detect-secrets' rules find.
+
+The gate asks whether a credential is surely there. Here a doubtful one goes too.
+"""
+
+import os
+import re
+from collections.abc import Iterator
+from functools import cache, lru_cache
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, SecretStr
+
+from orchestrator.config.settings import Settings
+
+T = TypeVar("T")
+MARK = "[redacted]"
+
+_SHORTEST = 8
+_SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|PASSWD|AUTHORIZATION|_PAT)$", re.IGNORECASE)
+_WORD = re.compile(r"[\w+/=.~-]{12,}", re.ASCII)
+_WORD_REST = re.compile(r"[\w+/=.~-]*", re.ASCII)
+_RANDOM = re.compile(r"\d[A-Za-z]|[A-Za-z0-9]{20}")
+_KEY_BLOCK = re.compile(r"BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?:(?!-END ).){0,8000}", re.DOTALL)
+_KEY_LINE = re.compile(r"[A-Za-z0-9/](?:[A-Za-z0-9+/]{31,}=*|[A-Za-z0-9+/]+=+$)", re.MULTILINE)
+# Kinds for which detect-secrets has no rule.
+_MORE_RULES = (
+    re.compile(r"sk-ant-[\w-]{12}|github_pat_\w{20}"),
+    re.compile(r"authorization: *(?:bearer|basic|token) +([\w+/=.~-]{20,})", re.IGNORECASE),
+)
+_WINDOW, _OVERLAP = 1000, 250  # Some rules backtrack, so a long line is read in pieces.
+
+
+class Redactor:
+    def __init__(self, settings: Settings, *more: str) -> None:
+        lines = (line.strip() for each in (*_own(settings), *more) for line in each.splitlines())
+        known = {line for line in lines if len(line) >= _SHORTEST and not line.startswith("-----")}
+        self._known = sorted(known, key=len, reverse=True)
+
+    def text(self, text: str) -> str:
+        """Keeps every line in its place, so that a diff stays a diff."""
+        for secret in self._known:
+            text = text.replace(secret, MARK)
+        return _without_credentials(text)
+
+    def value(self, value: T) -> T:
+        """A copy of a model or of JSON, with each text in it redacted."""
+        result: Any = value
+        if type(value) is str:
+            result = self.text(value)
+        elif isinstance(value, BaseModel):
+            result = value.model_copy(update={name: self.value(each) for name, each in value})
+        elif isinstance(value, dict):
+            result = {self.value(name): self.value(each) for name, each in value.items()}
+        elif isinstance(value, list | tuple):
+            result = type(value)(map(self.value, value))
+        return result  # type: ignore[no-any-return]
+
+
+def _own(settings: Settings) -> Iterator[str]:
+    yield from _marked_secret(settings)
+    for named in (os.environ, *(server.env for server in settings.mcp.values())):
+        yield from (value for name, value in named.items() if _SECRET_NAME.search(name))
+    for server in settings.mcp.values():
+        for name, value in server.headers.items():
+            if _SECRET_NAME.search(name):
+                yield value.rpartition(" ")[2]
+
+
+def _marked_secret(value: object) -> Iterator[str]:
+    if isinstance(value, SecretStr):
+        yield value.get_secret_value()
+    elif isinstance(value, BaseModel | tuple):
+        for each in value:
+            yield from _marked_secret(each)
+
+
+@lru_cache(maxsize=4096)  # A live page shows the same transcript again and again.
+def _without_credentials(text: str) -> str:
+    text = _KEY_BLOCK.sub(lambda block: _KEY_LINE.sub(MARK, block[0]), text)
+    return "\n".join(map(_clean_line, text.split("\n")))
+
+
+def _clean_line(line: str) -> str:
+    starts = range(0, max(len(line) - _OVERLAP, 1), _WINDOW - _OVERLAP)
+    spans = {(at + a, at + b) for at in starts for a, b in _spans(line[at : at + _WINDOW])}
+    pieces, done = [], 0
+    for start, end in sorted(spans):
+        if start >= done:
+            pieces += [line[done:start], MARK]
+        # A rule may match only as much of a token as it takes to know it.
+        rest = _WORD_REST.match(line, end)
+        done = max(done, rest.end() if rest else end)
+    return "".join(pieces) + line[done:]
+
+
+def _spans(text: str) -> Iterator[tuple[int, int]]:
+    if not ("://" in text and "@" in text) and not any(map(_RANDOM.search, _WORD.findall(text))):
+        return
+    rules, keywords = _rules()
+    for rule in rules:
+        for match in rule.finditer(text):
+            last = match.lastindex or 0
+            # A short group is a token's prefix. A long one, or one in a URL, is the secret.
+            group = last if len(match[last]) >= 20 or match[0].startswith("://") else 0
+            secret = match[group].strip(" \t=:\"'")
+            start = text.index(secret, match.start(group))
+            yield start, start + len(secret)
+    for value in keywords(text):
+        if _WORD.fullmatch(value) and _RANDOM.search(value) and re.search(r"\d", value):
+            yield text.index(value), text.index(value) + len(value)
+
+
+@cache
+def _rules() -> tuple[list[re.Pattern[str]], Any]:
+    from detect_secrets.core.plugins.util import get_mapping_from_secret_type_to_class
+    from detect_secrets.plugins.keyword import CONFIG_DENYLIST_REGEX_TO_GROUP, KeywordDetector
+
+    classes: dict[str, Any] = get_mapping_from_secret_type_to_class()
+    rules = [
+        rule
+        for name, plugin in classes.items()
+        if not name.startswith(("Public IP", "Private Key"))
+        for rule in getattr(plugin(), "denylist", ())
+    ]
+    detector = KeywordDetector()
+
+    def keywords(text: str) -> list[str]:
+        unquoted = detector.analyze_string(text, CONFIG_DENYLIST_REGEX_TO_GROUP)
+        return [*detector.analyze_string(text), *unquoted]
+
+    return [*rules, *_MORE_RULES], keywords

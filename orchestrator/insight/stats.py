@@ -1,0 +1,147 @@
+"""Figures over many runs. Each is defined once, here, for the terminal, the page and Prometheus."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from datetime import UTC, datetime
+from enum import StrEnum
+from statistics import median
+from typing import Any, NamedTuple, TypeVar
+
+from pydantic import BaseModel
+
+from orchestrator.gate.kinds import Kind
+from orchestrator.insight.wording import dollars, duration, percent
+from orchestrator.meter import total
+from orchestrator.state import Spend, State
+from orchestrator.store.figures import RunFigures
+
+K = TypeVar("K", str, tuple[str, str])
+_GATE_KINDS = {kind.name.lower() for kind in Kind}
+
+
+class Metric(NamedTuple):
+    meaning: str
+    shown: Callable[[Any], str] = "{:,}".format
+
+
+METRICS = {
+    "runs": Metric("Runs, in any state."),
+    "accepted_fixes": Metric("Runs that ended done with a change."),
+    "steps": Metric("Turns of the agent loop, in conversations that have ended."),
+    "llm_calls": Metric("Model replies that were charged, small calls included."),
+    "tool_calls": Metric("Tool calls, in conversations that have ended."),
+    "retries": Metric("Model requests that failed and were sent again."),
+    "time_to_done": Metric("Median seconds from start to done, waits included.", duration),
+    "cost": Metric("US dollars charged.", dollars),
+    "cost_per_accepted_fix": Metric("The cost of all runs, over the accepted fixes.", dollars),
+    "cache_hit_rate": Metric("Share of input tokens that were read from the cache.", percent),
+    "blocked_rate": Metric("Share of runs in which a worker said that it was blocked.", percent),
+    "human_escalation_rate": Metric("Share of runs that stopped for a person.", percent),
+    "repeated_action_rate": Metric("Share of tool calls that repeated an earlier one.", percent),
+    "no_information_gain_steps": Metric("Steps whose results had all been seen before."),
+}
+
+
+class Period(StrEnum):
+    DAY = "day"
+    WEEK = "week"
+    MONTH = "month"
+
+    def of(self, moment: float) -> str:
+        form = {"day": "%Y-%m-%d", "week": "%G-W%V", "month": "%Y-%m"}[self]
+        return datetime.fromtimestamp(moment, UTC).strftime(form)
+
+
+class Stats(BaseModel, frozen=True):
+    """A rate is None when there is nothing to divide by."""
+
+    runs: int
+    accepted_fixes: int
+    steps: int
+    llm_calls: int
+    tool_calls: int
+    retries: int
+    time_to_done: float | None
+    cost: float
+    cost_per_accepted_fix: float | None
+    cache_hit_rate: float | None
+    blocked_rate: float | None
+    human_escalation_rate: float | None
+    repeated_action_rate: float | None
+    no_information_gain_steps: int
+    states: dict[str, int]
+    gate_caught: dict[str, int]
+    """Findings that sent work back, by kind, commonest first."""
+    cost_by_model: dict[str, float]
+
+    def shown(self, name: str) -> str:
+        return METRICS[name].shown(getattr(self, name))
+
+
+class Report(BaseModel, frozen=True):
+    total: Stats
+    by_repository: dict[str, Stats]
+    by_model: dict[str, Stats]
+    by_period: dict[str, Stats]
+
+
+def report(runs: Sequence[RunFigures], period: Period) -> Report:
+    return Report(
+        total=summarise(runs),
+        by_repository=grouped(runs, lambda run: run.repo),
+        by_model=grouped(runs, working_model),
+        by_period=grouped(runs, lambda run: period.of(run.created)),
+    )
+
+
+def grouped(runs: Iterable[RunFigures], key: Callable[[RunFigures], K]) -> dict[K, Stats]:
+    groups: dict[K, list[RunFigures]] = {}
+    for run in runs:
+        groups.setdefault(key(run), []).append(run)
+    return {name: summarise(groups[name]) for name in sorted(groups)}
+
+
+def working_model(run: RunFigures) -> str:
+    """The model that gave most of the workers' replies; failing that, of the planner's."""
+    for role in ("worker", "planner"):
+        if charges := [each for each in run.charges if each.role == role]:
+            return max(charges, key=lambda each: each.spend.llm_calls).model
+    return "none"
+
+
+def summarise(runs: Sequence[RunFigures]) -> Stats:
+    by_model: dict[str, list[Spend]] = {}
+    caught: Counter[str] = Counter()
+    for run in runs:
+        caught.update({kind: n for kind, n in run.caught.items() if kind in _GATE_KINDS})
+        for each in run.charges:
+            by_model.setdefault(each.model, []).append(each.spend)
+    spends = {model: total(by_model[model]) for model in sorted(by_model)}
+    spend = total(list(spends.values()))
+    done = [run for run in runs if run.state == State.DONE]
+    times = [run.ended - run.created for run in done if run.ended]
+    fixes = sum(run.result in ("fixed", "unproven") for run in done)
+    tool_calls = sum(run.tally.tool_calls for run in runs)
+    return Stats(
+        runs=len(runs),
+        accepted_fixes=fixes,
+        steps=sum(run.tally.steps for run in runs),
+        llm_calls=spend.llm_calls,
+        tool_calls=tool_calls,
+        retries=sum(run.tally.retries for run in runs),
+        time_to_done=round(median(times), 3) if times else None,
+        cost=round(spend.cost, 6),
+        cost_per_accepted_fix=_ratio(spend.cost, fixes),
+        cache_hit_rate=_ratio(spend.cache_read_tokens, spend.tokens - spend.output_tokens),
+        blocked_rate=_ratio(sum(run.blocks > 0 for run in runs), len(runs)),
+        human_escalation_rate=_ratio(sum(run.escalations > 0 for run in runs), len(runs)),
+        repeated_action_rate=_ratio(sum(run.tally.repeated_actions for run in runs), tool_calls),
+        no_information_gain_steps=sum(run.tally.no_information_gain_steps for run in runs),
+        states=dict(Counter(run.state.value for run in runs).most_common()),
+        gate_caught=dict(caught.most_common()),
+        cost_by_model={model: round(each.cost, 6) for model, each in spends.items()},
+    )
+
+
+def _ratio(part: float, whole: float) -> float | None:
+    return round(part / whole, 6) if whole else None

@@ -1,0 +1,134 @@
+"""All that is known of one run, with its secrets taken out. The terminal and pages render this."""
+
+import asyncio
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from orchestrator.gate.findings import Shift
+from orchestrator.insight.diff import FileDiff, parse_diff
+from orchestrator.insight.redaction import Redactor
+from orchestrator.insight.transcript import Conversation, read_transcript
+from orchestrator.reports import is_orphaned, next_steps, run_object
+from orchestrator.state import ACTIVE, Hop, Job, JobState, Run, Spend, State
+from orchestrator.store.runs import Event
+from orchestrator.store.store import Store
+from worktrees.errors import GitError, SetupError
+from worktrees.objects import Objects
+
+MAX_DIFF_CHARACTERS = 500_000
+
+
+@dataclass(frozen=True)
+class Story:
+    run: Run
+    live: bool
+    events: list[Event]
+    patch: str
+    patch_note: str
+    """Why `patch` is not the whole change, if it is not."""
+    spend: dict[str, Spend]
+    """By role."""
+    transcript: list[Conversation]
+
+    @property
+    def state(self) -> str:
+        return "orphaned" if is_orphaned(self.run, self.live) else self.run.state.value
+
+    @property
+    def issue_body(self) -> str:
+        """What the issue says beyond its title."""
+        issue = self.run.request.issue
+        first, _, rest = issue.text.partition("\n")
+        return rest.strip("\n") if first.lstrip("# \t").strip() == issue.title else issue.text
+
+    @property
+    def files(self) -> list[FileDiff]:
+        return parse_diff(self.patch)
+
+    @property
+    def tests(self) -> list[Shift]:
+        """The tests whose outcome changed, the proof first. The gate saw each of those fail on
+        the base's source, even one that is new."""
+        proof, shifts = self.run.judgement.proof.fail_to_pass, self.run.judgement.shifts
+        proven = [Shift(test=test, before="failed", after="passed") for test in proof]
+        return proven + [shift for shift in shifts if shift.test not in proof]
+
+    @property
+    def next_steps(self) -> list[tuple[str, str]]:
+        itself = f"mergewright show {self.run.id}"
+        return [step for step in next_steps(self.run, live=self.live) if step[0] != itself]
+
+    def outcome(self, job: Job, hop: Hop) -> str:
+        """What came of a hop, in a word or two."""
+        if hop.objections:
+            return "sent back"
+        if hop.ended is None:
+            return "running" if self.live else "interrupted"
+        if hop is job.hops[-1] and job.state in (JobState.BLOCKED, JobState.FAILED):
+            return job.state.value
+        return "done" if hop is job.hops[-1] else "reopened"
+
+    def as_object(self) -> dict[str, Any]:
+        """The object that `status` gives, and more."""
+        told = run_object(self.run, live=self.live)
+        for contract, job in zip(told["contracts"], self.run.jobs, strict=True):
+            contract["history"] = [
+                hop.model_dump(mode="json", exclude={"fingerprint"})
+                | {"outcome": self.outcome(job, hop)}
+                for hop in job.hops
+            ]
+        return told | {
+            "acceptance": self.run.acceptance,
+            "tests": [shift.model_dump() for shift in self.tests],
+            "diff": self.patch,
+            "diff_note": self.patch_note or None,
+            "cost_by_role": {role: spend.cost for role, spend in self.spend.items()},
+            "events": [event.model_dump() for event in self.events],
+            "next": [{"command": command, "does": does} for command, does in self.next_steps],
+        }
+
+    def step_objects(self) -> list[dict[str, Any]]:
+        return [
+            asdict(step) | {"agent": each.key, "charge": step.charge and step.charge.model_dump()}
+            for each in self.transcript
+            for step in each.steps
+        ]
+
+
+async def read_story(store: Store, run: Run, redactor: Redactor, *, transcript: bool) -> Story:
+    """Without `transcript`, the engine is not even imported."""
+    patch, note = await _patch(run)
+    events = await store.runs.events(run.id)
+    run_told, events, patch = await asyncio.to_thread(redactor.value, (run, events, patch))
+    conversations = []
+    if transcript:
+        conversations = await asyncio.to_thread(read_transcript, store.database, run.id, redactor)
+    return Story(
+        run=run_told,
+        live=run.state in ACTIVE and await store.is_live(run.id),
+        events=events,
+        patch=patch,
+        patch_note=note,
+        spend=await store.ledger.totals("role", run=run.id),
+        transcript=conversations,
+    )
+
+
+async def _patch(run: Run) -> tuple[str, str]:
+    # A delivered commit may also hold what others landed meanwhile. The candidate is the change.
+    merged = run.state in ACTIVE or (run.state == State.DONE and run.commit)
+    new = run.candidate.tree if merged and run.candidate else run.commit
+    if not new:
+        return "", ""
+    gone = "", "The diff cannot be shown: this machine's mirror of the repository does not hold it."
+    if not (run.mirror and Path(run.mirror).is_dir()):
+        return gone
+    try:
+        patch = await Objects(Path(run.mirror)).diff(run.base, new)
+    except (GitError, SetupError):
+        return gone
+    if len(patch) <= MAX_DIFF_CHARACTERS:
+        return patch, ""
+    kept = patch[: patch.rfind("\n", 0, MAX_DIFF_CHARACTERS) + 1]
+    return kept, f"Only the first {MAX_DIFF_CHARACTERS:,} characters of the diff are shown."

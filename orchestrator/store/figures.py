@@ -1,0 +1,72 @@
+"""The little of each run that statistics need, read without loading whole runs."""
+
+import asyncio
+import json
+from collections.abc import Collection
+from typing import NamedTuple
+
+from pydantic import BaseModel
+
+from agents.outcome import Tally
+from orchestrator.state import Spend, State
+from orchestrator.store.database import Database, Row, StoreError
+
+_PAGE = 500  # The connection is shared with live runs, so no one statement may hold it for long.
+
+
+class Charged(NamedTuple):
+    role: str
+    model: str
+    spend: Spend
+
+
+class RunFigures(BaseModel, frozen=True):
+    repo: str
+    state: State
+    created: float
+    ended: float | None
+    result: str | None
+    tally: Tally
+    caught: dict[str, int]
+    blocks: int
+    escalations: int
+    charges: list[Charged]
+
+
+async def count_runs(database: Database, states: Collection[State]) -> int:
+    sql = f"SELECT count(*) FROM runs WHERE state IN ({', '.join('?' * len(states))})"
+    return int((await database.rows(sql, *map(str, states)))[0][0])
+
+
+async def read_figures(database: Database, since: float = 0) -> list[RunFigures]:
+    figures: list[RunFigures] = []
+    sql = "SELECT id, repo, record FROM runs WHERE id > ? AND created >= ? ORDER BY id LIMIT ?"
+    last = ""
+    while runs := await database.rows(sql, last, since, _PAGE):
+        last = runs[-1][0]
+        charges = await database.rows(
+            "SELECT run, role, model, sum(cost), count(*), sum(input_tokens), sum(output_tokens), "
+            "sum(cache_read_tokens), sum(cache_write_tokens), sum(unpriced) FROM charges "
+            "WHERE run BETWEEN ? AND ? GROUP BY run, role, model",
+            *(runs[0][0], last),
+        )
+        figures += await asyncio.to_thread(_joined, runs, charges)
+    return figures
+
+
+def _joined(runs: list[Row], charges: list[Row]) -> list[RunFigures]:
+    by_run: dict[str, list[Charged]] = {}
+    for run_id, role, model, *sums in charges:
+        spend = Spend(**dict(zip(Spend.model_fields, sums, strict=True)))
+        by_run.setdefault(run_id, []).append(Charged(role, model, spend))
+    return [_figures(run, by_run.get(run[0], [])) for run in runs]
+
+
+def _figures(row: Row, charges: list[Charged]) -> RunFigures:
+    run_id, repo, record = row
+    try:
+        return RunFigures.model_validate(json.loads(record) | {"repo": repo, "charges": charges})
+    except ValueError as error:
+        raise StoreError(
+            f"The record of run {run_id} is corrupt.", "Restore a backup of the store."
+        ) from error

@@ -1,0 +1,90 @@
+import random
+import subprocess
+
+import pytest
+
+from orchestrator.config.settings import load_settings
+from orchestrator.merge_queue import MergeQueue
+from orchestrator.sites import Sites
+from tests.repos import QUICK_CHECK, Repo
+from worktrees.branches import Branches
+
+# Two parts clash when they hold the same word.
+UNIQUE = """import os
+
+
+def test_parts_are_unique():
+    words = [open(name).read() for name in os.listdir() if name.endswith(".part")]
+    assert len(words) == len(set(words))
+"""
+
+
+@pytest.fixture
+def parts(tmp_path):
+    repo = Repo(tmp_path / "parts", {"test_parts.py": UNIQUE})
+    repo.git("branch", "target")
+    return repo
+
+
+def branches_with(repo, words):
+    """One git call for all of them, each off main with a part of its own."""
+    stream = "".join(
+        f"commit refs/heads/b{n}\ncommitter T <t@example.invalid> 0 +0000\ndata 0\n"
+        f"from refs/heads/main\nM 644 inline {n}.part\ndata {len(str(word))}\n{word}\n"
+        for n, word in enumerate(words)
+    )
+    subprocess.run(
+        ["git", "fast-import", "--quiet"], cwd=repo.path, input=stream.encode(), check=True
+    )
+    return [f"b{n}" for n in range(len(words))]
+
+
+async def land(repo, refs, check=QUICK_CHECK):
+    sites = Sites(load_settings(sandbox={"enabled": False}))
+    mirror = await sites.mirror(str(repo.path))
+    async with sites.open(mirror, await sites.target(mirror, check=check)) as site:
+        queue = MergeQueue(site, Branches(mirror), "target", ("Test", "test@example.invalid"))
+        return await queue.land({ref: await mirror.resolve(ref) for ref in refs})
+
+
+async def test_32_good_branches_land_in_2_check_runs(parts):
+    refs = branches_with(parts, range(32))
+
+    landing = await land(parts, refs)
+
+    assert (landing.merged, landing.check_runs) == (refs, 2)
+    assert parts.git("rev-parse", "target") == landing.commit
+
+
+async def test_with_a_pair_that_breaks_only_together_31_land_in_at_most_12(parts):
+    refs = branches_with(parts, [5 if n == 20 else n for n in range(32)])
+
+    landing = await land(parts, refs)
+
+    assert [refusal.ref for refusal in landing.rejected] == ["b20"]
+    assert len(landing.merged) == 31
+    assert landing.check_runs <= 12
+
+
+@pytest.mark.parametrize("seed", range(5))
+async def test_the_target_only_ever_points_at_a_tree_that_passed(parts, tmp_path, seed):
+    dice, passed = random.Random(seed), tmp_path / "passed"
+    words = [dice.randrange(6) for _ in range(7)]
+    refs = branches_with(parts, words)
+    theirs = parts.branch("theirs", {"theirs.part": str(dice.randrange(6))})
+    # Someone else moves the target in the middle of one of the first check runs.
+    count, moment = tmp_path / "count", dice.randrange(1, 4)
+    move = f"git -C {parts.path} update-ref refs/heads/target {theirs} main"
+    intrude = f"echo >> {count}; [ $(wc -l < {count}) -lt {moment} ] || {move} 2>/dev/null"
+    check = f"{intrude}; {QUICK_CHECK} && echo $(ls | LC_ALL=C sort) >> {passed}"
+
+    landing = await land(parts, refs, check)
+
+    ours = set(parts.git("reflog", "--format=%H", "target").split()) - {theirs}
+    assert landing.commit in ours
+    for commit in ours - {parts.git("rev-parse", "main")}:
+        files = " ".join(parts.git("ls-tree", "--name-only", commit).split())
+        assert files in passed.read_text().splitlines()
+    taken = [parts.git("show", f"{theirs}:theirs.part"), *map(str, words)]
+    assert landing.merged == [f"b{n}" for n in range(7) if taken.index(taken[n + 1]) == n + 1]
+    assert "theirs.part" in parts.git("ls-tree", "--name-only", "target")
