@@ -41,6 +41,7 @@ async def review_ref(
     brief = ReviewBrief(
         assignment=Assignment(issue=text, check=target.project.check),
         diff=await mirror.diff(gated.base, gated.commit),
+        base=gated.base,
         questions=tuple(map(objection, judgement.weighing(Weight.QUESTION))),
         notes=tuple(map(objection, judgement.weighing(Weight.HOLD, Weight.NOTE))),
         proof=judgement.proof.fail_to_pass,

@@ -1,11 +1,12 @@
 """One hop's work: a single attempt, or the best of several."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 
 from agents import advice
 from agents.model import AgentId
+from agents.options import Price
 from agents.outcome import Outcome, Tally
 from agents.worker import WorkOrder, WorkReport, work
 from orchestrator.crew import Post
@@ -28,12 +29,14 @@ def worker_id(run: Run, job: Job) -> AgentId:
     return AgentId(run=run.id, contract=job.contract.id, role="worker", hop=len(job.hops))
 
 
-def worker_for(request: Request) -> Callable[..., Awaitable[Outcome[WorkReport]]]:
+def worker_for(
+    request: Request, prices: Mapping[str, Price] | None = None
+) -> Callable[..., Awaitable[Outcome[WorkReport]]]:
     if not (request.worker or request.worker_cmd):
         return work
     from agents.outside import outside_worker
 
-    return outside_worker(request.worker, request.worker_cmd).work
+    return outside_worker(request.worker, request.worker_cmd, prices).work
 
 
 async def attempt_hop(context: Context, job: Job) -> tuple[Attempt, list[Tally]]:
@@ -71,7 +74,8 @@ async def _attempt(context: Context, job: Job, post: Post) -> Attempt:
         },
         diagnose=request.diagnose,
     )
-    role = partial(worker_for(request), order=order)
+    prices = context.crew.services.settings.models.prices
+    role = partial(worker_for(request, prices), order=order)
     outcome = await context.crew.send(post, Outcome[WorkReport], role)
     if request.diagnose or outcome.tree == job.tree:
         return Attempt(outcome, job.tree, job.commit)

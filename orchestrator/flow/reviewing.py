@@ -36,6 +36,7 @@ async def _review(context: Context, candidate: Candidate) -> Review:
     brief = ReviewBrief(
         assignment=context.assignment,
         diff=await context.mirror.diff(run.base, candidate.tree),
+        base=run.base,
         contracts={job.contract.id: job.contract.goal for job in run.jobs},
         questions=tuple(map(objection, judgement.weighing(Weight.QUESTION))),
         notes=tuple(map(objection, judgement.weighing(Weight.HOLD, Weight.NOTE))),
