@@ -80,9 +80,7 @@ class Sites:
             if not self._users[target]:
                 del self._users[target], self._open[target]
                 opening.cancel()
-                (site,) = await asyncio.gather(opening, return_exceptions=True)
-                if isinstance(site, Site):
-                    await site.pool.close()
+                await asyncio.gather(opening, return_exceptions=True)
 
     async def _prepare(self, mirror: Mirror, target: Target) -> Site:
         options = self._settings.sandbox

@@ -89,9 +89,6 @@ class Pool:
             if keep_caches and self.mounted and tree == self.base:
                 await uninterrupted(asyncio.to_thread(compiler_cache.keep, seed, slot, tree))
 
-    async def close(self) -> None:
-        """Worktrees stay on disk for the next pool, until `prune` removes them."""
-
     @contextmanager
     def _slot(self) -> Iterator[Slot]:
         with _disk_errors():
