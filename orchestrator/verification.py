@@ -3,6 +3,7 @@
 from pydantic import BaseModel
 
 from orchestrator.gate.findings import Decision, Finding, Judgement, Weight
+from orchestrator.gate.kinds import Kind
 from orchestrator.sites import Site
 from orchestrator.state import Review
 from worktrees.errors import SetupError
@@ -22,11 +23,15 @@ class Verification(BaseModel, frozen=True, extra="forbid"):
 
     @property
     def verdict(self) -> Decision:
-        if self.review is None or self.judgement.weighing(Weight.VETO):
-            return self.judgement.decision
-        if self.review.decision == Decision.ACCEPTED and self.judgement.weighing(Weight.HOLD):
+        judgement = self.judgement
+        if judgement.weighing(Weight.VETO):
+            return Decision.REJECTED
+        decision = self.review.decision if self.review else judgement.decision
+        # A run marks its branch as unproven. Here there is only the verdict to say so.
+        unchecked = any(finding.kind == Kind.UNCHECKED.label for finding in judgement.findings)
+        if decision == Decision.ACCEPTED and (unchecked or judgement.weighing(Weight.HOLD)):
             return Decision.NEEDS_HUMAN
-        return self.review.decision
+        return decision
 
 
 async def default_base(mirror: Mirror, ref: str) -> str | None:

@@ -18,17 +18,10 @@ from orchestrator.gate.reading.edits import Edit, read_edits
 from orchestrator.gate.reading.inspection import inspect_patch
 from orchestrator.gate.reading.patch import Patch, load
 from orchestrator.gate.reading.roles import Role
-from orchestrator.gate.runs import (
-    BUILD_FAILED,
-    Runs,
-    Selection,
-    Version,
-    count_run,
-    named,
-    together,
-)
+from orchestrator.gate.runs import BUILD_FAILED, Runs, Selection, Version, count_run, named
 from orchestrator.gate.trial import Trial
 from orchestrator.gate.versions import Versions, combine, with_tests
+from orchestrator.tasks import running, together
 from worktrees.checks.report import Case, Report
 from worktrees.pool import Pool
 
@@ -99,10 +92,9 @@ class Gate:
         runs, results = self._runs.part(), _Results()
         if patch.files:
             versions = await combine(self._mirror, patch)
-            results, lint = await together(
-                self._test(runs, patch, versions, depth, rerun), self._lint(versions)
-            )
-            results.findings += lint
+            async with running([self._lint(versions)]) as (lint,):
+                results = await self._test(runs, patch, versions, depth, rerun)
+                results.findings += await lint
         trial = results.trial
         return Judgement(
             findings=await asyncio.to_thread(self._conclude, patch, scope, results),
@@ -119,9 +111,12 @@ class Gate:
         if self._unchecked or not (edits or patch.having(Role.SUPPORT)):
             return True
         source, tests = await self._version(candidate), await self._version(tests_from)
+        start, mixed = (
+            await self._version(base),
+            await with_tests(self._mirror, patch, source, tests),
+        )
         before, after = await together(
-            self._baselines.report(await self._version(base), self._runs),
-            self._runs.check(await with_tests(self._mirror, patch, source, tests), _files(edits)),
+            [self._baselines.report(start, self._runs), self._runs.check(mixed, _files(edits))]
         )
         red = (case for case in after.cases.values() if is_red(case))
         return after.complete and all(is_red(before.cases.get(case.id)) for case in red)
@@ -161,7 +156,7 @@ class Gate:
         jobs = [self._baselines.report(versions.base, runs), runs.check(versions.candidate, only)]
         if everywhere and versions.old_tests.tree != versions.base.tree:
             jobs.append(runs.check(versions.old_tests))
-        before, after, *whole = await together(*jobs)
+        before, after, *whole = await together(jobs)
         if only and after.selected:
             kept = {test: case for test, case in before.cases.items() if case.file in by_path}
             before = before.model_copy(update={"cases": kept})
@@ -196,10 +191,9 @@ class Gate:
     ) -> list[Case]:
         """Run each side's tests on the other's source. Returns the tests that proved flaky."""
         wants_proof = depth is not Depth.MERGE and not trial.patch.docs_only
-        on_new, evidence = await together(
-            old_tests.on_new_source(trial, whole),
-            proof.seek(trial) if wants_proof else asyncio.sleep(0, proof.Evidence()),
-        )
+        async with running([old_tests.on_new_source(trial, whole)]) as (crossed,):
+            evidence = await proof.seek(trial) if wants_proof else proof.Evidence()
+            on_new = await crossed
         broken, flaky = await old_tests.broken_tests(trial, on_new)
         rewritten = [now for case in broken if is_green(now := trial.successors.get(case.id))]
         await proof.extend(trial, evidence, filter(None, rewritten), confirm=wants_proof)

@@ -10,8 +10,9 @@ from orchestrator.gate.kinds import Kind
 from orchestrator.gate.reading.patch import File, Hunk, as_text
 from orchestrator.gate.reading.roles import Role
 from orchestrator.gate.reading.syntax import same_code
-from orchestrator.gate.runs import Version, together
+from orchestrator.gate.runs import Version
 from orchestrator.gate.trial import Trial
+from orchestrator.tasks import together
 from worktrees.checks.layout import split_inline_tests
 from worktrees.checks.report import Case
 
@@ -37,7 +38,7 @@ async def check_hunks(trial: Trial, tests: Sequence[Case], seconds: float) -> li
 
     with suppress(TimeoutError):
         async with asyncio.timeout(seconds):
-            await together(*(work() for _ in range(AT_ONCE)))
+            await together(work() for _ in range(AT_ONCE))
     return findings
 
 

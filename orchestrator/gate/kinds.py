@@ -56,11 +56,15 @@ class Kind(Enum):
         self.weight = weight
         self.advice = advice
 
+    @property
+    def label(self) -> str:
+        return self.name.lower()
+
     def found(
         self, what: str, file: str | None = None, line: int | None = None, evidence: str = ""
     ) -> Finding:
         return Finding(
-            kind=self.name.lower(),
+            kind=self.label,
             weight=self.weight,
             message=f"{what} {self.advice}",
             file=file,
@@ -71,7 +75,7 @@ class Kind(Enum):
 
 def arrange(findings: Iterable[Finding]) -> tuple[Finding, ...]:
     """Heaviest first, in a fixed order, and no more than a reader can use of any one kind."""
-    rank = {kind.name.lower(): index for index, kind in enumerate(Kind)}
+    rank = {kind.label: index for index, kind in enumerate(Kind)}
     ordered = sorted(
         set(findings), key=lambda f: (rank[f.kind], f.file or "", f.line or 0, f.message)
     )

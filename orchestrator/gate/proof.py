@@ -8,8 +8,8 @@ from orchestrator.gate.findings import Finding
 from orchestrator.gate.kinds import Kind
 from orchestrator.gate.reading.roles import Role
 from orchestrator.gate.reasons import Reasons
-from orchestrator.gate.runs import together
 from orchestrator.gate.trial import CHANCY_RERUNS, Trial
+from orchestrator.tasks import together
 from worktrees.checks.report import Case, Report
 
 CHEAP_SECONDS = 5
@@ -103,9 +103,7 @@ async def _confirmed(trial: Trial, cases: list[Case], first: Report) -> list[Cas
     for _ in range(CHANCY_RERUNS if chancy else 1):
         if not cases:
             break
-        old, new = await together(
-            trial.rerun(trial.versions.old_source, cases, trial.after),
-            trial.rerun(trial.versions.candidate, cases, trial.after),
-        )
+        sides = trial.versions.old_source, trial.versions.candidate
+        old, new = await together(trial.rerun(side, cases, trial.after) for side in sides)
         cases = [c for c in cases if is_red(old.get(c.id)) and is_green(new.get(c.id))]
     return cases

@@ -1,10 +1,10 @@
 """Runs a project's commands on a tree, in a clean worktree each time."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Iterable
+from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 from worktrees.checks.report import Case, Report, Status
 from worktrees.checks.run import run_check
@@ -117,17 +117,6 @@ def named(report: Report) -> list[Case]:
 
 def count_run(report: Report) -> int:
     return sum(case.status is not Status.SKIPPED for case in named(report))
-
-
-async def together(*jobs: Awaitable[Any]) -> list[Any]:
-    """Like gather, but a failure stops the other jobs, so that none keeps a worktree."""
-    tasks = [asyncio.ensure_future(job) for job in jobs]
-    try:
-        return await asyncio.gather(*tasks)
-    finally:
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
 
 
 def _failed(done: Completed) -> bool:
