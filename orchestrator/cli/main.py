@@ -23,6 +23,7 @@ COMMANDS = {
     "worker": ("worker", "Take up detached and orphaned runs."),
     "lessons": ("upkeep", "Read or delete what was learnt about a repository."),
     "gc": ("upkeep", "Remove old worktrees, artifacts and records."),
+    "init": ("init", "Detect the project, try its tests, and write mergewright.toml."),
     "demo": ("demo", "Watch a whole run on a small project. Needs no key."),
 }
 
