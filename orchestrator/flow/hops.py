@@ -103,6 +103,8 @@ def _take_report(context: Context, job: Job, report: WorkReport) -> str:
         job.state, job.stop = JobState.BLOCKED, Stop(reason=StopReason.BLOCKED, detail=detail)
     else:
         job.claim = report.status
+        if report.status != "done":
+            run.candidate = None  # The files may be as they were, but the claim is new.
         # A lone contract's work is the combined tree, which is gated next in any case.
         alone = len(run.jobs) == 1 or report.status != "done"
         job.state = JobState.DONE if alone else JobState.CHECKING

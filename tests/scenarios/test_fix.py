@@ -126,9 +126,7 @@ def test_a_plan_that_stays_invalid_gives_way_to_one_contract(cli, play):
 
 
 def test_a_url_gets_the_branch_after_setup_and_format_have_run(cli, play, repo, tmp_path):
-    settings = (
-        'setup = "mkdir deps && echo 2 > deps/two"\nformat = "sed -i s/x.\\\\*.2/2*x/ *.py"\n'
-    )
+    settings = "setup = 'mkdir deps && echo 2 > deps/two'\nformat = 'sed -i s/x.[*].2/2*x/ *.py'\n"
     needs_setup = "def test_deps():\n    assert open('deps/two').read() == '2\\n'\n"
     repo.commit(
         {
