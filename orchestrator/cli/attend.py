@@ -12,6 +12,7 @@ from orchestrator.cli.execute import Exit
 from orchestrator.cli.live import live_view
 from orchestrator.cli.summary import exit_status, report
 from orchestrator.config.settings import load_settings
+from orchestrator.insight.tracing import trace_runs
 from orchestrator.runtime import Runtime
 from orchestrator.state import ACTIVE, Run
 from orchestrator.tasks import together
@@ -24,6 +25,7 @@ async def open_runtime(
     settings = load_settings(sandbox={"enabled": False} if no_sandbox else None, **flags)
     forges = Forges(settings)
     async with Runtime.open(settings, publishers=forges.publisher) as runtime:
+        trace_runs(runtime.services)
         yield runtime, forges
 
 

@@ -12,6 +12,8 @@ COMMANDS = {
     "fix": ("fix", "Turn issues into proven branches."),
     "verify": ("verify", "Judge a branch that anyone wrote."),
     "merge": ("merge", "Test branches together, and land those that pass."),
+    "sweep": ("sweep", "Turn labelled issues into proven pull requests."),
+    "respond": ("respond", "Act as the bot on one event, in a CI job."),
     "status": ("status", "List runs, or sum up one."),
     "show": ("show", "Tell a run's story."),
     "stats": ("stats", "Sum up cost and outcomes."),
@@ -20,10 +22,13 @@ COMMANDS = {
     "approve": ("steer", "Say yes to what a run asks."),
     "reject": ("steer", "Say no to what a run asks."),
     "say": ("steer", "Steer a live run, or answer one that waits."),
+    "serve": ("serve", "Run the dashboard, a worker and the bot."),
     "worker": ("worker", "Take up detached and orphaned runs."),
     "lessons": ("upkeep", "Read or delete what was learnt about a repository."),
     "gc": ("upkeep", "Remove old worktrees, artifacts and records."),
     "init": ("init", "Detect the project, try its tests, and write mergewright.toml."),
+    "doctor": ("doctor", "Check the set-up, and give the remedy for each fault."),
+    "evaluate": ("evaluate", "Measure the resolve rate on tasks with hidden tests."),
     "demo": ("demo", "Watch a whole run on a small project. Needs no key."),
 }
 

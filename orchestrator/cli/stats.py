@@ -12,6 +12,7 @@ from orchestrator.cli.execute import Exit, execute
 from orchestrator.cli.terminal import emit, err, out, plain
 from orchestrator.config.limits import seconds
 from orchestrator.config.settings import load_settings
+from orchestrator.insight.redaction import Redactor
 from orchestrator.insight.stats import METRICS, Period, Report, Stats, report, working_model
 from orchestrator.insight.wording import dollars
 from orchestrator.store.figures import read_figures
@@ -44,10 +45,12 @@ def stats(
     """Sum up runs: in all, and by repository, model and period."""
 
     async def run() -> int:
-        with Store(load_settings()) as store:
-            runs = await read_figures(store.database, _moment(since))
+        settings = load_settings()
+        redacted = Redactor(settings).text
+        with Store(settings) as store:
+            runs = await read_figures(store.database, redacted, _moment(since))
         if repo:
-            names = {_bare(repo), _bare(str(Path(repo).expanduser().resolve()))}
+            names = {_bare(redacted(repo)), _bare(str(Path(repo).expanduser().resolve()))}
             runs = [each for each in runs if _bare(each.repo) in names]
         if model:
             runs = [each for each in runs if working_model(each) == model]

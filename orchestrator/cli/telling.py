@@ -6,7 +6,6 @@ from orchestrator.cli.terminal import coloured, field, one_line, out, plain
 from orchestrator.insight.story import Story
 from orchestrator.insight.transcript import Conversation
 from orchestrator.insight.wording import clock, counted, dollars, duration, spaced
-from orchestrator.reports import job_state
 from orchestrator.state import Job
 
 _EVIDENCE_LINES = 8
@@ -23,9 +22,8 @@ def print_steps(conversation: Conversation) -> None:
     for step in conversation.steps:
         cost = dollars(step.charge.cost) if step.charge else ""
         facts = f"  {clock(step.started)} {duration(step.ended - step.started):>7} {cost:>8}  "
-        name = step.kind if step.kind in ("brief", "model") else step.name
         problem = plain(f"({step.problem}) " if step.problem else "", "red")
-        line = plain(facts, "dim") + plain(f"{name:<6} ", "bold") + problem
+        line = plain(facts, "dim") + plain(f"{step.label:<6} ", "bold") + problem
         out.print(line + one_line(step.summary, 120))
 
 
@@ -83,7 +81,7 @@ def _plan(story: Story) -> None:
 def _hops(story: Story) -> None:
     for job in story.run.jobs:
         if job.hops:
-            _heading(f"Contract {job.contract.id} ({spaced(job_state(story.run, job))})")
+            _heading(f"Contract {job.contract.id} ({spaced(story.standing(job))})")
             _contract(story, job)
 
 
@@ -118,7 +116,9 @@ def _proof(story: Story) -> None:
         _indented("None: no test fails before the change and passes after.")
     for shift in story.tests:
         move = f"{shift.before or 'absent'} -> {shift.after or 'gone'}"
-        _indented(plain(f"{move:<18}", "green" if shift.after == "passed" else "red") + plain(shift.test))
+        _indented(
+            plain(f"{move:<18}", "green" if shift.after == "passed" else "red") + plain(shift.test)
+        )
 
 
 def _review(story: Story) -> None:

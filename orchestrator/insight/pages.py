@@ -12,7 +12,6 @@ from markupsafe import Markup
 from orchestrator.insight import wording
 from orchestrator.insight.story import Story
 from orchestrator.insight.timeline import lay_out
-from orchestrator.reports import job_state
 
 
 @dataclass(frozen=True)
@@ -25,7 +24,9 @@ class Pages:
     @cached_property
     def policy(self) -> str:
         """The Content-Security-Policy, as far as a `meta` element can carry it."""
-        policy = f"default-src 'none'; img-src data:; base-uri 'none'; style-src {_hash(self._style)}"
+        policy = (
+            f"default-src 'none'; img-src data:; base-uri 'none'; style-src {_hash(self._style)}"
+        )
         if not self.scripts:
             return f"{policy}; form-action 'none'"
         return f"{policy}; form-action 'self'; connect-src 'self'; script-src {_hash(self._script)}"
@@ -57,7 +58,7 @@ class Pages:
         )
         for name in ("ago", "clock", "counted", "dollars", "duration", "repo_name", "spaced"):
             environment.filters[name] = getattr(wording, name)
-        environment.globals |= {"lay_out": lay_out, "job_state": job_state}
+        environment.globals["lay_out"] = lay_out
         return environment
 
 

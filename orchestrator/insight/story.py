@@ -9,7 +9,7 @@ from orchestrator.gate.findings import Shift
 from orchestrator.insight.diff import FileDiff, parse_diff
 from orchestrator.insight.redaction import Redactor
 from orchestrator.insight.transcript import Conversation, read_transcript
-from orchestrator.reports import is_orphaned, next_steps, run_object
+from orchestrator.reports import is_orphaned, job_state, next_steps, run_object
 from orchestrator.state import ACTIVE, Hop, Job, JobState, Run, Spend, State
 from orchestrator.store.runs import Event
 from orchestrator.store.store import Store
@@ -59,15 +59,20 @@ class Story:
         itself = f"mergewright show {self.run.id}"
         return [step for step in next_steps(self.run, live=self.live) if step[0] != itself]
 
+    def standing(self, job: Job) -> str:
+        """A contract's state. One that was at work when its run stopped is at work no more."""
+        at_work = job.state in (JobState.RUNNING, JobState.CHECKING)
+        return "interrupted" if at_work and not self.live else job_state(self.run, job)
+
     def outcome(self, job: Job, hop: Hop) -> str:
         """What came of a hop, in a word or two."""
         if hop.objections:
             return "sent back"
         if hop.ended is None:
             return "running" if self.live else "interrupted"
-        if hop is job.hops[-1] and job.state in (JobState.BLOCKED, JobState.FAILED):
-            return job.state.value
-        return "done" if hop is job.hops[-1] else "reopened"
+        if hop is not job.hops[-1] or job.state == JobState.PENDING:
+            return "reopened"
+        return self.standing(job)
 
     def as_object(self) -> dict[str, Any]:
         """The object that `status` gives, and more."""

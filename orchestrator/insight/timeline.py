@@ -69,7 +69,7 @@ def _spans(story: Story) -> Iterator[_Span]:
             yield _Span(job.contract.id, f"hop {number}", outcome, hop.started, end)
     for before, event in pairwise(story.events):
         if event.text.startswith("gate: "):
-            yield _Span("Gate", "tests", "checked", before.at, event.at)
+            yield _Span("Gate", "tests", "gate", before.at, event.at)
     yield from _agents(story, "verifier", "review")
 
 

@@ -13,7 +13,9 @@ def trace_runs(services: Services) -> None:
     if not _wanted():
         return
     log = logging.getLogger(__name__)
-    if "grpc" in (_variable("EXPORTER_OTLP_TRACES_PROTOCOL") or _variable("EXPORTER_OTLP_PROTOCOL")):
+    if "grpc" in (
+        _variable("EXPORTER_OTLP_TRACES_PROTOCOL") or _variable("EXPORTER_OTLP_PROTOCOL")
+    ):
         log.warning("No spans are sent over gRPC. Set OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf.")
         return
     try:

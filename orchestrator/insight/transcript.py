@@ -31,6 +31,10 @@ class Step:
     started: float = 0.0
     ended: float = 0.0
 
+    @property
+    def label(self) -> str:
+        return self.kind if self.kind in ("brief", "model") else self.name
+
 
 @dataclass(frozen=True)
 class Conversation:

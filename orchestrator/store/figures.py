@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 from pydantic import BaseModel
@@ -38,7 +38,10 @@ async def count_runs(database: Database, states: Collection[State]) -> int:
     return int((await database.rows(sql, *map(str, states)))[0][0])
 
 
-async def read_figures(database: Database, since: float = 0) -> list[RunFigures]:
+async def read_figures(
+    database: Database, shown: Callable[[str], str], since: float = 0
+) -> list[RunFigures]:
+    """`shown` makes a repository's address fit to print."""
     figures: list[RunFigures] = []
     sql = "SELECT id, repo, record FROM runs WHERE id > ? AND created >= ? ORDER BY id LIMIT ?"
     last = ""
@@ -50,20 +53,21 @@ async def read_figures(database: Database, since: float = 0) -> list[RunFigures]
             "WHERE run BETWEEN ? AND ? GROUP BY run, role, model",
             *(runs[0][0], last),
         )
-        figures += await asyncio.to_thread(_joined, runs, charges)
+        figures += await asyncio.to_thread(_joined, runs, charges, shown)
     return figures
 
 
-def _joined(runs: list[Row], charges: list[Row]) -> list[RunFigures]:
+def _joined(runs: list[Row], charges: list[Row], shown: Callable[[str], str]) -> list[RunFigures]:
     by_run: dict[str, list[Charged]] = {}
     for run_id, role, model, *sums in charges:
         spend = Spend(**dict(zip(Spend.model_fields, sums, strict=True)))
         by_run.setdefault(run_id, []).append(Charged(role, model, spend))
-    return [_figures(run, by_run.get(run[0], [])) for run in runs]
+    return [
+        _figures(name, shown(repo), record, by_run.get(name, [])) for name, repo, record in runs
+    ]
 
 
-def _figures(row: Row, charges: list[Charged]) -> RunFigures:
-    run_id, repo, record = row
+def _figures(run_id: str, repo: str, record: str, charges: list[Charged]) -> RunFigures:
     try:
         return RunFigures.model_validate(json.loads(record) | {"repo": repo, "charges": charges})
     except ValueError as error:

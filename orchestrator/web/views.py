@@ -1,0 +1,94 @@
+"""The dashboard's pages."""
+
+import asyncio
+import hashlib
+import time
+from typing import Annotated, Literal, NamedTuple
+
+from fastapi import APIRouter, Query, Request, Response
+
+from orchestrator.insight.stats import METRICS, Period, report
+from orchestrator.insight.story import read_story
+from orchestrator.state import ACTIVE, Run, State
+from orchestrator.store.figures import count_runs, read_figures
+from orchestrator.store.ledger import DAY
+from orchestrator.web import charts
+from orchestrator.web.site import Site
+
+PAGE = 25
+ASKS = 5
+"""How many waiting runs the first page asks about."""
+_REDRAW_SECONDS = 5  # A live run's timeline grows even while nothing is recorded.
+Filter = Literal["all", "active", "escalated", "done", "failed", "cancelled"]
+_FILTERS: dict[str, frozenset[State]] = {"all": frozenset(), "active": ACTIVE} | {
+    state.value: frozenset({state}) for state in State if state not in ACTIVE
+}
+
+
+class Row(NamedTuple):
+    run: Run
+    state: str
+
+
+def routes(site: Site) -> APIRouter:
+    router, store = APIRouter(), site.runtime.store
+
+    async def rows(runs: list[Run]) -> list[Row]:
+        redacted = await asyncio.to_thread(site.redactor.value, runs)
+        return [Row(run, await site.state(run)) for run in redacted]
+
+    @router.get("/")
+    async def runs(
+        request: Request, state: Filter = "all", before: float | None = None
+    ) -> Response:
+        listed = await store.runs.latest(PAGE + 1, states=_FILTERS[state], before=before)
+        first_page = state == "all" and before is None
+        waiting = await store.runs.latest(ASKS, states=[State.ESCALATED]) if first_page else []
+        return site.page(
+            request,
+            "runs.html",
+            first_page=first_page,
+            asks=await rows(waiting),
+            waiting=await count_runs(store.database, [State.ESCALATED]),
+            active=await count_runs(store.database, ACTIVE),
+            today=await store.ledger.today(),
+            rows=await rows(listed[:PAGE]),
+            older=listed[PAGE - 1].created if len(listed) > PAGE else None,
+            filters=_FILTERS,
+            chosen=state,
+        )
+
+    @router.get("/runs/{name}")
+    async def run(request: Request, name: str) -> Response:
+        found = await site.find(name)
+        state = await site.state(found)
+        version = _version(found, state)
+        if request.headers.get("if-none-match") == version:
+            return Response(status_code=304)
+        story = await read_story(store, found, site.redactor, transcript=True)
+        response = await asyncio.to_thread(site.page, request, "run.html", story=story, state=state)
+        response.headers["ETag"] = version
+        return response
+
+    @router.get("/stats")
+    async def stats(request: Request, days: Annotated[int, Query(ge=1, le=366)] = 30) -> Response:
+        first = (time.time() // DAY - days + 1) * DAY
+        figures = await read_figures(store.database, site.redactor.text, first)
+        summed = await asyncio.to_thread(report, figures, Period.DAY)
+        dates = [Period.DAY.of(first + day * DAY) for day in range(days)]
+        return site.page(
+            request,
+            "stats.html",
+            days=days,
+            report=summed,
+            metrics=METRICS,
+            cost=charts.cost(dates, summed.by_period),
+            outcomes=charts.outcomes(dates, summed.by_period),
+        )
+
+    return router
+
+
+def _version(run: Run, state: str) -> str:
+    tick = time.time() // _REDRAW_SECONDS if state in ACTIVE else 0
+    return f'"{hashlib.sha256(ascii((run, state, tick)).encode()).hexdigest()[:16]}"'
