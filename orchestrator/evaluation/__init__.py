@@ -1,0 +1,1 @@
+"""Measures how often `fix` resolves tasks whose answers it cannot see."""
