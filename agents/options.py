@@ -8,8 +8,8 @@ from pydantic import BaseModel, Field
 class Price(BaseModel, frozen=True, extra="forbid"):
     """US dollars for a million tokens."""
 
-    input: float = Field(ge=0)
-    output: float = Field(ge=0)
+    input: float = Field(ge=0, description="Dollars for a million input tokens.")
+    output: float = Field(ge=0, description="Dollars for a million output tokens.")
 
 
 class ModelOptions(BaseModel, frozen=True, extra="forbid"):
