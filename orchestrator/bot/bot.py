@@ -98,6 +98,7 @@ class Bot:
             await judging.verify(desk, talk, pull, None, await trust.trusts(pull.author))
 
     async def _obey(self, talk: Conversation, order: Order, trust: Trust) -> None:
+        log.info("%s: %s says %s.", talk.thread.url, order.event.author.login, order.verb)
         try:
             answer = await self._carry_out(talk, order, trust)
         except (ForgeDown, StoreError):
@@ -105,6 +106,7 @@ class Bot:
         except SetupError as error:
             answer = f"`{order.verb}` was not carried out. {inert(str(error))}"
         if answer:
+            log.info("%s: %s", talk.thread.url, answer)
             await talk.reply(order.key, answer)
 
     async def _carry_out(self, talk: Conversation, order: Order, trust: Trust) -> str | None:

@@ -17,7 +17,7 @@ def parse_command(body: str, name: str) -> Verb | None:
     text = visible(body)
     lines = text.split("\n")
     pattern = re.compile(
-        rf"\s*@{re.escape(name)}(?:\[bot\])?(?![\w/-])[\s,:]*([\w-]*)", re.IGNORECASE
+        rf"\s*@{re.escape(name)}(?:\[bot\])?(?![\w/-])[\s,:]*(?:please\s+)?([\w-]*)", re.IGNORECASE
     )
     for block in MarkdownIt("commonmark").disable("inline").parse(text):
         if block.type != "paragraph_open" or block.level or not block.map:

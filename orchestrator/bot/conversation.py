@@ -66,8 +66,13 @@ class Conversation:
         """The latest time that the label was applied, if the thread still has it."""
         if label.lower() not in map(str.lower, self.thread.labels):
             return None
-        events = (each for each in reversed(self.history) if isinstance(each, Labelled))
+        events = [each for each in reversed(self.history) if isinstance(each, Labelled)]
+        if not events:  # It came with the issue.
+            return Labelled(id=0, author=self.thread.author, at=self.thread.created, label=label)
         return next((each for each in events if each.label.lower() == label.lower()), None)
+
+    def since(self, event: Event | None) -> list[Event]:
+        return self.history[self.history.index(event) :] if event in self.history else self.history
 
     async def write(self, ledger: Ledger, text: str | None = None) -> None:
         """Post our one comment, or edit it in place. With no text, its words stay as they are."""

@@ -3,16 +3,16 @@
 import asyncio
 import hashlib
 import time
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Any, Self
+from typing import Self
 
 from orchestrator import control
 from orchestrator.bot.conversation import Conversation
 from orchestrator.bot.forges import Forges, branches_of, origin_for
-from orchestrator.bot.ledger import Attempt, ledgers
+from orchestrator.bot.ledger import ledgers
 from orchestrator.bot.origin import Origin
 from orchestrator.bot.publisher import outcome
 from orchestrator.forge.errors import ForgeDown
@@ -33,31 +33,26 @@ class CapReachedError(SetupError):
     """Nothing is wrong, but no more may be taken on for now."""
 
 
-@dataclass(frozen=True)
-class Terms:
-    """The operator's flags for every run."""
-
-    base: str | None = None
-    check: str | None = None
-    limits: Mapping[str, object] = field(default_factory=dict)
-    request: Mapping[str, Any] = field(default_factory=dict)
-    """Further fields of each Request."""
-
-
 @dataclass
 class Desk:
     runtime: Runtime
     forges: Forges
     forge: Forge
     repo: str
-    terms: Terms
+    check: str | None
     spending: asyncio.Lock = field(default_factory=asyncio.Lock)
     """Held from reading what was spent until a new claim on the budget is posted."""
 
     @classmethod
-    async def open(cls, runtime: Runtime, forges: Forges, repo: str, terms: Terms) -> Self:
+    async def open(cls, runtime: Runtime, forges: Forges, repo: str, check: str | None) -> Self:
         forge = await forges.connect(await remote_of(runtime, repo))
-        return cls(runtime, forges, forge, repo, terms)
+        return cls(runtime, forges, forge, repo, check)
+
+    @property
+    def run_cap(self) -> float:
+        """The most that any run may cost. A repository may ask for less."""
+        settings = self.runtime.settings
+        return min(settings.max_cost, settings.sweep.max_daily_cost)
 
     def is_ours(self, pull: Pull) -> bool:
         own = pull.author.login == self.forge.me and not pull.fork
@@ -67,7 +62,7 @@ class Desk:
         self, branch: str | None = None, *, trusted: bool = True
     ) -> tuple[Mirror, Target]:
         """A branch as it is on the forge now, whatever the checkout holds, with its rules."""
-        branch = branch or self.terms.base or self.forge.repository.default_branch
+        branch = branch or self.forge.repository.default_branch
         async with self._fetching():
             header = await self.forges.auth_header(self.repo)
             mirror = await self.runtime.sites.mirror(self.repo, header)
@@ -76,11 +71,8 @@ class Desk:
                 await (await self._remote(mirror)).fetch(tip, options=("--unshallow", "--no-tags"))
         if tip is None:
             raise SetupError(f"{self.forge.repository.name} has no branch {branch}.", "Push it.")
-        terms = self.terms
-        target = await self.runtime.sites.target(
-            mirror, tip, check=terms.check, limits=terms.limits, trusted=trusted
-        )
-        cost = min(target.limits.max_cost, self.runtime.settings.sweep.max_daily_cost)
+        target = await self.runtime.sites.target(mirror, tip, check=self.check, trusted=trusted)
+        cost = min(target.limits.max_cost, self.run_cap)
         limits = target.limits.model_copy(update={"max_cost": cost})
         return mirror, target.model_copy(update={"base_branch": branch, "limits": limits})
 
@@ -99,26 +91,38 @@ class Desk:
         except SetupError as error:
             raise ForgeDown(self.forge.repository.clone_url, error.cause) from error
 
-    async def recent_attempts(self) -> list[Attempt]:
-        """Those of the last 24 hours, on any machine."""
+    async def stored_runs(self, since: float | None = None) -> list[Run]:
+        """The latest that this store holds of the repository."""
+        runs, name = (
+            await self.runtime.store.runs.latest(200, since=since),
+            self.forge.repository.name,
+        )
+        return [run for run in runs if (at := Origin.of(run.request)) and at.repository == name]
+
+    async def day_costs(self) -> dict[str, float]:
+        """By run, over the last 24 hours. Our comments tell of other machines' runs, and the store
+        of those whose comment is gone."""
         since = time.time() - DAY
+        costs = {run.id: run.progress.spend.cost for run in await self.stored_runs(since)}
         comments = await self.forge.comments(datetime.fromtimestamp(since, UTC))
-        found = (each for _, ledger in ledgers(comments, self.forge.me) for each in ledger.attempts)
-        return [attempt for attempt in found if attempt.at >= since]
+        for _, ledger in ledgers(comments, self.forge.me):
+            costs |= {each.run: each.cost for each in ledger.attempts if each.at >= since}
+        return costs
 
     async def require_budget(self, cost: float) -> None:
         cap = self.runtime.settings.sweep.max_daily_cost
-        spent = sum(attempt.cost for attempt in await self.recent_attempts())
+        spent = sum((await self.day_costs()).values())
         if spent + cost > cap:
             raise CapReachedError(
                 f"${spent:.2f} of the daily ${cap:.2f} is spent, and this may cost ${cost:.2f}.",
                 "Wait, or raise `sweep.max_daily_cost`.",
             )
 
-    async def require_room(self) -> None:
+    async def _require_room(self) -> None:
         cap = self.runtime.settings.sweep.max_open_prs
         count = sum(map(self.is_ours, await self.forge.open_pulls()))
-        count += sum(not (run.request.into or run.branch) for run in await self.unfinished())
+        coming = [run for run in await self.unfinished() if outcome(run) in ("running", "delayed")]
+        count += sum(not (run.request.into or run.pull_request) for run in coming)
         if count >= cap:
             raise CapReachedError(
                 f"{count} of our pull requests are open or on their way.",
@@ -146,19 +150,25 @@ class Desk:
             await self.fetch(mirror, onto)
             target = target.model_copy(update={"base": onto.head})
         into = onto.branch if onto else None
-        request = Request(issue=issue, target=target, pr=True, into=into, **self.terms.request)
+        request = Request(issue=issue, target=target, pr=True, into=into)
         # Whoever reads the same thread arrives at the same id, and so at one run and one branch.
         seed = (talk.thread.url, orders, [each.run for each in talk.ledger.attempts])
         run_id = hashlib.sha256(repr(seed).encode()).hexdigest()[:8]
-        async with self.spending:
-            if needs_room:
-                await self.require_room()
-            await self.require_budget(target.limits.max_cost)
-            run = Run(id=run_id, request=origin.on(request), base=target.base)
-            await self._report(run)  # A token that may not comment is found out before any run.
-            await self.track(run)
-            await self.runtime.submit(run.request, run_id)
-        return await self.finish(run_id)
+        run = Run(id=run_id, request=origin.on(request), base=target.base)
+        await self.require_caps(target.limits.max_cost, needs_room)
+        # A missing sandbox or a broken `setup` is no fault of this issue's, so it posts nothing.
+        async with self.runtime.sites.open(mirror, target):
+            async with self.spending:
+                await self.require_caps(target.limits.max_cost, needs_room)
+                await self._report(run)  # A token that may not comment is found out before any run.
+                await self.track(run)
+                await self.runtime.submit(run.request, run_id)
+            return await self.finish(run_id)
+
+    async def require_caps(self, cost: float, needs_room: bool) -> None:
+        if needs_room:
+            await self._require_room()
+        await self.require_budget(cost)
 
     @property
     def _topic(self) -> str:

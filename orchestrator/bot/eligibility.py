@@ -34,12 +34,11 @@ async def assess(
     require_free(talk.thread, talk.forge.me)
     label = talk.labelling(options.label)
     if not task and not label:
-        raise SkipError("not labelled")
+        raise SkipError(f"nobody is known to have labelled it {options.label}")
     if not task and label and not await trust.trusts(label.author):
         raise SkipError(f"labelled by {label.author.login}, who may not give orders")
     _require_no_pull(talk, label)
-    later = talk.history[talk.history.index(label) :] if label else talk.history
-    if stop := await trust.last_stop(later):
+    if stop := await trust.last_stop(talk.since(label)):
         raise SkipError(f"stopped by {stop.author.login}; label it again to go on")
     if live := [each for each in talk.ledger.attempts if each.live]:
         raise SkipError(f"run {live[-1].run} is working on it")

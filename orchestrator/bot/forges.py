@@ -106,17 +106,14 @@ async def branches_of(forge: Forge, mirror: Mirror) -> Branches:
 async def origin_for(forge: Forge, mirror: Mirror, target: Target) -> Origin:
     """The pull request goes to the base's own branch if the forge has that, or else the default."""
     base = (target.base_branch or "").removeprefix("origin/")
-    repository = forge.repository
-    try:
-        known = base == repository.default_branch or await (await branches_of(forge, mirror)).tip(
-            base
-        )
-    except SetupError:  # Such as HEAD~1, which is no branch's name.
-        known = False
+    repository, branch = forge.repository, forge.repository.default_branch
+    with suppress(SetupError):  # Such as HEAD~1, which is no branch's name.
+        if base != branch and await (await branches_of(forge, mirror)).tip(base):
+            branch = base
     return Origin(
         repository=repository.name,
         remote=repository.clone_url,
-        base=base if known else repository.default_branch,
+        base=branch,
         template=await read_template(mirror, target.base),
     )
 

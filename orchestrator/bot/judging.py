@@ -1,11 +1,12 @@
 """`verify` on a pull request: a commit status, one summary, and a few notes on the diff."""
 
+import logging
 import re
 import time
 
 from orchestrator.bot import wording
 from orchestrator.bot.conversation import Conversation
-from orchestrator.bot.desk import CapReachedError, Desk
+from orchestrator.bot.desk import Desk
 from orchestrator.bot.ledger import Attempt, Head, Ledger
 from orchestrator.bot.text import inert, visible
 from orchestrator.forge.errors import ForgeDown, Refused
@@ -17,6 +18,8 @@ from orchestrator.second_opinion import review_ref
 from orchestrator.verification import Verification, gate_ref
 from worktrees.errors import SetupError
 from worktrees.mirror import Mirror
+
+log = logging.getLogger(__name__)
 
 MAX_NOTES = 5
 _LIGHTS: dict[Decision, Light] = {
@@ -59,6 +62,7 @@ async def verify(
         await forge.set_status(pull.head, _LIGHTS[verdict], wording.VERDICTS[verdict])
         if notes := await _notes(mirror, target.base, pull, verification):
             await forge.review(pull, f"Findings at {pull.head}.", notes)
+    log.info("%s: %s", pull.url, text)
     talk = await talk.again()
     await talk.write(_noting(talk.ledger, head, order, cost), text)
 
@@ -75,10 +79,12 @@ async def _judge(
         # The cost is known only afterwards, so nothing else may claim the budget meanwhile.
         async with desk.spending:
             try:
+                await runtime.prepare_agents()
                 await desk.require_budget(target.limits.max_cost)
-            except CapReachedError as cap:
-                return gated, f"\n\nNo model has reviewed it. {cap.cause}"
-            await runtime.prepare_agents()
+            except ForgeDown:
+                raise
+            except SetupError as error:
+                return gated, f"\n\nNo model has reviewed it. {inert(error.cause)}"
             return await review_ref(runtime.services, site, target, gated, issue), ""
 
 
@@ -93,7 +99,7 @@ def _noting(ledger: Ledger, head: Head, order: str | None, cost: float) -> Ledge
 
 async def _notes(mirror: Mirror, base: str, pull: Pull, verification: Verification) -> list[Note]:
     """GitHub refuses a whole review if one of its notes is off the diff."""
-    fork, notes = await mirror.merge_base(base, pull.head) or base, []
+    fork, notes = await mirror.merge_base(base, pull.head) or base, list[Note]()
     for finding in verification.judgement.weighing(Weight.VETO, Weight.HOLD, Weight.QUESTION):
         if not finding.file or len(notes) == MAX_NOTES:
             continue

@@ -2,13 +2,34 @@
 
 from orchestrator.bot.conversation import Conversation
 from orchestrator.bot.desk import Desk
-from orchestrator.bot.forges import branches_of
 from orchestrator.bot.judging import prepare
 from orchestrator.bot.orders import Order
-from orchestrator.bot.text import code, inert
+from orchestrator.bot.text import code, counted, inert
 from orchestrator.forge.values import Pull
 from orchestrator.merge_queue import MergeQueue
+from worktrees.branches import Branches
 from worktrees.errors import SetupError
+from worktrees.mirror import Mirror
+
+
+class _Base(Branches):
+    """Lets the forge itself move the base where it can, so that it records a merge."""
+
+    def __init__(self, desk: Desk, mirror: Mirror, pull: Pull, header: str) -> None:
+        super().__init__(mirror, url=desk.forge.repository.clone_url, auth_header=header)
+        self._desk, self._pull = desk, pull
+
+    async def advance(self, branch: str, new: str, expected: str) -> bool:
+        forge, pull = self._desk.forge, self._pull
+        if await self.tip(branch) != expected:
+            return False
+        # Only a branch of our own is brought up to the tested merge.
+        at_head = new == pull.head or (
+            self._desk.is_ours(pull) and await super().advance(pull.branch, new, pull.head)
+        )
+        if at_head and await forge.fast_forward(pull.model_copy(update={"head": new})):
+            return True
+        return await super().advance(branch, new, expected)
 
 
 def _require_seen(talk: Conversation, pull: Pull, order: Order) -> None:
@@ -40,7 +61,7 @@ async def merge(desk: Desk, talk: Conversation, pull: Pull, order: Order) -> str
     async with desk.runtime.sites.open(mirror, target) as site:
         queue = MergeQueue(
             site,
-            await branches_of(desk.forge, mirror),
+            _Base(desk, mirror, pull, await desk.forge.git_header()),
             pull.base,
             (settings.commit.name, settings.commit.email),
             [name] if talk.ledger.approved == pull.head else [],
@@ -50,4 +71,5 @@ async def merge(desk: Desk, talk: Conversation, pull: Pull, order: Order) -> str
         hint = f" Say `@{settings.bot.name} approve` to accept that." if refusal.needs_human else ""
         return f"**Not merged.** {inert(refusal.reason)}{hint}"
     await desk.forge.mark_merged(pull, landing.commit)
-    return f"**Merged** into {code(pull.base)} as {landing.commit}. {landing.tests_run} tests ran."
+    tests = counted(landing.tests_run, "test")
+    return f"**Merged** into {code(pull.base)} as {landing.commit}. {tests} ran."

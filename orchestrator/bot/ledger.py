@@ -13,8 +13,9 @@ _LEDGER = re.compile(r"<!-- mergewright (\{.*\}) -->")
 _ANSWER = re.compile(r"<!-- mergewright answers ([\w:-]+) -->")
 _KEPT_ATTEMPTS = 100
 
-Outcome = Literal["running", "delayed", "failed", "settled"]
-"""`delayed` work is finished but not delivered. `settled` needs no other try: a person is next."""
+Outcome = Literal["running", "unstarted", "delayed", "failed", "settled"]
+"""`unstarted` met a set-up error before it spent anything, which is no fault of the issue's.
+`delayed` work is finished but not delivered. `settled` needs no other try: a person is next."""
 
 
 class Attempt(BaseModel, frozen=True):
@@ -36,7 +37,7 @@ class Attempt(BaseModel, frozen=True):
 
     @property
     def failed(self) -> bool:
-        return self.outcome != "settled" and not self.live
+        return self.outcome not in ("settled", "unstarted") and not self.live
 
 
 class Head(BaseModel, frozen=True):

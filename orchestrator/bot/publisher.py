@@ -12,7 +12,7 @@ from orchestrator.bot.origin import Origin
 from orchestrator.bot.text import one_line
 from orchestrator.bot.trust import Trust
 from orchestrator.config.settings import Settings
-from orchestrator.forge.errors import ForgeDown
+from orchestrator.forge.errors import ForgeDown, Refused
 from orchestrator.forge.protocol import Forge
 from orchestrator.forge.values import Comment, Pull
 from orchestrator.publishing import Remote
@@ -30,6 +30,8 @@ def outcome(run: Run) -> Outcome:
     reason = run.stop and run.stop.reason
     if reason == StopReason.SETUP and run.candidate:
         return "delayed"
+    if reason == StopReason.SETUP and not run.progress.spend.cost:
+        return "unstarted"
     return "failed" if run.state == State.FAILED or reason in _WORTH_ANOTHER_TRY else "settled"
 
 
@@ -68,7 +70,9 @@ class ForgePublisher:
     async def publish(self, run: Run, *, draft: bool) -> str | None:
         forge, origin = self._forge, self._origin
         pull = await self._open_pull_of(run)
-        if not run.request.into:
+        if run.request.into:
+            await self.report(run)  # From now on, orders are about the new head.
+        else:
             link = f"#{origin.thread}" if origin.thread else run.request.issue.url
             body = wording.pull_body(run, self._settings.bot.name, link, origin.template, draft)
             if pull:
@@ -85,10 +89,13 @@ class ForgePublisher:
 
     async def _mark(self, run: Run, pull: Pull, commit: str, *, held: bool) -> None:
         proven = "Proven" if run.judgement.proof.fail_to_pass else "Accepted, but unproven"
-        if held:
-            await self._forge.set_status(commit, "pending", "Needs a person")
-        else:
-            await self._forge.set_status(commit, "success", proven)
+        try:
+            if held:
+                await self._forge.set_status(commit, "pending", "Needs a person")
+            else:
+                await self._forge.set_status(commit, "success", proven)
+        except Refused as refusal:
+            log.warning("The pull request has no commit status. %s", refusal)
         if not held and run.candidate and run.candidate.approved and not run.request.into:
             talk = await Conversation.read(self._forge, pull.number)
             approved = talk.ledger.model_copy(update={"approved": commit})
@@ -136,6 +143,7 @@ class ForgePublisher:
             cost=limits.max_cost if running else round(run.progress.spend.cost, 4),
             expires=now + limits.deadline + 2 * limits.check_timeout if running else 0,
         )
-        if run.request.into and run.branch and run.commit:
+        pushed = run.request.into and run.branch
+        if pushed and run.commit and run.commit != (ledger.head and ledger.head.commit):
             ledger = ledger.model_copy(update={"head": Head(commit=run.commit, since=now)})
         return ledger.with_attempt(attempt)

@@ -7,13 +7,12 @@ from dataclasses import dataclass, field, replace
 from orchestrator.bot.conversation import Conversation
 from orchestrator.bot.desk import CapReachedError, Desk
 from orchestrator.bot.eligibility import SkipError, assess
-from orchestrator.bot.ledger import Attempt
 from orchestrator.bot.publisher import outcome
 from orchestrator.bot.survey import Prospect, Survey
-from orchestrator.bot.text import one_line
+from orchestrator.bot.text import counted, one_line
 from orchestrator.bot.trust import Trust
-from orchestrator.forge.errors import ForgeDown
 from orchestrator.state import ACTIVE, Run
+from worktrees.errors import SetupError
 
 DRY_RUN_REQUESTS = 50
 
@@ -29,7 +28,7 @@ class Sweep:
     async def preview(self) -> list[Prospect]:
         """The whole ranking, with a reason on each that a sweep would not take on now."""
         desk, settings = self.desk, self.desk.runtime.settings
-        options, recent = settings.sweep, await desk.recent_attempts()
+        options, costs = settings.sweep, await desk.day_costs()
         survey = await Survey.open(desk.forge, settings)
         with desk.forge.rationed(DRY_RUN_REQUESTS):
             ranking = [prospect async for prospect in survey.ranked()]
@@ -41,34 +40,34 @@ class Sweep:
             ),
             key=lambda cap: cap[0],
         )
-        if sum(each.cost for each in recent) + self._run_cap > options.max_daily_cost:
+        if sum(costs.values()) + desk.run_cap > options.max_daily_cost:
             room, why = 0, "the daily budget is spent"
         free = [index for index, prospect in enumerate(ranking) if not prospect.skip]
         for index in free[max(room, 0) :]:
             ranking[index] = replace(ranking[index], skip=why)
-        self.tell(await self._estimate(sum(not each.skip for each in ranking), recent))
+        self.tell(await self._estimate(sum(not each.skip for each in ranking), costs))
         return ranking
 
     async def run(self) -> None:
         desk, settings = self.desk, self.desk.runtime.settings
         notifier = desk.forges.notifier
-        for run in await desk.unfinished():
-            await desk.runtime.prepare_agents()
-            self._record(await desk.finish(run.id))
         survey = await Survey.open(desk.forge, settings)
-        count = min(settings.sweep.limit, sum(not each.skip for each in survey.prospects))
-        self.tell(await self._estimate(count, await desk.recent_attempts()))
+        unfinished = await desk.unfinished()
+        count = len(unfinished) + sum(not each.skip for each in survey.prospects)
+        self.tell(await self._estimate(min(count, settings.sweep.limit), await desk.day_costs()))
         try:
+            for run in unfinished:
+                await desk.runtime.prepare_agents()
+                self._record(await desk.finish(run.id))
             ending = await self._work(survey)
         except CapReachedError as cap:
             ending = str(cap)
-        except ForgeDown as outage:
+        except SetupError as error:
             if not self.runs and not await desk.unfinished():
                 raise
-            ending = f"{outage.cause} The next sweep carries on."
-        summary = (
-            f"{len(self.runs)} runs, ${sum(r.progress.spend.cost for r in self.runs):.2f}. {ending}"
-        )
+            ending = f"{error} The next sweep carries on."
+        spent = sum(run.progress.spend.cost for run in self.runs)
+        summary = f"{counted(len(self.runs), 'run')}, ${spent:.2f}. {ending}"
         self.tell(summary)
         if self.runs:
             title = f"Mergewright swept {desk.forge.repository.name}"
@@ -81,7 +80,7 @@ class Sweep:
             if len(self.runs) >= options.limit:
                 return f"The limit of {options.limit} is reached."
             last = [outcome(run) for run in self.runs[-options.max_failures :]]
-            if last.count("failed") + last.count("delayed") == options.max_failures:
+            if len(last) == options.max_failures and "settled" not in last:
                 return f"{options.max_failures} runs in a row failed, so the sweep has stopped."
             try:
                 self._record(await self._take(prospect))
@@ -96,8 +95,7 @@ class Sweep:
         if thread and any(run.request.issue.url == thread.url for run in self.runs):
             raise SkipError("this sweep has worked on it")
         if thread is None and prospect.task:
-            await desk.require_room()
-            await desk.require_budget(self._run_cap)
+            await desk.require_caps(desk.run_cap, needs_room=True)
             thread = await prospect.task.file(desk.forge)
         assert thread
         # Earlier runs took their time, so the issue is read again.
@@ -113,24 +111,18 @@ class Sweep:
             self.runs.append(run)
             self.finished(run)
 
-    @property
-    def _run_cap(self) -> float:
-        settings = self.desk.runtime.settings
-        return min(settings.max_cost, settings.sweep.max_daily_cost)
-
-    async def _estimate(self, count: int, recent: list[Attempt]) -> str:
-        """From this machine's runs, and from the last day's on any machine."""
-        settings, prefix = self.desk.runtime.settings, f"/{self.desk.forge.repository.name}/"
-        costs = {each.run: each.cost for each in recent if each.outcome != "running"}
-        for run in await self.desk.runtime.store.runs.latest(200):
-            if run.state not in ACTIVE and prefix in (run.request.issue.url or ""):
-                costs[run.id] = run.progress.spend.cost
-        left = max(settings.sweep.max_daily_cost - sum(each.cost for each in recent), 0)
-        most = f"Up to {count} issues, for at most ${min(count * self._run_cap, left):.2f}."
-        if not costs:
+    async def _estimate(self, count: int, day: dict[str, float]) -> str:
+        """From this store's runs, and from the last day's on any machine."""
+        desk = self.desk
+        costs = day | {run.id: run.progress.spend.cost for run in await desk.stored_runs()}
+        left = max(desk.runtime.settings.sweep.max_daily_cost - sum(day.values()), 0)
+        most = (
+            f"Up to {counted(count, 'issue')}, for at most ${min(count * desk.run_cap, left):.2f}."
+        )
+        if not (past := [cost for cost in costs.values() if cost]):
             return f"{most} There are no past runs to estimate from."
-        mean = statistics.fmean(costs.values())
-        return f"{most} Estimate: ${count * mean:.2f}, at the mean of {len(costs)} past runs."
+        estimate = min(count * statistics.fmean(past), left)
+        return f"{most} Estimate: ${estimate:.2f}, at the mean of {counted(len(past), 'past run')}."
 
 
 def _name(prospect: Prospect) -> str:

@@ -98,5 +98,9 @@ def one_line(text: str, limit: int = 300) -> str:
     return inert(" ".join(text.split()), limit)
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
 def code(text: str) -> str:
     return "`" + one_line(text.replace("`", "'"), 200) + "`"

@@ -75,8 +75,9 @@ class Trust:
     async def read(self, talk: Conversation, order: Event | None = None) -> Reading:
         """The text as of `order`, and what writers have added since. No order means now."""
         thread, history = talk.thread, talk.history
-        cut = history.index(order) if order in history else len(history)
-        title = await self._title(thread, history[cut:])
+        since = talk.since(order) if order else []
+        cut = len(history) - len(since)
+        title = await self._title(thread, since)
         opening = f"{visible(title)}\n\n{visible(await self._body(talk, order))}"
         own, comments, later = ours(history, self._forge.me), [], []
         for index, event in enumerate(history):

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from orchestrator.bot.template import fill
-from orchestrator.bot.text import code, inert, one_line
+from orchestrator.bot.text import code, counted, inert, one_line
 from orchestrator.gate.findings import Decision, Finding, Judgement
 from orchestrator.state import ACTIVE, Run, State
 from orchestrator.verification import Verification
@@ -96,7 +96,7 @@ def _evidence(judgement: Judgement) -> str:
     tests = _items(map(code, judgement.proof.fail_to_pass))
     proof = f"These tests fail without the change and pass with it:\n\n{tests}"
     findings = _items(map(note, judgement.findings))
-    gate = f"The gate ran {judgement.tests_run} tests"
+    gate = f"The gate ran {counted(judgement.tests_run, 'test')}"
     return "\n\n".join(
         [
             proof if tests else "Unproven: no test fails without the change.",

@@ -37,7 +37,7 @@ class BotOptions(BaseModel, frozen=True, extra="forbid"):
         "mergewright", pattern=r"^[\w-]+$", description="Commands start with `@` and this name."
     )
     poll_seconds: float = Field(
-        60, ge=0, description="How often `serve` looks for lost webhooks. 0 turns polling off."
+        30, ge=0, description="How often `serve` looks for lost webhooks. 0 turns polling off."
     )
     verify_pulls: bool = Field(
         True, description="Verify each push to a pull request. A stranger's gets the gate alone."

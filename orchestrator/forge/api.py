@@ -17,6 +17,8 @@ from orchestrator.forge.errors import ForgeDown, OutOfRequests, Refused
 log = logging.getLogger(__name__)
 
 API_VERSION = "2022-11-28"
+FIRST_CONTACT_SECONDS = 10
+"""An address that has never answered is more likely wrong than down."""
 Reply = tuple[int, dict[str, Any], str]
 Landed = Callable[[], Awaitable[Any]]
 
@@ -27,6 +29,7 @@ class Api:
     ) -> None:
         self.url = url
         self.patience = patience
+        self._answered = False
         self._sent = 0
         self._ration: int | None = None
         # PyGithub keeps the request in flight on its connection, and GitHub asks for serial calls.
@@ -48,7 +51,7 @@ class Api:
         try:
             yield
         finally:
-            self._ration = None
+            self._ration, self._sent = None, 0
 
     async def get(self, path: str, **query: Any) -> Any:
         return await self.send("GET", path, query=query)
@@ -59,7 +62,7 @@ class Api:
         for page in itertools.count(1):
             _, headers, text = await self.request("GET", path, {**query, "page": page})
             data = self._parse(text)
-            found = (data[key] if key else data) or []
+            found = (data.get(key) if key else data) or []
             items += found
             # Some of Gitea's lists give a count and no link.
             short = found and len(items) < int(headers.get("x-total-count", 0))
@@ -85,19 +88,22 @@ class Api:
         body: Any = None,
         landed: Landed | None = None,
     ) -> Reply:
-        give_up = time.monotonic() + self.patience
-        backoff = 0.25
+        start, backoff = time.monotonic(), 0.25
         while True:
             reply = status, headers, text = await self._once(verb, path, query, body)
+            self._answered |= bool(status)
             if 200 <= status < 300:
                 return reply
             wait = backoff if status == 0 or status >= 500 else _rate_limit_wait(reply)
             if wait is None:
                 raise Refused(f"{verb} {path}", status, headers, text)
             problem = f"HTTP {status}" if status else text
-            if time.monotonic() + wait > give_up:
+            waited = time.monotonic() + wait - start
+            if waited > self.patience or (waited > FIRST_CONTACT_SECONDS and not self._answered):
                 raise ForgeDown(self.url, problem)
-            log.warning("The forge is not ready (%s). Trying again in %.0f s.", problem, wait)
+            log.warning(
+                "The forge is not ready (%s). Trying again in %g s.", problem, round(wait, 1)
+            )
             await asyncio.sleep(wait)
             backoff = min(backoff * 2, 30)
             if landed and (found := await landed()):

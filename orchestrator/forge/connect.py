@@ -12,7 +12,7 @@ async def connect(options: ForgeOptions, remote: str | None) -> Forge:
     if options.kind == "gitea":
         from orchestrator.forge.gitea import Gitea
 
-        return await Gitea.connect(options, url, name)
+        return await Gitea.connect(options, url, name, remote)
     from orchestrator.forge.github import GitHub
 
-    return await GitHub.connect(options, url, name)
+    return await GitHub.connect(options, url, name, remote)

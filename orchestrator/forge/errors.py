@@ -37,7 +37,8 @@ class ForgeDown(SetupError):
     """An outage or a rate limit outlasted our patience. Trying later may work."""
 
     def __init__(self, url: str, problem: str) -> None:
-        super().__init__(f"The forge at {url} is not available ({problem}).", "Try again later.")
+        cause = f"The forge at {url} is not available ({problem})."
+        super().__init__(cause, "Check its address, or try again later.")
 
 
 class OutOfRequests(Exception):

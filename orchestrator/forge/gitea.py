@@ -1,5 +1,6 @@
 """Gitea, where it differs from GitHub."""
 
+import asyncio
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Self
@@ -10,11 +11,12 @@ from orchestrator.config.forge import ForgeOptions
 from orchestrator.forge import parse
 from orchestrator.forge.api import Api
 from orchestrator.forge.errors import Refused
-from orchestrator.forge.rest import RestForge, find_repository
-from orchestrator.forge.values import Comment, Event, Labelled, Note, Pull, Renamed, Thread, User
+from orchestrator.forge.rest import RestForge, describe, unexplained_update
+from orchestrator.forge.values import Event, Labelled, Note, Pull, Renamed, Thread, User
 from worktrees.errors import SetupError
 
 DRAFT = "WIP: "
+MERGE_TRIES = 40
 REVISION = re.compile(r'<strong>(?P<login>[\w.-]+).*datetime="(?P<at>[^"]+)"', re.DOTALL)
 
 
@@ -25,29 +27,19 @@ class Gitea(RestForge):
     def __init__(self, api: Api, repository: Any, me: str, token: str) -> None:
         super().__init__(api, repository, me)
         self._token = token
-        self._permissions = repository["permissions"]
 
     @classmethod
-    async def connect(cls, options: ForgeOptions, url: str, name: str) -> Self:
+    async def connect(cls, options: ForgeOptions, url: str, name: str, remote: str | None) -> Self:
         token = options.access_token()
         api = Api(url, Auth.Token(token), options.patience)
         me = await api.get("/user")
-        return cls(api, await find_repository(api, name), me["login"], token)
+        return cls(api, await describe(api, name, remote), me["login"], token)
 
     async def token(self) -> str:
         return self._token
 
-    async def check_push(self) -> None:
-        # Gitea lets any reader knock, because a push may also propose a pull request.
-        if not self._permissions["push"]:
-            raise SetupError(
-                f"{self.me} may not push to {self.repository.name}.",
-                "Give the account write access.",
-            )
-        await super().check_push()
-
     async def can_write(self, login: str) -> bool:
-        if self._permissions["admin"] or login == self.me:
+        if self.permissions.get("admin") or login == self.me:
             return await super().can_write(login)
         # Only admins may ask about others. The assignees are the writers, and any team that reads.
         if login not in {each["login"] for each in await self.api.get(f"{self.root}/assignees")}:
@@ -91,7 +83,7 @@ class Gitea(RestForge):
         try:
             revisions = await self.api.get(f"{page}/{thread.number}/content-history/list")
         except Refused:
-            return _unexplained_update(thread, history)
+            return unexplained_update(thread, history)
         latest = revisions["results"] and REVISION.search(revisions["results"][0]["name"])
         if not latest:
             return None
@@ -105,14 +97,30 @@ class Gitea(RestForge):
         title = re.sub(r"^(WIP:|\[WIP\])\s*", "", pull.title, flags=re.IGNORECASE)
         await self.api.send("PATCH", f"{self.root}/pulls/{pull.number}", {"title": title})
 
+    async def fast_forward(self, pull: Pull) -> bool:
+        # Gitea does not take a push for a merge, and so would close no issue.
+        fields = {"Do": "fast-forward-only", "head_commit_id": pull.head}
+        for _ in range(MERGE_TRIES):
+            try:
+                await self.api.send("POST", f"{self.root}/pulls/{pull.number}/merge", fields)
+            except Refused as refusal:
+                # For a moment after each push, it is still checking the pull request.
+                if not re.search("try again later|head out of date", refusal.text):
+                    break
+                await asyncio.sleep(0.5)
+            else:
+                return True
+        return False
+
     async def mark_merged(self, pull: Pull, commit: str) -> None:
         path = f"{self.root}/pulls/{pull.number}"
+        if not (await self.pull(pull.number)).open:
+            return
         try:
             fields = {"Do": "manually-merged", "MergeCommitID": commit}
             await self.api.send("POST", f"{path}/merge", fields)
         except Refused:  # Off by default in a repository's settings.
-            if (await self.pull(pull.number)).open:
-                await self.api.send("PATCH", path, {"state": "closed"})
+            await self.api.send("PATCH", path, {"state": "closed"})
 
     def place(self, note: Note) -> dict[str, Any]:
         return {"new_position": note.line}
@@ -123,10 +131,3 @@ class Gitea(RestForge):
 
 def _only_reads(team: Any) -> bool:
     return (team["units_map"] or {}).get("repo.code") not in ("write", "admin", "owner")
-
-
-def _unexplained_update(thread: Thread, history: Sequence[Event]) -> Event | None:
-    """An edit is the one change that leaves nothing in the timeline."""
-    times = [each.updated if isinstance(each, Comment) else each.at for each in history]
-    unexplained = (thread.updated - max([thread.created, *times])).total_seconds() > 1
-    return Event(author=thread.author, at=thread.updated) if unexplained else None

@@ -13,7 +13,7 @@ from orchestrator.forge import parse
 from orchestrator.forge.api import Api
 from orchestrator.forge.errors import ForgeDown, Refused
 from orchestrator.forge.locate import GITHUB_API
-from orchestrator.forge.rest import RestForge, find_repository
+from orchestrator.forge.rest import RestForge, describe, find_repository, unexplained_update
 from orchestrator.forge.values import Event, Failure, Labelled, Note, Pull, Renamed, Thread, User
 from worktrees.errors import SetupError
 
@@ -28,6 +28,7 @@ LAST_EDIT = """query($owner: String!, $name: String!, $number: Int!) {
 READY = """mutation($id: ID!) {
   markPullRequestReadyForReview(input: {pullRequestId: $id}) { clientMutationId }
 }"""
+OUTPUT = ("title", "summary", "text")
 Credential = Auth.Token | Auth.AppInstallationAuth
 
 
@@ -40,7 +41,7 @@ class GitHub(RestForge):
         self._auth = auth
 
     @classmethod
-    async def connect(cls, options: ForgeOptions, url: str, name: str) -> Self:
+    async def connect(cls, options: ForgeOptions, url: str, name: str, remote: str | None) -> Self:
         auth: Credential
         if options.app_id:
             auth, me = await _as_app(options, url, name)
@@ -48,7 +49,7 @@ class GitHub(RestForge):
             auth, me = Auth.Token(options.access_token()), None
         # github.com's secondary limit asks for a second between writes.
         api = Api(url, auth, options.patience, write_gap=1 if url == GITHUB_API else None)
-        return cls(api, await find_repository(api, name), me or await _whoami(api), auth)
+        return cls(api, await describe(api, name, remote), me or await _whoami(api), auth)
 
     async def token(self) -> str:
         try:
@@ -57,25 +58,40 @@ class GitHub(RestForge):
             raise ForgeDown(self.api.url, f"no new App token: {type(error).__name__}") from None
 
     async def history(self, number: int) -> list[Event]:
-        events = map(self._event, await self.listing(f"/issues/{number}/timeline"))
-        return [event for event in events if event]
+        issue = f"/issues/{number}"
+        try:
+            return list(
+                map(self._event, filter(_is_dated, await self.listing(f"{issue}/timeline")))
+            )
+        except Refused as refusal:
+            if refusal.status != 404:
+                raise
+        # A server with no timeline has the same in two lists.
+        events = map(self._event, await self.optional(f"{issue}/events"))
+        comments = map(parse.comment, await self.listing(f"{issue}/comments"))
+        return sorted([*events, *comments], key=lambda event: event.at)
 
-    def _event(self, data: Any) -> Event | None:
-        author, at = parse.user(data.get("actor")), data.get("created_at")
+    def _event(self, data: Any) -> Event:
+        author, at = parse.user(data.get("actor")), data["created_at"]
         match data.get("event"):
             case "commented":
                 return parse.comment(data)
             case "labeled":
-                return Labelled(id=data["id"], author=author, at=at, label=data["label"]["name"])
+                name = data["label"]["name"]
+                return Labelled(id=data.get("id", 0), author=author, at=at, label=name)
             case "renamed":
                 return Renamed(author=author, at=at, old_title=data["rename"]["from"])
             case "cross-referenced":
-                return parse.link(data["source"].get("issue"), at, self.repository.name)
-        return None
+                if link := parse.link(data["source"].get("issue"), at, self.repository.name):
+                    return link
+        return Event(author=author, at=at)
 
     async def last_edit(self, thread: Thread, history: Sequence[Event]) -> Event | None:
         owner, name = self.repository.name.split("/")
-        data = await _graphql(self.api, LAST_EDIT, owner=owner, name=name, number=thread.number)
+        try:
+            data = await _graphql(self.api, LAST_EDIT, owner=owner, name=name, number=thread.number)
+        except Refused:
+            return unexplained_update(thread, history)
         issue = data["repository"]["issue"]
         if not issue["lastEditedAt"]:
             return None
@@ -95,6 +111,9 @@ class GitHub(RestForge):
         data = await self.api.get(f"{self.root}/pulls/{pull.number}")
         await _graphql(self.api, READY, id=data["node_id"])
 
+    async def fast_forward(self, pull: Pull) -> bool:
+        return False  # Each of its ways to merge makes a commit that nobody has tested.
+
     async def mark_merged(self, pull: Pull, commit: str) -> None:
         """GitHub sees for itself that the base branch holds the head."""
 
@@ -107,18 +126,23 @@ class GitHub(RestForge):
 
     async def failures(self, commit: str) -> list[Failure]:
         try:
-            runs = await self.listing(f"/commits/{quote(commit)}/check-runs", "check_runs")
+            runs = await self.optional(f"/commits/{quote(commit)}/check-runs", "check_runs")
         except Refused as refusal:
             log.warning("Check runs cannot be read, so only commit statuses count. %s", refusal)
             runs = []
         return await super().failures(commit) + [
             Failure(
                 name=run["name"],
-                detail="\n".join(run["output"][key] or "" for key in ("title", "summary", "text")),
+                detail="\n".join(run.get("output", {}).get(key) or "" for key in OUTPUT),
             )
             for run in runs
             if run["conclusion"] in ("failure", "timed_out")
         ]
+
+
+def _is_dated(event: Any) -> bool:
+    """Commits and reviews are not, and are read elsewhere."""
+    return bool(event.get("created_at"))
 
 
 async def _as_app(options: ForgeOptions, url: str, name: str) -> tuple[Credential, str]:

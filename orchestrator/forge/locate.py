@@ -35,7 +35,9 @@ def repository_of(remote: str | None) -> str | None:
 
 def locate(options: ForgeOptions, remote: str | None) -> tuple[str, str]:
     """The API's URL and `owner/name`."""
-    name = options.repository or repository_of(remote)
+    # With a forge that is set by hand, `origin` may be the folder in which that forge keeps it.
+    folder = options.api_url and re.search(rf"/({NAME})\.git/?$", remote or "", re.ASCII)
+    name = options.repository or repository_of(remote) or (folder[1] if folder else None)
     if not name:
         raise SetupError(
             "The repository has no `origin` that names it on a forge.",
@@ -77,6 +79,10 @@ def _checked(url: str, kind: str) -> str:
 
 def on_forge(options: ForgeOptions, url: str) -> bool:
     """Whether a web address is on the forge that is set, and so may be sent its token."""
-    api = (options.api_url or (GITHUB_API if options.kind == "github" else "")).strip().lower()
-    site = "/".join(api.split("/")[:3]) + "/"
-    return bool(api) and url.lower().startswith((site, site.replace("://api.", "://")))
+    api = options.api_url or (GITHUB_API if options.kind == "github" else "")
+    return bool(api) and same_site(api.strip(), url)
+
+
+def same_site(api: str, url: str) -> bool:
+    site = "/".join(api.lower().split("/")[:3]) + "/"
+    return url.lower().startswith((site, site.replace("://api.", "://")))

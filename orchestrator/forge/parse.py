@@ -9,46 +9,52 @@ def user(data: Any) -> User:
     if not data:
         return User(login="ghost")
     # Gitea gives no type. Its built-in accounts, such as the one for Actions, have negative ids.
-    bot = data.get("type") == "Bot" or data["login"].endswith("[bot]") or data["id"] < 0
+    bot = data.get("type") == "Bot" or data["login"].endswith("[bot]") or data.get("id", 0) < 0
     return User(login=data["login"], bot=bot)
 
 
 def repository(data: Any) -> Repository:
     return Repository(
-        name=data["full_name"], clone_url=data["clone_url"], default_branch=data["default_branch"]
+        name=data["full_name"],
+        clone_url=data["clone_url"],
+        default_branch=data.get("default_branch") or "main",
     )
 
 
 def thread(data: Any) -> Thread:
+    labels = data.get("labels") or ()
+    assignees = data.get("assignees") or filter(None, [data.get("assignee")])
     return Thread(
         number=data["number"],
         url=data["html_url"],
         title=data["title"],
         body=data.get("body") or "",
-        author=user(data["user"]),
+        author=user(data.get("user")),
         open=data["state"] == "open",
         is_pull=bool(data.get("pull_request")),
-        labels=tuple(label["name"] for label in data["labels"] or ()),
-        assignees=tuple(each["login"] for each in data.get("assignees") or ()),
+        labels=tuple(each if isinstance(each, str) else each["name"] for each in labels),
+        assignees=tuple(each["login"] for each in assignees),
         created=data["created_at"],
-        updated=data["updated_at"],
+        updated=data.get("updated_at") or data["created_at"],
     )
 
 
 def pull(data: Any) -> Pull:
-    source = data["head"]["repo"]  # None when the fork was deleted.
+    head, base = data["head"], data["base"]
+    # A fork that was deleted is null.
+    source, target = (side.get("repo", {}) for side in (head, base))
     return Pull(
         number=data["number"],
         url=data["html_url"],
         title=data["title"],
-        body=data["body"] or "",
-        author=user(data["user"]),
+        body=data.get("body") or "",
+        author=user(data.get("user")),
         open=data["state"] == "open",
         draft=data.get("draft", False),
-        head=data["head"]["sha"],
-        branch=data["head"]["ref"],
-        base=data["base"]["ref"],
-        fork=not source or source["id"] != data["base"]["repo"]["id"],
+        head=head["sha"],
+        branch=head["ref"],
+        base=base["ref"],
+        fork=source is None or source.get("full_name") != target.get("full_name"),
     )
 
 
@@ -58,7 +64,7 @@ def comment(data: Any) -> Comment:
         author=user(data["user"]),
         body=data.get("body") or "",
         at=data["created_at"],
-        updated=data["updated_at"],
+        updated=data.get("updated_at") or data["created_at"],
     )
 
 
@@ -66,7 +72,7 @@ def review(data: Any) -> Review:
     return Review(
         id=data["id"],
         author=user(data["user"]),
-        body=data["body"] or "",
+        body=data.get("body") or "",
         at=data["submitted_at"],
         approves=data["state"] == "APPROVED",
     )
@@ -76,13 +82,13 @@ def link(source: Any, at: Any, within: str) -> Linked | None:
     """The link that a mention in `source` makes, if that is a pull request of this repository."""
     if not source or not source.get("pull_request"):
         return None
-    if (source.get("repository") or {}).get("full_name") != within:
+    if (source.get("repository") or {}).get("full_name", within) != within:
         return None
     return Linked(
-        author=user(source["user"]),
+        author=user(source.get("user")),
         at=at,
         number=source["number"],
         text=f"{source['title']}\n{source.get('body') or ''}",
-        closed=source["closed_at"] if source["state"] == "closed" else None,
+        closed=(source.get("closed_at") or at) if source["state"] == "closed" else None,
         merged=bool(source["pull_request"].get("merged_at")),
     )

@@ -27,7 +27,8 @@ class Forge(Protocol):
     """The login that our comments appear under."""
 
     def rationed(self, total: int) -> AbstractContextManager[None]:
-        """Raise `OutOfRequests` rather than pass `total` requests since connecting."""
+        """Raise `OutOfRequests` rather than pass `total` requests, counted from connecting or
+        from the end of the last ration."""
 
     async def git_header(self) -> str:
         """The header that lets git in. Ask each time: an App's tokens expire."""
@@ -73,6 +74,9 @@ class Forge(Protocol):
     async def edit_pull(self, pull: Pull, body: str) -> None: ...
 
     async def mark_ready(self, pull: Pull) -> None: ...
+
+    async def fast_forward(self, pull: Pull) -> bool:
+        """Have the forge move the base to exactly the head. False if that takes a push."""
 
     async def mark_merged(self, pull: Pull, commit: str) -> None:
         """Tell the forge that the base branch now holds the pull request."""

@@ -13,6 +13,7 @@ from github import Auth
 from orchestrator.forge import parse
 from orchestrator.forge.api import Api
 from orchestrator.forge.errors import Refused
+from orchestrator.forge.locate import repository_of, same_site
 from orchestrator.forge.protocol import Light
 from orchestrator.forge.values import Comment, Event, Failure, Note, Pull, Review, Thread
 from worktrees.errors import SetupError
@@ -31,6 +32,7 @@ class RestForge(ABC):
         self.api = api
         self.repository = parse.repository(repository)
         self.me = me
+        self.permissions = repository.get("permissions") or {}
         self.root = f"/repos/{self.repository.name}"
 
     @abstractmethod
@@ -49,22 +51,40 @@ class RestForge(ABC):
     async def listing(self, path: str, key: str | None = None, **query: Any) -> list[Any]:
         return await self.api.pages(self.root + path, {**self.PAGE, **query}, key)
 
+    async def optional(self, path: str, key: str | None = None, **query: Any) -> list[Any]:
+        """A list that not every server of this API has."""
+        try:
+            return await self.listing(path, key, **query)
+        except Refused as refusal:
+            if refusal.status == 404:
+                return []
+            raise
+
     async def git_header(self) -> str:
         pair = f"{GIT_USER}:{await self.token()}"
         return f"Authorization: Basic {b64encode(pair.encode()).decode()}"
 
     async def check_push(self) -> None:
-        # The API's `permissions` describe the account. Only git knows what this token may do.
-        login = Auth.Login(GIT_USER, await self.token())
-        git = Api(self.repository.clone_url, login, self.api.patience)
+        # `permissions` describe a person's account, and say nothing true of an App.
+        barred = self.permissions.get("push") is False and not self.me.endswith("[bot]")
+        if barred or await self._git_refuses():
+            raise SetupError(
+                f"{self.me} may not push to {self.repository.name}.",
+                "Give the account write access, and the token the scope `contents: write` "
+                "(`repo` for a classic token, `write:repository` on Gitea).",
+            )
+
+    async def _git_refuses(self) -> bool:
+        """Only git knows what this one token may do."""
+        url = self.repository.clone_url
+        if not same_site(self.api.url, url):
+            return False
+        git = Api(url, Auth.Login(GIT_USER, await self.token()), self.api.patience)
         try:
             await git.request("GET", "/info/refs", {"service": "git-receive-pack"})
         except Refused as refusal:
-            raise SetupError(
-                f"{self.me} may not push to {self.repository.name} (HTTP {refusal.status}).",
-                "Give the account write access, and the token the scope `contents: write` "
-                "(`repo` for a classic token, `write:repository` on Gitea).",
-            ) from None
+            return refusal.status in (401, 403)
+        return False
 
     async def can_write(self, login: str) -> bool:
         try:
@@ -73,7 +93,7 @@ class RestForge(ABC):
             if refusal.status == 404:
                 return False
             raise
-        return answer["permission"] in ("write", "admin", "owner")
+        return answer["permission"] in ("write", "maintain", "admin", "owner")
 
     async def has_label(self, label: str) -> bool:
         return any(each["name"].lower() == label.lower() for each in await self.listing("/labels"))
@@ -111,7 +131,7 @@ class RestForge(ABC):
             raise
 
     async def comments(self, since: datetime) -> list[Comment]:
-        found = await self.listing("/issues/comments", since=_stamp(since))
+        found = await self.optional("/issues/comments", since=_stamp(since))
         return [parse.comment(each) for each in found]
 
     async def comment(self, number: int, body: str) -> None:
@@ -151,7 +171,7 @@ class RestForge(ABC):
     async def reviews(self, number: int) -> list[Review]:
         return [
             parse.review(each)
-            for each in await self.listing(f"/pulls/{number}/reviews")
+            for each in await self.optional(f"/pulls/{number}/reviews")
             if each["state"] not in ("PENDING", "DISMISSED", "REQUEST_REVIEW")
             and not each.get("dismissed")
         ]
@@ -182,14 +202,24 @@ class RestForge(ABC):
 
     async def failures(self, commit: str) -> list[Failure]:
         return [
-            Failure(name=each["context"], detail=each["description"] or "")
-            for each in await self.listing(f"/commits/{quote(commit)}/status", "statuses")
+            Failure(name=each["context"], detail=each.get("description") or "")
+            for each in await self.optional(f"/commits/{quote(commit)}/status", "statuses")
             if (each.get("state") or each["status"]) in ("failure", "error")
             and each["context"] != STATUS_CONTEXT
         ]
 
     def _said(self, texts: Sequence[Comment | Review], body: str) -> bool:
         return any(t.author.login == self.me and t.body.strip() == body.strip() for t in texts)
+
+
+async def describe(api: Api, name: str, remote: str | None) -> Any:
+    """The repository, with the address at which git is to reach it."""
+    found = {"full_name": name} | await find_repository(api, name)
+    # A forge behind a proxy may not know its own address. A remote that is on it does.
+    works = remote and same_site(api.url, remote) and repository_of(remote) == name
+    if remote and (works or not found.get("clone_url")):
+        found["clone_url"] = remote.rstrip("/").removesuffix(".git") + ".git" if works else remote
+    return found
 
 
 async def find_repository(api: Api, name: str, suffix: str = "") -> Any:
@@ -203,6 +233,13 @@ async def find_repository(api: Api, name: str, suffix: str = "") -> Any:
             "Check the name (MERGEWRIGHT_FORGE__REPOSITORY, or `origin`), the API's URL, "
             "and that the token or App has access to it.",
         ) from None
+
+
+def unexplained_update(thread: Thread, history: Sequence[Event]) -> Event | None:
+    """For a forge that does not list edits: they are the one change that leaves no event."""
+    times = [each.updated if isinstance(each, Comment) else each.at for each in history]
+    unexplained = (thread.updated - max([thread.created, *times])).total_seconds() > 1
+    return Event(author=thread.author, at=thread.updated) if unexplained else None
 
 
 def _stamp(moment: datetime) -> str:

@@ -11,7 +11,7 @@ from fastapi import APIRouter, HTTPException, Request, Response
 from pydantic import SecretStr, ValidationError
 
 from orchestrator.bot.bot import Bot
-from orchestrator.bot.desk import Desk, Terms, remote_of
+from orchestrator.bot.desk import Desk, remote_of
 from orchestrator.bot.events import Payload
 from orchestrator.bot.forges import Forges
 from orchestrator.bot.inbox import Inbox
@@ -66,7 +66,7 @@ async def serving_bot(
 async def _open(runtime: Runtime, forges: Forges, repo: str, check: str | None) -> Desk:
     while True:
         try:
-            return await Desk.open(runtime, forges, repo, Terms(check=check))
+            return await Desk.open(runtime, forges, repo, check)
         except ForgeDown as outage:
             log.warning("%s", outage)
             await asyncio.sleep(START_SECONDS)

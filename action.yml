@@ -1,0 +1,67 @@
+name: Mergewright
+description: Turns issues into proven pull requests, answers mentions, and verifies pull requests.
+
+inputs:
+  command:
+    description: >-
+      What follows `mergewright`, with a shell's quoting: `sweep --limit 3`, `respond`, or
+      `verify REF`. It is run by bash, so never build it from an event's text.
+    required: true
+  anthropic-api-key:
+    description: Not needed for `verify --no-review` or `sweep --dry-run`.
+  github-token:
+    description: With the workflow's own token, CI does not start by itself on our pull requests.
+    default: ${{ github.token }}
+
+runs:
+  using: composite
+  steps:
+    - id: python
+      uses: actions/setup-python@v6
+      with:
+        python-version: "3.12"
+        update-environment: false # The project's tests keep the project's Python.
+
+    - name: Install Mergewright
+      shell: bash
+      env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
+      run: |
+        "$PYTHON" -I -m venv "$RUNNER_TEMP/mergewright"
+        "$RUNNER_TEMP/mergewright/bin/pip" install --quiet "${GITHUB_ACTION_PATH}[notify]"
+
+    - name: Set up the sandbox
+      shell: bash
+      run: |
+        if ! command -v bwrap >/dev/null; then
+          sudo apt-get update -qq
+          sudo apt-get install -y -qq bubblewrap
+        fi
+        # Ubuntu 24.04 and later deny bubblewrap its user namespace.
+        if [ "$(sysctl -n kernel.apparmor_restrict_unprivileged_userns 2>/dev/null)" = 1 ]; then
+          sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
+        fi
+
+    - name: Run Mergewright
+      shell: bash
+      env:
+        COMMAND: ${{ inputs.command }}
+        ANTHROPIC_API_KEY: ${{ inputs.anthropic-api-key }}
+        MERGEWRIGHT_FORGE__TOKEN: ${{ inputs.github-token }}
+      run: |
+        export MERGEWRIGHT_FORGE__API_URL="${MERGEWRIGHT_FORGE__API_URL:-$GITHUB_API_URL}"
+        export MERGEWRIGHT_HOME="${MERGEWRIGHT_HOME:-$RUNNER_TEMP/mergewright-home}"
+        program="$RUNNER_TEMP/mergewright/bin/mergewright"
+        report="$RUNNER_TEMP/mergewright-report"
+        # The output quotes issues and tests, which must not be taken for workflow commands.
+        token="$(head -c 16 /dev/urandom | od -An -tx1 | tr -d ' ')"
+        echo "::stop-commands::$token"
+        status=0
+        eval "\"\$program\" $COMMAND" | tee "$report" || status=$?
+        echo "::$token::"
+        {
+          printf '## Mergewright\n\n'
+          tail -c 500000 "$report" | sed 's/^/    /'
+          [ "$status" = 0 ] || printf '\nExit status %s. The log has more.\n' "$status"
+        } >>"$GITHUB_STEP_SUMMARY"
+        exit "$status"
