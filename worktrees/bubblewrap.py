@@ -12,6 +12,7 @@ from worktrees.errors import SetupError
 from worktrees.process import LIFELINE, run_process
 from worktrees.toolchain import SYSTEM
 
+_BASH = shutil.which("bash", path=os.defpath) or "bash"
 _TMP_BYTES = str(4 << 30)
 # Process 1 of the sandbox: when it ends, the kernel ends the rest. --die-with-parent alone
 # misses a parent that dies during start-up, so a watcher stops the command when the lifeline is
@@ -69,7 +70,7 @@ class Bubblewrap:
         # Parents first, since a later mount covers an earlier one.
         for mount in sorted(mounts, key=lambda mount: len(mount.target.parts)):
             words += self._words(mount)
-        shell = [shutil.which("bash", path=os.defpath) or "bash", "--norc", "-c", _INIT, "init"]
+        shell = [_BASH, "--norc", "-c", _INIT, "init"]
         return [*words, "--remount-ro", "/", "--chdir", str(cwd), "--", *shell, *command]
 
     def _words(self, mount: Mount) -> list[str]:

@@ -36,8 +36,8 @@ class Local:
         return local
 
     async def commit_of(self, ref: str) -> str | None:
-        # In two steps, since a suffix would change the meaning of ":/words".
-        for suffix in ("", "^{commit}"):
+        # A suffix would change the meaning of ":/words", so that takes two steps.
+        for suffix in ("", "^{commit}") if ":" in ref else ("^{commit}",):
             found = await self.git.attempt(
                 "rev-parse", "--verify", "--quiet", "--end-of-options", ref + suffix
             )

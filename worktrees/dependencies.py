@@ -1,5 +1,6 @@
 """What tests need that git does not hold: installed packages and their build products."""
 
+import asyncio
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -12,8 +13,10 @@ from worktrees.project import Project
 from worktrees.scope import matches
 
 _FOLDERS = ("node_modules", ".tox", ".nox", ".pixi", "__pypackages__")
-# What an editable install or Yarn leaves among the sources.
+# What an editable install leaves among the sources.
 _PRODUCTS = ("*.egg-info", "*.so", "*.dylib", "_version.py", "version.py", "__version__.py")
+# Yarn's module map, and what tells a version manager which toolchain to use.
+_CHOICES = (".pnp.*", ".python-version", ".tool-versions", ".ruby-version")
 _IGNORED_FOLDERS = ("vendor", "**/vendor/bundle/", "**/.yarn/cache/", "**/.yarn/unplugged/")
 
 
@@ -50,8 +53,10 @@ async def of_checkout(mirror: Mirror, project: Project) -> tuple[Dependencies, l
     """The checkout's dependencies, and every path in it that git ignores."""
     if not (mirror.local and (root := mirror.checkout)):
         return Dependencies(), []
-    untracked = await _list(mirror.local.git)
-    ignored = await _list(mirror.local.git, "--ignored", "--exclude-standard")
+    git = mirror.local.git
+    untracked, ignored = await asyncio.gather(
+        _list(git), _list(git, "--ignored", "--exclude-standard")
+    )
     named = [name for name in ignored if matches(project.ignored_files, name)]
     # Git lists an ignored folder and not its contents, so look for literal names within one.
     named += [
@@ -99,7 +104,7 @@ def as_pattern(name: str) -> str:
 
 def _is_product(name: str) -> bool:
     path = PurePosixPath(name)
-    return any(path.match(glob) for glob in (*_PRODUCTS, ".pnp.*"))
+    return any(path.match(glob) for glob in (*_PRODUCTS, *_CHOICES))
 
 
 def _sources(root: Path, names: Iterable[str], home: Path) -> dict[str, Path]:

@@ -4,6 +4,7 @@ The real one holds secrets, and mounting each part would slow every command.
 """
 
 import hashlib
+import os
 import shutil
 import stat
 import tempfile
@@ -40,7 +41,9 @@ def prepare(parent: Path, home: Path) -> Path:
     for name, text in accounts.items():
         (draft / name).write_text(text)
     for path in parts:
-        _copy_public(path.resolve(), draft / path.relative_to("/etc"))
+        target = draft / path.relative_to("/etc")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        _copy_public(os.path.realpath(path), str(target))
     with suppress(OSError):  # Another process may have been first.
         draft.rename(folder)
     remove(draft)
@@ -58,13 +61,16 @@ def mounts(source: Path, target: Path, shown: list[Path]) -> Iterator[Mount]:
         yield Mount(source, target)
 
 
-def _copy_public(source: Path, target: Path) -> None:
-    mode = source.lstat().st_mode
+def _copy_public(source: str, target: str) -> None:
+    mode = os.lstat(source).st_mode
     if not mode & stat.S_IROTH:
         return
-    target.parent.mkdir(parents=True, exist_ok=True)
     if stat.S_ISDIR(mode):
-        for child in source.iterdir():
-            _copy_public(child, target / child.name)
+        Path(target).mkdir()
+        for name in os.listdir(source):  # noqa: PTH208
+            if not name.endswith(".gz"):  # Most alternatives are manual pages.
+                _copy_public(f"{source}/{name}", f"{target}/{name}")
+    elif stat.S_ISLNK(mode):
+        os.symlink(os.readlink(source), target)  # noqa: PTH115, PTH211
     else:
-        shutil.copyfile(source, target, follow_symlinks=False)
+        shutil.copyfile(source, target)

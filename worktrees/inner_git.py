@@ -7,13 +7,14 @@ from pathlib import Path
 from worktrees.mirror import Mirror
 from worktrees.sandbox import Sandbox
 from worktrees.slot import Slot
-from worktrees.tracker import Tracker
 
 _CONFIG = """\
 [core]
 repositoryformatversion = {version}
 bare = false
 logAllRefUpdates = true
+# Files may have another owner inside the sandbox, and git would then read them all again.
+checkStat = minimal
 [user]
 name = Mergewright
 email = mergewright@localhost
@@ -44,9 +45,3 @@ def create(mirror: Mirror, sandbox: Sandbox, slot: Slot, commit: str, tags: byte
     pointer = b"gitdir: " + os.fsencode(sandbox.lease_inside(slot) / "git") + b"\n"
     for path in (slot.control / "gitfile", Path(slot.tree, ".git")):
         path.write_bytes(pointer)
-
-
-async def unstage(slot: Slot, tracker: Tracker, commit: str) -> None:
-    """Make the index HEAD's, so that `git diff` shows the work so far. No command has run yet."""
-    index = slot.lease / "git/index"
-    await tracker.git("read-tree", "--reset", commit, env={"GIT_INDEX_FILE": str(index)})

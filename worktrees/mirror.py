@@ -14,13 +14,12 @@ from worktrees.errors import SetupError
 from worktrees.files import remove
 from worktrees.git import Git
 from worktrees.locks import locked
-from worktrees.objects import Change, Objects
+from worktrees.objects import FULL_ID, Change, Objects
 from worktrees.remote import Remote, is_url, without_credentials
 
 __all__ = ["Change", "Mirror"]
 
 _OLDEST_GIT = (2, 38)
-_FULL_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 
 
 class Mirror(Objects):
@@ -114,7 +113,7 @@ class Mirror(Objects):
             options = () if tags else ("--no-tags",)
             deepen = ("--unshallow",) if await self._can_deepen(remote) else ()
             await remote.fetch(f"+{commit}:{ref}", options=options + deepen)
-        return await self.has(ref)
+        return (self.path / ref).exists() or await self.has(ref)
 
     async def _can_deepen(self, remote: Remote) -> bool:
         ours = self.path / "shallow"
@@ -131,8 +130,8 @@ class Mirror(Objects):
                     f"Cannot copy commit {commit} out of {self.source}.", "Run `git fsck` there."
                 )
             # A commit of our own making is known only here.
-            return commit or (await self._known(ref) if _FULL_ID.fullmatch(ref) else None)
-        if _FULL_ID.fullmatch(ref):
+            return commit or (await self._known(ref) if FULL_ID.fullmatch(ref) else None)
+        if FULL_ID.fullmatch(ref):
             if not await self.has(ref):
                 await self.fetch(self.remote, ref)
             return await self._known(ref)

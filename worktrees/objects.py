@@ -1,6 +1,7 @@
 """Reads and writes commits and trees, with no checkout."""
 
 import os
+import re
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -12,6 +13,7 @@ from worktrees.errors import GitError
 from worktrees.git import Git, join, split
 from worktrees.locks import locked
 
+FULL_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _IDENTITY = ("Mergewright", "mergewright@localhost")
 _DIFF = ("diff-tree", "-r", "--find-renames", "--no-ext-diff", "--no-textconv")
 _PINS = "refs/mergewright/"
@@ -41,6 +43,7 @@ class Objects:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.git = Git(path, env={"GIT_DIR": str(path), "GIT_LITERAL_PATHSPECS": "1"})
+        self._listed: dict[bool, tuple[str, Mapping[str, Entry]]] = {}
 
     async def has(self, rev: str) -> bool:
         return not (await self.git.attempt("cat-file", "-e", "--end-of-options", rev)).code
@@ -65,12 +68,17 @@ class Objects:
                 found[name] = data[start : at - 1]
         return found
 
-    async def entries(self, rev: str, *, folders: bool = False) -> dict[str, Entry]:
+    async def entries(self, rev: str, *, folders: bool = False) -> Mapping[str, Entry]:
         """Every file, or every folder. Submodules count as both."""
+        if (last := self._listed.get(folders)) and last[0] == rev:
+            return last[1]
         flags = "-rzd" if folders else "-rz"
         lines = split(await self.git.raw("ls-tree", flags, "--end-of-options", rev))
         pairs = (line.split("\t", 1) for line in lines)
-        return {path: Entry(*info.split()) for info, path in pairs}
+        entries = {path: Entry(*info.split()) for info, path in pairs}
+        if FULL_ID.fullmatch(rev):  # Any other name may come to mean something else.
+            self._listed[folders] = (rev, entries)
+        return entries
 
     async def files(self, rev: str) -> list[str]:
         return [path for path, entry in (await self.entries(rev)).items() if entry.kind == "blob"]

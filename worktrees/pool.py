@@ -183,8 +183,8 @@ class Pool:
                 if slot.root in stale:
                     raise
         inner_git.create(self.mirror, self._sandbox, slot, commit, self._tags)
-        if tree != commit:
-            await inner_git.unstage(slot, tracker, commit)
+        if tree != commit:  # So that `git diff` shows the work so far. No command has run yet.
+            await tracker.unstage(commit, slot.lease / "git/index")
         return tracker
 
 

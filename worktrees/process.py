@@ -73,7 +73,7 @@ async def run_process(
     with (
         os.fdopen(watched, "rb"),
         os.fdopen(held, "wb") as lifeline,
-        tempfile.TemporaryFile() as source,
+        tempfile.TemporaryFile() if stdin else Path(os.devnull).open("r+b") as source,
     ):
         source.write(stdin)
         source.seek(0)

@@ -80,11 +80,11 @@ class Sandbox:
         tools = Toolchain([self._home, self._home / ".local", state, *filter(None, [checkout])])
         for folder in environment.search_path():
             tools.add_programs(folder)
-        tools.add_named_in(commands)
+        tools.add_named_in(commands, checkout or _URL_CHECKOUT)
         for name in deps.environments:
             # What `setup` wrote is untrusted, and must not choose what is mounted.
             if not deps.folders[name].is_relative_to(state):
-                tools.add_environment(deps.folders[name])
+                tools.add_programs(deps.folders[name] / "bin")  # .venv may be a link.
         tools.add(environment.rustup_home())
         self._tools = [
             path

@@ -24,15 +24,21 @@ _MANAGER_PARTS = (
     "installs",
     "pyenv.d",
 )
+# A conda root holds .condarc, and a project folder may be its own environment.
+_ENVIRONMENT_PARTS = ("pyvenv.cfg", "conda-meta", "condabin", "envs", "etc/profile.d", "etc/conda")
+_SYSTEM_PREFIXES = tuple(f"{folder}/" for folder in SYSTEM)
 _SHARED = ("/", "/tmp", "/var", "/var/tmp", "/home", "/Users", "/opt", "/run", "/etc", "/mnt")
-_NAMED_PATH = re.compile(r"""(?<![\w./~-])~?/[^\s'";&|()<>:]+|(?<=['"])/[^'"]+(?=['"])""")
+_WORD = re.compile(r"""[^\s'";&|()<>:=]+""")
+_QUOTED_PATH = re.compile(r"""(?<=['"])/[^'"]+(?=['"])""")
+_HOME = re.compile(r"^\$(?:HOME|\{HOME\})(?=/)")
 
 
 class Toolchain:
     """Collects paths to mount. None of them is, or holds, one of the `private` folders."""
 
     def __init__(self, private: Sequence[Path]) -> None:
-        self._private = [*private, *(path.resolve() for path in private), *map(Path, _SHARED)]
+        folders = [*private, *(path.resolve() for path in private), *map(Path, _SHARED)]
+        self._private = {path for folder in folders for path in (folder, *folder.parents)}
         self._found: set[Path] = set()
         self._seen: set[Path] = set()
 
@@ -47,20 +53,25 @@ class Toolchain:
 
     def add_programs(self, folder: Path) -> None:
         """A folder of programs, as on PATH, with what its links lead to."""
-        if folder in self._seen or self._too_wide(folder):
+        if self._too_wide(folder):
             return
-        self._seen.add(folder)
         self._add_installation(folder)
+        real = Path(os.path.realpath(folder))
+        if real in self._seen or self._too_wide(real):
+            return
+        self._seen.add(real)
+        self._add_installation(real)
         with suppress(OSError):
-            for entry in list(os.scandir(folder)):
+            for entry in list(os.scandir(real)):
                 if entry.is_symlink():
-                    self._follow(Path(entry.path))
+                    self._follow(entry.path)
 
-    def add_named_in(self, commands: Iterable[str]) -> None:
-        """Programs that commands name by absolute path. Other files that they name stay hidden."""
+    def add_named_in(self, commands: Iterable[str], start: Path = Path("/")) -> None:
+        """Programs that commands name by a path. Other files that they name stay hidden."""
         for command in commands:
-            for word in _NAMED_PATH.findall(command):
-                path = Path(os.path.normpath(os.path.expanduser(word)))  # noqa: PTH111
+            words = [*_WORD.findall(command), *_QUOTED_PATH.findall(command)]
+            for word in (_HOME.sub("~", word) for word in words if "/" in word):
+                path = Path(os.path.normpath(start / os.path.expanduser(word)))  # noqa: PTH111
                 if path.name == "bin":
                     self.add_programs(path)
                 elif _is_program(path) or path.parts[-2:] == ("bin", "activate"):
@@ -75,10 +86,11 @@ class Toolchain:
             if found := re.search(r"^home\s*=\s*(/.*/bin)\s*$", text, re.MULTILINE):
                 self._add_installation(Path(found[1]))
 
-    def _follow(self, link: Path) -> None:
-        if _is_program(link):
-            for step in _link_chain(link):
-                self._add_program(step)
+    def _follow(self, link: str | Path) -> None:
+        if _is_program(link):  # and so no loop of links
+            for step in _link_chain(str(link)):
+                if not _in_system(step):
+                    self._add_program(Path(step))
 
     def _add_program(self, path: Path) -> None:
         if "node_modules" in path.parts:
@@ -103,34 +115,40 @@ class Toolchain:
         elif prefix.name == ".local":  # Its share/ holds keyrings and histories.
             parts = ("lib",)
         elif any(os.path.exists(prefix / mark) for mark in _PREFIX_MARKS):  # noqa: PTH110
-            # A conda root holds .condarc, and a project folder may be its own environment.
             mixed = any((prefix / name).exists() for name in ("condabin", ".condarc", ".git"))
-            parts = (*parts, "pyvenv.cfg", "conda-meta") if mixed else (".",)
+            parts = (*parts, *_ENVIRONMENT_PARTS) if mixed else (".",)
         for part in parts:
             self.add(prefix / part)
         if os.path.exists(prefix / "pyvenv.cfg"):  # noqa: PTH110
             self.add_environment(prefix)
 
     def _too_wide(self, path: Path) -> bool:
-        return any(folder.is_relative_to(path) for folder in self._private)
+        return path in self._private
 
 
 def outermost(paths: Iterable[Path]) -> list[Path]:
     """Those that no other of them, and no system folder, already shows."""
-    unique = set(paths)
-    wider = unique.union(SYSTEM)
-    return [path for path in sorted(unique - set(SYSTEM)) if wider.isdisjoint(path.parents)]
+    kept: list[Path] = []
+    for path in sorted(set(paths)):  # A folder sorts just before what it holds.
+        if not _in_system(path) and not (kept and path.is_relative_to(kept[-1])):
+            kept.append(path)
+    return kept
 
 
-def _in_system(path: Path) -> bool:
-    return any(path.is_relative_to(folder) for folder in SYSTEM)
+# These three work on text, since /usr/bin alone holds hundreds of links.
+def _in_system(path: str | Path) -> bool:
+    return f"{path}/".startswith(_SYSTEM_PREFIXES)
 
 
-def _is_program(path: Path) -> bool:
-    return os.access(path, os.X_OK) and path.is_file()
+def _is_program(path: str | Path) -> bool:
+    return os.access(path, os.X_OK) and os.path.isfile(path)  # noqa: PTH113
 
 
-def _link_chain(path: Path) -> Iterator[Path]:
-    while path.is_symlink():
-        path = Path(os.path.normpath(path.parent.resolve() / path.readlink()))
-        yield path
+def _link_chain(path: str) -> Iterator[str]:
+    with suppress(OSError):
+        while True:
+            target = os.readlink(path)  # noqa: PTH115
+            if not target.startswith("/"):
+                folder = path.rpartition("/")[0]
+                target = f"{os.path.realpath(folder) if '..' in target else folder}/{target}"
+            yield (path := os.path.normpath(target))

@@ -19,6 +19,8 @@ CACHES = (
     *(".eslintcache", ".nyc_output/", ".gradle/", ".DS_Store"),
 )
 _STATUS = ("status", "--porcelain", "-z", "-uall", "--no-renames", "--ignore-submodules=all")
+_LINK = "160000"  # The mode of a submodule.
+_FEW = 200  # Git compares each file of the index with each path that it is to restore.
 
 
 class Tracker:
@@ -34,7 +36,7 @@ class Tracker:
         self._last = ""
         self.git = Git(
             tree,
-            env={"GIT_DIR": str(admin), "GIT_WORK_TREE": str(tree)},
+            env={"GIT_DIR": str(admin), "GIT_WORK_TREE": str(tree), "GIT_LITERAL_PATHSPECS": "1"},
             settings={"core.excludesFile": str(admin / "exclude"), "core.bare": "false"},
         )
 
@@ -48,7 +50,7 @@ class Tracker:
         (self._admin / "index.lock").unlink(missing_ok=True)
         # Cleaning comes first: a stray .gitattributes would change what is checked out.
         await self.git("clean", "-ffdxq")
-        await self.git("read-tree", "--reset", "-u", tree)
+        await self._check_out(tree)
         entries = await self._mirror.entries(tree, folders=True)
         links = {path: entry.id for path, entry in entries.items() if entry.kind == "commit"}
         await asyncio.to_thread(self._scrub, [".", *entries])
@@ -76,6 +78,44 @@ class Tracker:
         """Every topmost path that is not in the index, ignored or not."""
         listed = split(await self.git.raw("ls-files", "-z", "--others", "--directory"))
         return [name.rstrip("/") for name in listed]
+
+    async def unstage(self, commit: str, index: Path) -> None:
+        """Make a copy of our index hold `commit`, keeping what it knows of unchanged files."""
+        if differences := await self._differences("--cached", commit):
+            lines = (f"{mode} {blob}\t{path}" for path, (mode, _, blob, *_) in differences.items())
+            await self.git(
+                *("update-index", "--replace", "-z", "--index-info"),
+                stdin=join(lines),
+                env={"GIT_INDEX_FILE": str(index)},
+            )
+
+    async def _check_out(self, tree: str) -> None:
+        """Touch only what differs, where that is little: `read-tree` rebuilds the whole index."""
+        index = self._admin / "index"
+        if index.exists():
+            differences = await self._differences(tree)
+            if any(path.endswith(".gitattributes") for path in differences):
+                index.unlink()  # A file that did not change may now need other line endings.
+                await self.git("clean", "-ffdxq")
+            elif not differences:
+                return
+            elif len(differences) <= _FEW and not any(_LINK in d for d in differences.values()):
+                options = (
+                    "--staged",
+                    "--worktree",
+                    "--pathspec-from-file=-",
+                    "--pathspec-file-nul",
+                )
+                await self.git("restore", f"--source={tree}", *options, stdin=join(differences))
+                return
+        await self.git("read-tree", "--reset", "-u", tree)
+
+    async def _differences(self, *args: str) -> dict[str, list[str]]:
+        """For each path: the modes in the tree and here, then the ids, then a status."""
+        fields = split(await self.git.raw("diff-index", "-z", "--ignore-submodules=dirty", *args))
+        return {
+            path: info[1:].split() for info, path in zip(fields[::2], fields[1::2], strict=True)
+        }
 
     async def _snapshot(self) -> str:
         changed = await self._changed()

@@ -1,4 +1,5 @@
 import asyncio
+import random
 import shutil
 
 import pytest
@@ -153,3 +154,24 @@ async def test_prune_spares_what_is_leased_or_recent(repo, open_pool, home, sh):
     assert not list(home.glob("setups/*/*/tree"))
     async with pool.lease(pool.base) as worktree:
         assert await sh(worktree, "cat node_modules/dep") == "dep"
+
+
+async def test_any_tree_follows_any_mess_exactly(repo, open_pool, sh):
+    """Recycling touches only what differs, and must still equal a checkout from nothing."""
+    chance = random.Random(3)
+    names = ["a", "a/b", "a/b/c", "d/e", "d/*", ":f"]
+    messes = ["echo 9 >", "rm -rf", "mkdir -p", "chmod +x", "ln -sfn d"]
+    look = "find . ! -name .git -printf '%p %y %m %s\n' | sort; git status --short"
+    pool = await open_pool(repo, sandbox=UNCONFINED)
+    for turn in range(6):
+        files = {name: chance.choice([b"1\n", b"2\n"]) for name in chance.sample(names, 3)}
+        files |= {".gitattributes": b"* eol=crlf\n"} if turn == 3 else {}
+        tree = await pool.mirror.replace(pool.base, files)
+        async with pool.lease(pool.base, tree) as recycled, pool.lease(pool.base, tree) as fresh:
+            assert await sh(recycled, look) == await sh(fresh, look)
+            assert await recycled.snapshot() == tree
+            mess = (f"{chance.choice(messes)} '{chance.choice(names)}'" for _ in range(4))
+            await recycled.run("; ".join(mess), timeout=60)
+            if turn % 2:
+                await recycled.snapshot()
+        shutil.rmtree(fresh.path.parent)
