@@ -68,10 +68,12 @@ def build_app(typed: list[str] | None = None) -> typer.Typer:
 
 def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
-    completing = "_MERGEWRIGHT_COMPLETE" in os.environ
-    typed = [word for word in arguments if not word.startswith("-")][:1]
+    words = arguments
+    if "_MERGEWRIGHT_COMPLETE" in os.environ:  # The shell passes its line in a variable.
+        words = os.environ.get("COMP_WORDS", os.environ.get("_TYPER_COMPLETE_ARGS", "")).split()[1:]
+    typed = [word for word in words if not word.startswith("-")][:1]
     try:
-        app = build_app(None if completing else typed)
+        app = build_app(typed)
     except KeyboardInterrupt:
         sys.exit(130)
     app(arguments, prog_name="mergewright")
