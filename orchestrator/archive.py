@@ -1,12 +1,14 @@
 """Reads and deletes what the engine has recorded, without starting it. These calls block."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Any
 
 from dbos import DBOSClient, DBOSPortableJSONSerializer
 
+from orchestrator.store.alchemy import Pool
 from orchestrator.store.database import Database
 
 
@@ -25,39 +27,44 @@ def recorded_steps(database: Database, run_id: str) -> list[RecordedStep]:
     if not _engine_has_run(database):
         return []
     with _client(database) as client:
-        workflows = client.list_workflows(
-            workflow_id_prefix=f"{run_id}/", load_input=False, load_output=False
-        )
         return [
             RecordedStep(
-                workflow.workflow_id.rpartition("@")[0],
+                workflow_id.rpartition("@")[0],
                 step["function_name"],
                 step["output"],
                 (step["started_at_epoch_ms"] or 0) / 1000,
                 (step["completed_at_epoch_ms"] or 0) / 1000,
             )
-            for workflow in workflows
-            for step in client.list_workflow_steps(workflow.workflow_id)
+            for workflow_id in _ids(client, f"{run_id}/")
+            for step in client.list_workflow_steps(workflow_id)
         ]
 
 
-def forget(database: Database, prefixes: list[str], finished_by: float | None = None) -> None:
-    """Delete the workflows whose ids start so: all, or only those that had finished by a time."""
-    if not (prefixes and _engine_has_run(database)):
-        return
-    with _client(database) as client:
-        for prefix in prefixes:
-            workflows = client.list_workflows(
-                workflow_id_prefix=prefix, load_input=False, load_output=False
-            )
-            client.delete_workflows(
-                [
-                    each.workflow_id
-                    for each in workflows
-                    if finished_by is None
-                    or (each.status == "SUCCESS" and (each.updated_at or 0) <= finished_by * 1000)
-                ]
-            )
+def forget_runs(database: Database, run_ids: Collection[str]) -> None:
+    """Delete their conversations, writes and tickets."""
+    if run_ids and _engine_has_run(database):
+        with _client(database) as client:
+            for run_id in run_ids:
+                client.delete_workflows(_ids(client, f"{run_id}/") + _ids(client, f"{run_id}#"))
+
+
+def forget_leftovers(database: Database, dead_owners: Collection[str], before: float) -> None:
+    """Delete the queues of dead processes, and old ticks of schedules."""
+    if _engine_has_run(database):
+        with _client(database) as client:
+            for owner in dead_owners:
+                client.delete_queue(owner)
+            client.delete_workflows(_ids(client, "sched-", before))
+
+
+def _ids(client: DBOSClient, prefix: str, before: float | None = None) -> list[str]:
+    workflows = client.list_workflows(
+        workflow_id_prefix=prefix,
+        end_time=None if before is None else datetime.fromtimestamp(before, UTC).isoformat(),
+        load_input=False,
+        load_output=False,
+    )
+    return [workflow.workflow_id for workflow in workflows]
 
 
 def _engine_has_run(database: Database) -> bool:
@@ -66,8 +73,13 @@ def _engine_has_run(database: Database) -> bool:
 
 @contextmanager
 def _client(database: Database) -> Iterator[DBOSClient]:
-    client = DBOSClient(system_database_url=database.url, serializer=DBOSPortableJSONSerializer())
+    pool = Pool(database)
+    client = DBOSClient(
+        system_database_engine=pool.engine, serializer=DBOSPortableJSONSerializer(), lazy=True
+    )
     try:
-        yield client
+        with pool.explained():
+            yield client
     finally:
         client.destroy()
+        pool.engine.dispose()

@@ -1,15 +1,19 @@
 """Work that any of several processes may do: runs that have no live owner, and scheduled jobs."""
 
 import asyncio
-import secrets
+import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 
+from orchestrator.queues import RunQueue, Ticket, serve_cron
 from orchestrator.runtime import Runtime
 from orchestrator.store.database import StoreError
 from orchestrator.tasks import running
+from worktrees.errors import SetupError
 
+log = logging.getLogger(__name__)
 LOOK_SECONDS = 1.0
+RETRY_SECONDS = 10.0
 
 
 class Worker:
@@ -20,59 +24,78 @@ class Worker:
     """
 
     def __init__(self, runtime: Runtime) -> None:
-        self._runtime = runtime
-        self._driving: set[asyncio.Task[object]] = set()
-        self._accepting = True
+        self._runtime, self._store = runtime, runtime.store
+        self._queue = RunQueue(runtime.services.engine)
+        self._room = runtime.settings.jobs
+        self._driving: set[asyncio.Task[None]] = set()
 
     @asynccontextmanager
     async def working(self) -> AsyncIterator["Worker"]:
         """Enter before anything else uses the engine. Leaving hands unfinished runs on."""
-        settings = self._runtime.settings
-        await self._runtime.services.engine.serve_runs(
-            self._drive, each=settings.jobs, overall=settings.fleet_runs
-        )
+        overall = self._runtime.settings.fleet_runs
+        await self._queue.serve(self._take, room=self._room, overall=overall)
         try:
             async with running([self._keep_looking()]):
                 yield self
         finally:
-            self._accepting = False
-            async with running(self._driving):
+            self._room = 0
+            async with running(set(self._driving)):
                 pass
 
     async def drain(self) -> None:
         """Take nothing more, and give the runs in hand some time to stop by themselves."""
-        self._accepting = False
+        self._room = 0
         if self._driving:
             await asyncio.wait(self._driving, timeout=self._runtime.settings.drain)
 
+    async def _take(self, ticket_id: str) -> None:
+        ticket = Ticket(ticket_id)
+        if len(self._driving) >= self._room:
+            await self._until_stored(lambda: self._queue.void(ticket))
+            # The engine counts this call against our share, so we are not offered that much again.
+            await asyncio.Future()
+        task = asyncio.create_task(self._drive(ticket.run))
+        self._driving.add(task)
+        task.add_done_callback(self._driving.discard)
+        await asyncio.wait([task])
+
     async def _drive(self, run_id: str) -> None:
-        if self._accepting:
-            task: asyncio.Task[object] = asyncio.create_task(self._runtime.drive(run_id))
-            self._driving.add(task)
-            task.add_done_callback(self._driving.discard)
-            await asyncio.gather(task, return_exceptions=True)
+        try:
+            await self._runtime.drive(run_id)
+        except (SetupError, OSError) as error:
+            log.warning("Run %s was left as it stands. %s", run_id, error)
+            await asyncio.sleep(RETRY_SECONDS)
+            # The ticket is kept until the store works, since its end must be recorded there.
+            await self._until_stored(lambda: self._runtime.hand_on(run_id))
+
+    async def _until_stored(self, write: Callable[[], Awaitable[None]]) -> None:
+        while True:
+            with suppress(StoreError):
+                return await write()
+            await asyncio.sleep(RETRY_SECONDS)
 
     async def _keep_looking(self) -> None:
-        while self._accepting:
-            if self._runtime.store.owners.steady:
-                with suppress(StoreError):
+        while True:
+            try:
+                if await self._store.memos.turn("fleet", "look", LOOK_SECONDS):
                     await self._queue_unheld()
+            except StoreError as error:
+                log.warning("%s", error)
+                await asyncio.sleep(RETRY_SECONDS)
             await asyncio.sleep(LOOK_SECONDS)
 
     async def _queue_unheld(self) -> None:
-        store, engine = self._runtime.store, self._runtime.services.engine
-        tickets, runs = await engine.tickets(), await store.runs.active()
-        holders = {ticket.holder for ticket in tickets} | set(runs.values())
-        alive = {owner for owner in holders if await store.owners.alive(owner)}
+        tickets, runs = await self._queue.tickets(), await self._store.runs.active()
+        living = await self._store.owners.living([*(t.holder for t in tickets), *runs.values()])
         queued = set()
         for ticket in tickets:
-            if ticket.holder is None or ticket.holder in alive:
+            if ticket.holder is None or ticket.holder in living:
                 queued.add(ticket.run)
             else:
-                await engine.void(ticket)
+                await self._queue.void(ticket)
         for run_id, owner in runs.items():
-            if owner not in alive and run_id not in queued:
-                await engine.enqueue(run_id, secrets.token_hex(4))
+            if owner not in living and run_id not in queued:
+                await self._queue.add(run_id)
 
 
 async def schedule(
@@ -82,11 +105,12 @@ async def schedule(
     name, and not while the last one is still going. Call it before anything else uses the engine.
     """
     memos, owners = runtime.store.memos, runtime.store.owners
+    here = asyncio.Lock()
 
-    async def tick(_: str) -> None:
+    async def run_unless_elsewhere() -> None:
         await memos.claim("schedules", name)
         holder = await memos.get("schedules", name) or ""
-        if await owners.alive(holder or None):
+        if holder != owners.me and await owners.alive(holder):
             return
         if await memos.swap("schedules", name, holder, owners.me):
             try:
@@ -94,4 +118,14 @@ async def schedule(
             finally:
                 await memos.swap("schedules", name, owners.me, "")
 
-    await runtime.services.engine.serve_cron(name, cron, tick)
+    async def tick(due: str) -> None:
+        if not here.locked():
+            try:
+                async with here:
+                    await run_unless_elsewhere()
+            except SetupError as error:
+                log.warning("The job due at %s failed. %s", due, error)
+            except Exception:
+                log.exception("The job due at %s failed.", due)
+
+    await serve_cron(runtime.services.engine, name, cron, tick)

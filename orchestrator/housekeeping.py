@@ -1,81 +1,144 @@
 """Frees the disk that finished runs take up. Live, orphaned and escalated runs stay."""
 
 import asyncio
-import shutil
 import time
 from contextlib import suppress
 from pathlib import Path
 
 from pydantic import BaseModel
 
-from orchestrator.archive import forget
-from orchestrator.state import Run, State
+from orchestrator.archive import forget_leftovers, forget_runs
+from orchestrator.config.settings import Settings
+from orchestrator.state import State
+from orchestrator.store.ledger import DAY
 from orchestrator.store.store import Store
 from worktrees.cleanup import prune
+from worktrees.files import remove
+from worktrees.locks import try_lock
+from worktrees.mirror import Mirror
 from worktrees.objects import Objects
 
 _OVER = (State.DONE, State.FAILED, State.CANCELLED)
-_BATCH = 20
+_PINS = "refs/mergewright/"
 
 
 class Collected(BaseModel, extra="forbid"):
-    runs: list[str] = []
-    freed_bytes: int = 0
-    remaining_bytes: int = 0
+    runs: list[str]
+    freed_bytes: int
+    remaining_bytes: int
 
 
-async def collect(
-    store: Store, home: Path, *, older_than: float, max_bytes: int | None
-) -> Collected:
+async def collect(settings: Settings, *, older_than: float, max_bytes: int | None) -> Collected:
     """Remove what has been idle for `older_than` seconds; then, while the state folder is over
     `max_bytes`, spare worktrees and the oldest of the other finished runs."""
-    before, cutoff = _size(home), time.time() - older_than
-    finished = (await store.runs.latest(2**31 - 1, states=_OVER))[::-1]
-    removed = await _remove(store, home, [run for run in finished if (run.ended or 0) <= cutoff])
+    home, cutoff = settings.home, max(time.time() - older_than, 0)
+    before = _size(home)
+    # This needs no store, which on a full disk may not even open.
     await prune(home, older_than)
-    await _remove_strays(store, home, cutoff)
     if max_bytes is not None and _size(home) > max_bytes:
         await prune(home, 0)
-        younger = [run for run in finished if (run.ended or 0) > cutoff]
-        while younger and _size(home) > max_bytes:
-            removed += await _remove(store, home, younger[:_BATCH])
-            del younger[:_BATCH]
+    with Store(settings) as store:
+        async with store.owners.present():
+            sweeper = _Sweeper(store, home)
+            ends = await sweeper.finished()
+            await sweeper.remove_runs([name for name, ended in ends if ended <= cutoff])
+            await sweeper.remove_strays(cutoff)
+            younger = [name for name, ended in ends if ended > cutoff]
+            while younger and max_bytes is not None and _size(home) > max_bytes:
+                batch = 1 + len(younger) // 20  # Measuring the folder is the slow part.
+                await sweeper.remove_runs(younger[:batch])
+                del younger[:batch]
     after = _size(home)
-    return Collected(runs=removed, freed_bytes=max(before - after, 0), remaining_bytes=after)
+    return Collected(
+        runs=sweeper.removed, freed_bytes=max(before - after, 0), remaining_bytes=after
+    )
 
 
-async def _remove(store: Store, home: Path, runs: list[Run]) -> list[str]:
-    """Each run is claimed first, so that nobody resumes it meanwhile. Its row goes last, so that
-    an interrupted collection is finished by the next."""
-    taken = []
-    for run in runs:
-        if await store.claim(run.id):
-            if (await store.runs.get(run.id)).state in _OVER:
-                taken.append(run)
-            else:
-                await store.release(run.id)
-    await asyncio.to_thread(forget, store.database, [run.id for run in taken])
-    for run in taken:
-        if run.mirror and Path(run.mirror).is_dir():
-            await Objects(Path(run.mirror)).unpin(run.id)
-        shutil.rmtree(home / "artifacts" / run.id, ignore_errors=True)
-        await store.runs.delete(run.id)
-    store.database.shrink()
-    return [run.id for run in taken]
+class _Sweeper:
+    def __init__(self, store: Store, home: Path) -> None:
+        self._store, self._home = store, home
+        self._mirrors = [path for path in home.glob("mirrors/*") if (path / "HEAD").is_file()]
+        self.removed: list[str] = []
 
+    async def finished(self) -> list[tuple[str, float]]:
+        """Each run that is over, with the time that it ended, earliest first."""
+        ends: dict[str, float] = {}
+        runs, before = self._store.runs, None
+        while page := await runs.latest(200, states=_OVER, before=before):
+            ends |= {run.id: run.ended or 0 for run in page}
+            before = page[-1].created
+        return sorted(ends.items(), key=lambda end: end[1])
 
-async def _remove_strays(store: Store, home: Path, cutoff: float) -> None:
-    """What belongs to no run: cached checks, reviews of refs, and the marks of dead processes."""
-    for path in (*home.glob("baselines/*.json"), *home.glob("fault-*.log")):
-        if path.stat().st_mtime <= cutoff:
-            path.unlink()
-    for folder in home.glob("artifacts/verify-*"):
-        if folder.stat().st_mtime <= cutoff:
-            shutil.rmtree(folder)
-    await asyncio.to_thread(forget, store.database, ["verify-"], cutoff)
-    for owner in await store.owners.all():
-        if not await store.owners.alive(owner):
+    async def remove_runs(self, run_ids: list[str]) -> None:
+        """Each run is claimed first, so that nobody resumes it meanwhile. Its row goes last, so
+        that an interrupted collection is finished by the next."""
+        store, taken = self._store, []
+        for run_id in run_ids:
+            if await store.claim(run_id):
+                if (await store.runs.get(run_id)).state in _OVER:
+                    taken.append(run_id)
+                else:
+                    await store.release(run_id)
+        await self._remove_traces(taken)
+        for run_id in taken:
+            await store.runs.delete(run_id)
+        await asyncio.to_thread(store.database.shrink)
+        self.removed += taken
+
+    async def remove_strays(self, cutoff: float) -> None:
+        """What belongs to no run: cached checks, mirrors, what `verify` leaves, this machine's
+        files of runs that another has removed, and the marks of dead processes."""
+        store, home = self._store, self._home
+        for path in (*home.glob("baselines/*.json"), *home.glob("fault-*.log")):
+            with suppress(FileNotFoundError):
+                if path.stat().st_mtime <= cutoff:
+                    path.unlink()
+        # A `verify` or `merge` at work has no record that would say so.
+        cutoff = min(cutoff, time.time() - DAY)
+        here = {folder.name for folder in home.glob("artifacts/*")}
+        for mirror in self._mirrors:
+            here |= await _pinned(mirror)
+        gone = here & await store.ledger.without_run(cutoff)
+        await self._remove_traces(list(gone))
+        for run_id in gone:
+            await store.checkpoints.delete(run_id)
+        await self._remove_mirrors(cutoff)
+        owners = await store.owners.all()
+        dead = set(owners) - await store.owners.living(owners)
+        await asyncio.to_thread(forget_leftovers, store.database, dead, cutoff)
+        for owner in dead:
             await store.owners.forget(owner)
+
+    async def _remove_traces(self, run_ids: list[str]) -> None:
+        await asyncio.to_thread(forget_runs, self._store.database, run_ids)
+        for mirror in self._mirrors if run_ids else []:
+            for run_id in await _pinned(mirror) & set(run_ids):
+                await Objects(mirror).unpin(run_id)
+        for run_id in run_ids:
+            await asyncio.to_thread(remove, self._home / "artifacts" / run_id)
+
+    async def _remove_mirrors(self, cutoff: float) -> None:
+        repos = await self._store.runs.repos()
+        wanted = {Mirror(repo, self._home, None, None).path for repo in repos}
+        for mirror in set(self._mirrors) - wanted:
+            mark, slots = mirror.with_suffix(".lock"), self._home / "worktrees" / mirror.name
+            # Opening a mirror takes its lock, and that sets the file's time.
+            opened = mark.exists() and mark.stat().st_mtime > cutoff
+            if opened or any(slots.glob("*/")) or await _pinned(mirror):
+                continue
+            if lock := try_lock(mark):
+                # Renamed first, so that a crash cannot leave half a mirror that looks whole.
+                draft = mirror.with_suffix(".draft")
+                await asyncio.to_thread(remove, draft)
+                await asyncio.to_thread(remove, mirror.rename(draft))
+                lock.release()
+                self._mirrors.remove(mirror)
+
+
+async def _pinned(mirror: Path) -> set[str]:
+    """The runs that keep work in this mirror."""
+    refs = await Objects(mirror).git("for-each-ref", "--format=%(refname)", _PINS)
+    return {ref.removeprefix(_PINS).partition("/")[0] for ref in refs.splitlines()}
 
 
 def _size(folder: Path) -> int:

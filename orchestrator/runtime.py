@@ -20,6 +20,7 @@ from orchestrator.services import Services
 from orchestrator.sites import Sites
 from orchestrator.state import ACTIVE, Amendment, Progress, Run
 from orchestrator.store.database import StoreError
+from orchestrator.store.owners import PARTING_SECONDS
 from orchestrator.store.runs import ReplacedError
 from orchestrator.store.store import Store
 from orchestrator.tasks import running
@@ -36,7 +37,10 @@ class Runtime:
         self.publishers = publishers
         self.records: dict[str, Record] = {}
         """The runs that are being driven here and now."""
+        self._taken: set[str] = set()
+        """Those, and any that are being edited, claimed or released."""
         self._reserved: set[str] = set()
+        """Runs that this process owns, and has yet to drive."""
         self._hearing = asyncio.Lock()
 
     @classmethod
@@ -94,8 +98,7 @@ class Runtime:
             if run.state in ACTIVE:
                 self._reserved.add(run_id)
         finally:
-            if run_id not in self._reserved:
-                await self.store.release(run_id)
+            await self._let_go(run_id)
 
     async def drive(self, run_id: str) -> Run:
         """Carry a run to its next stop. One that is live elsewhere is returned as it stands."""
@@ -112,14 +115,34 @@ class Runtime:
             return await self.store.runs.get(run_id)
         finally:
             self.records.pop(run_id, None)
-            with suppress(StoreError):
-                await self.store.release(run_id)
+            await self._let_go(run_id)
+
+    async def hand_on(self, run_id: str) -> None:
+        """Leave a reserved run to the workers."""
+        if run_id not in self._taken:
+            self._reserved.discard(run_id)
+            await self.store.release(run_id)
 
     async def _take(self, run_id: str) -> bool:
-        if run_id in self._reserved:
-            self._reserved.remove(run_id)
-            return True
-        return await self.store.claim(run_id)
+        if run_id in self._taken:
+            return False
+        self._taken.add(run_id)
+        self._reserved.discard(run_id)
+        claimed = False
+        try:
+            claimed = await self.store.claim(run_id)
+        finally:
+            if not claimed:
+                self._taken.remove(run_id)
+        return claimed
+
+    async def _let_go(self, run_id: str) -> None:
+        try:
+            with suppress(StoreError, TimeoutError):
+                if run_id not in self._reserved:
+                    await asyncio.wait_for(self.store.release(run_id), PARTING_SECONDS)
+        finally:
+            self._taken.remove(run_id)
 
     async def _watch(self) -> None:
         written: dict[str, Progress] = {}
@@ -133,7 +156,9 @@ class Runtime:
 
     async def _hear(self) -> None:
         async with self._hearing:
-            for order in await self.store.runs.orders(list(self.records)) if self.records else []:
+            for order in await self.store.runs.orders({*self.records, *self._reserved}):
+                if order.kind == "cancel" and order.run in self._reserved:
+                    await self.hand_on(order.run)  # Whoever cancels it then ends it.
                 record = self.records.get(order.run)
                 if record is None or record.run.state not in ACTIVE:
                     continue

@@ -5,6 +5,7 @@ from contextlib import AsyncExitStack, suppress
 from types import TracebackType
 from typing import Self
 
+from orchestrator.store.runs import ReplacedError
 from orchestrator.store.store import Store
 from worktrees.errors import GitError, SetupError
 from worktrees.mirror import Mirror
@@ -70,5 +71,5 @@ class LeasedWorkspace:
         async with self._lease:
             if kind is asyncio.CancelledError and self._worktree:
                 # What an interrupted command had written is partial work too.
-                with suppress(GitError, SetupError):
+                with suppress(GitError, SetupError, ReplacedError):
                     await self.checkpoint()

@@ -11,7 +11,6 @@ from orchestrator.cli.terminal import emit, err, out, plain
 from orchestrator.config.limits import Duration
 from orchestrator.config.reading import explained
 from orchestrator.config.settings import load_settings
-from orchestrator.housekeeping import collect
 from orchestrator.lessons import Lessons
 from orchestrator.store.store import Store
 from worktrees.errors import SetupError
@@ -35,12 +34,11 @@ def gc(
     async def run() -> int:
         with explained(_Bounds, "A flag"):
             bounds = _Bounds.model_validate({"older_than": older_than, "max_size": max_size})
-        settings = load_settings()
-        with Store(settings) as store:
-            async with store.owners.present():
-                done = await collect(
-                    store, settings.home, older_than=bounds.older_than, max_bytes=bounds.max_size
-                )
+        from orchestrator.housekeeping import collect
+
+        done = await collect(
+            load_settings(), older_than=bounds.older_than, max_bytes=bounds.max_size
+        )
         if as_json:
             emit(done.model_dump())
         else:
@@ -48,7 +46,8 @@ def gc(
                 ByteSize(size).human_readable(decimal=True)
                 for size in (done.freed_bytes, done.remaining_bytes)
             )
-            out.print(f"Removed {len(done.runs)} runs and freed {freed}; {left} remain.")
+            runs = "1 run" if len(done.runs) == 1 else f"{len(done.runs)} runs"
+            out.print(f"Removed {runs} and freed {freed}; {left} remain.")
         return Exit.OK
 
     execute(run())

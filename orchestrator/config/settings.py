@@ -1,5 +1,6 @@
 """The operator's settings: `config.toml` under the home folder, and the environment above it."""
 
+import difflib
 import os
 from pathlib import Path
 from typing import Any
@@ -13,9 +14,12 @@ from agents.options import ModelOptions
 from orchestrator.config.bot import BotOptions, SweepOptions
 from orchestrator.config.forge import ForgeOptions
 from orchestrator.config.limits import Duration, Limits
-from orchestrator.config.reading import explained, parse_toml
+from orchestrator.config.reading import explained, fields_of, parse_toml
 from worktrees.errors import SetupError
 from worktrees.options import SandboxOptions
+from worktrees.project import Project
+
+PREFIX = "MERGEWRIGHT_"
 
 
 class ReviewOptions(BaseModel, frozen=True, extra="forbid"):
@@ -37,6 +41,9 @@ class Settings(Limits, frozen=True):
     home: Path = Field(description="The state folder. Only `MERGEWRIGHT_HOME` moves `config.toml`.")
     database_url: SecretStr | None = Field(
         None, description="A `postgresql://` URL. Unset means SQLite in the state folder."
+    )
+    database_patience: Duration = Field(
+        120, ge=0, description="Time that a process waits for a PostgreSQL that has gone down."
     )
     jobs: int = Field(4, gt=0, description="Agents at work at once, in one process.")
     check_jobs: int | None = Field(None, gt=0, description="Checks at once. Unset means `jobs`.")
@@ -62,7 +69,7 @@ class Settings(Limits, frozen=True):
 
 class _Environment(BaseSettings, Settings, frozen=True):  # type: ignore[misc]
     model_config = SettingsConfigDict(
-        env_prefix="MERGEWRIGHT_", env_nested_delimiter="__", env_ignore_empty=True
+        env_prefix=PREFIX, env_nested_delimiter="__", env_ignore_empty=True
     )
 
 
@@ -78,15 +85,43 @@ def load_settings(**flags: Any) -> Settings:
     values: dict[str, Any] = {"home": platformdirs.user_state_path("mergewright")}
     if path.is_file():
         values |= parse_toml(path.read_bytes(), str(path))
-    try:
-        environment = EnvSettingsSource(_Environment)()
-    except SettingsError as error:
-        raise SetupError(f"The environment: {error}.", "Write lists and tables as JSON.") from None
-    for origin, layer in ((str(path), {}), ("The environment", environment), ("A flag", flags)):
+    if misplaced := sorted(values.keys() & Project.model_fields.keys()):
+        raise SetupError(
+            f"{path}: `{misplaced[0]}` is a setting of one repository.",
+            "Move it to that repository's mergewright.toml.",
+        )
+    for origin, layer, spelt in (
+        (str(path), {}, str),
+        ("The environment", _environment(), variable_of),
+        ("A flag", flags, str),
+    ):
         values = _overlaid(values, layer)
-        with explained(Settings, origin):
+        with explained(Settings, origin, spelt):
             settings = Settings.model_validate(values)
     return settings.model_copy(update={"home": settings.home.expanduser().resolve()})
+
+
+def variable_of(name: str) -> str:
+    """The environment's name for a dotted setting."""
+    return PREFIX + name.upper().replace(".", "__")
+
+
+def _environment() -> dict[str, Any]:
+    """A variable that is like no setting is let be: checks and containers set their own."""
+    names = [name.upper().replace(".", "__") for name, _ in fields_of(Settings)]
+    for variable, value in os.environ.items():
+        name = variable.upper().removeprefix(PREFIX)
+        if not value or name == variable.upper() or name.partition("__")[0] in names:
+            continue
+        if close := difflib.get_close_matches(name, names, n=1, cutoff=0.75):
+            raise SetupError(
+                f"The environment: there is no setting `{variable}`.",
+                f"Did you mean `{PREFIX}{close[0]}`?",
+            )
+    try:
+        return EnvSettingsSource(_Environment)()
+    except SettingsError as error:
+        raise SetupError(f"The environment: {error}.", "Write lists and tables as JSON.") from None
 
 
 def _overlaid(below: dict[str, Any], above: dict[str, Any]) -> dict[str, Any]:

@@ -41,12 +41,14 @@ class Driver:
         async with self._held:
             try:
                 await self._record.recall(self._run.id)
-                mirror = self._mirror = await self._open_mirror()
                 interruption = self._record.interruption
                 if interruption.done():
                     ending = interruption.result()
+                    # A run can be cancelled from a machine that cannot reach its repository.
+                    with suppress(SetupError, GitError):
+                        self._mirror = await self._open_mirror()
                 else:
-                    ending = await first([self._work(mirror), asyncio.shield(interruption)])
+                    ending = await first([self._work(), asyncio.shield(interruption)])
             except (StoreError, ReplacedError):
                 raise
             except SetupError as error:
@@ -80,9 +82,10 @@ class Driver:
     def _keeper(self, mirror: Mirror) -> Keeper:
         return Keeper(self._services.store, mirror, self._run.id)
 
-    async def _work(self, mirror: Mirror) -> Ending:
+    async def _work(self) -> Ending:
         run, services, target = self._run, self._services, self._run.request.target
         self._record.show("setting up")
+        mirror = self._mirror = await self._open_mirror()
         site = await self._held.enter_async_context(services.sites.open(mirror, target))
         learnt = await Lessons(services.store.memos, target.repo).all()
         knowledge = await gather(
@@ -117,6 +120,8 @@ class Driver:
 
     async def _stop(self, ending: Ending) -> None:
         run, record = self._run, self._record
+        if record.publisher:
+            await record.save()  # Fails if this worker was replaced, which then announces nothing.
         run.stop, run.question = ending.stop, ending.question
         if self._mirror:
             # Each tree is pinned already, so a failure here loses nothing but the summary.

@@ -1,15 +1,24 @@
 """The trees and commits that a run has made, with their objects where machines share no disk."""
 
 from orchestrator.store.database import Database
+from orchestrator.store.runs import ReplacedError
 
 
 class Checkpoints:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, owner: str) -> None:
         self._db = database
+        self._owner = owner
 
     async def add(self, run_id: str, name: str, object_id: str, pack: bytes | None) -> None:
-        sql = "INSERT INTO checkpoints (run, name, object, pack) VALUES (?, ?, ?, ?)"
-        await self._db.rows(sql, run_id, name, object_id, pack)
+        if not await self._db.rows(
+            "INSERT INTO checkpoints (run, name, object, pack) SELECT ?, ?, ?, ? WHERE NOT EXISTS "
+            "(SELECT 1 FROM runs WHERE id = ? AND coalesce(owner, '') <> ?) RETURNING 1",
+            *(run_id, name, object_id, pack, run_id, self._owner),
+        ):
+            raise ReplacedError(run_id)
+
+    async def delete(self, run_id: str) -> None:
+        await self._db.rows("DELETE FROM checkpoints WHERE run = ?", run_id)
 
     async def latest(self, run_id: str) -> dict[str, str]:
         """The last object kept under each name."""

@@ -31,6 +31,11 @@ class Ledger:
         sql = "SELECT coalesce(sum(cost), 0) FROM charges WHERE at >= ?"
         return float((await self._db.rows(sql, time.time() // DAY * DAY))[0][0])
 
+    async def without_run(self, before: float) -> set[str]:
+        """Who was last charged before that time and has no record: a removed run, or a `verify`."""
+        sql = "SELECT run FROM charges GROUP BY run HAVING max(at) <= ? EXCEPT SELECT id FROM runs"
+        return {run for (run,) in await self._db.rows(sql, before)}
+
     async def totals(
         self,
         by: Literal["run", "contract", "role", "model"],

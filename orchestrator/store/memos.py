@@ -31,6 +31,14 @@ class Memos:
         sql = "UPDATE memos SET value = ? WHERE topic = ? AND key = ? AND value = ? RETURNING 1"
         return bool(await self._db.rows(sql, new, topic, key, old))
 
+    async def turn(self, topic: str, key: str, seconds: float) -> bool:
+        """True for at most one caller in that many seconds, by the database's clock."""
+        sql = (
+            "INSERT INTO memos VALUES (?, ?, '', {now}) ON CONFLICT (topic, key) "
+            "DO UPDATE SET at = {now} WHERE abs({now} - memos.at) >= ? RETURNING 1"
+        )
+        return bool(await self._db.rows(sql, topic, key, seconds))
+
     async def all(self, topic: str) -> dict[str, str]:
         """Oldest first."""
         sql = "SELECT key, value FROM memos WHERE topic = ? ORDER BY at"

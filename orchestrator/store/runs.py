@@ -8,7 +8,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field, ValidationError
 
 from orchestrator.state import ACTIVE, Run, State
-from orchestrator.store.database import Database, Row, StoreError
+from orchestrator.store.database import Database, Row, StoreError, marks
 from worktrees.errors import SetupError
 
 
@@ -29,10 +29,6 @@ class Order(BaseModel, frozen=True, extra="forbid"):
     run: str
     kind: Literal["cancel", "amend"]
     text: str
-
-
-def _marks(values: Collection[object]) -> str:
-    return ", ".join("?" * len(values))
 
 
 def _dump(value: BaseModel, **options: Any) -> str:
@@ -105,7 +101,7 @@ class Runs:
         terms = [term for term, value in given.items() if value is not None]
         values: list[object] = [given[term] for term in terms]
         if states:
-            terms.append(f"state IN ({_marks(states)})")
+            terms.append(f"state IN ({marks(states)})")
             values += map(str, states)
         where = " AND ".join(terms) or "TRUE"
         sql = f"SELECT id, record, progress FROM runs WHERE {where} ORDER BY created DESC LIMIT ?"
@@ -113,14 +109,17 @@ class Runs:
 
     async def active(self) -> dict[str, str | None]:
         """The owner of each run that has not stopped, oldest run first."""
-        sql = f"SELECT id, owner FROM runs WHERE state IN ({_marks(ACTIVE)}) ORDER BY created"
+        sql = f"SELECT id, owner FROM runs WHERE state IN ({marks(ACTIVE)}) ORDER BY created"
         return dict(await self._db.rows(sql, *map(str, ACTIVE)))
 
     async def owners(self, ids: Collection[str]) -> dict[str, str | None]:
         if not ids:
             return {}
-        sql = f"SELECT id, owner FROM runs WHERE id IN ({_marks(ids)})"
+        sql = f"SELECT id, owner FROM runs WHERE id IN ({marks(ids)})"
         return dict(await self._db.rows(sql, *ids))
+
+    async def repos(self) -> list[str]:
+        return [repo for (repo,) in await self._db.rows("SELECT DISTINCT repo FROM runs")]
 
     async def hand_over(self, run_id: str, old: str | None, new: str | None) -> bool:
         """Change the owner by compare-and-swap."""
@@ -146,7 +145,9 @@ class Runs:
         await self._db.rows(sql, run_id, kind, text)
 
     async def orders(self, ids: Collection[str]) -> list[Order]:
-        sql = f"SELECT id, run, kind, text FROM orders WHERE run IN ({_marks(ids)}) ORDER BY id"
+        if not ids:
+            return []
+        sql = f"SELECT id, run, kind, text FROM orders WHERE run IN ({marks(ids)}) ORDER BY id"
         rows = await self._db.rows(sql, *ids)
         return [Order(id=row[0], run=row[1], kind=row[2], text=row[3]) for row in rows]
 

@@ -53,7 +53,7 @@ def migrate(database: Database) -> None:
 def _format(database: Database) -> int:
     if not database.has_table("store_format"):
         return 0
-    version: int = database.execute("SELECT max(version) FROM store_format")[0][0]
+    version: int = database.execute("SELECT coalesce(max(version), 0) FROM store_format")[0][0]
     if version > len(MIGRATIONS):
         raise StoreError(
             f"The store has format {version}, written by a newer Mergewright; "

@@ -1,15 +1,17 @@
 """The store's tables, behind one connection."""
 
+from pathlib import Path
 from typing import Self
 
 from orchestrator.config.settings import Settings
 from orchestrator.store.checkpoints import Checkpoints
-from orchestrator.store.database import StoreError, connect
+from orchestrator.store.database import Database, StoreError
 from orchestrator.store.ledger import Ledger
 from orchestrator.store.memos import Memos
 from orchestrator.store.owners import Owners
 from orchestrator.store.runs import Runs
 from orchestrator.store.schema import migrate
+from orchestrator.store.sqlite import Sqlite
 
 
 class Store:
@@ -21,8 +23,7 @@ class Store:
                 f"The state folder {settings.home} cannot be made: {error.strerror}.",
                 "Point MERGEWRIGHT_HOME at a folder that you can write to.",
             ) from None
-        url = settings.database_url and settings.database_url.get_secret_value()
-        self.database = connect(url or None, settings.home)
+        self.database = _connect(settings)
         try:
             migrate(self.database)
         except BaseException:
@@ -30,9 +31,9 @@ class Store:
             raise
         self.runs = Runs(self.database)
         self.ledger = Ledger(self.database)
-        self.checkpoints = Checkpoints(self.database)
         self.memos = Memos(self.database)
         self.owners = Owners(self.database, settings.home)
+        self.checkpoints = Checkpoints(self.database, self.owners.me)
 
     def __enter__(self) -> Self:
         return self
@@ -41,9 +42,9 @@ class Store:
         self.database.close()
 
     async def claim(self, run_id: str) -> bool:
-        """Become a run's owner, unless a live process is."""
+        """Become a run's owner, unless another live process is."""
         owner = (await self.runs.owners([run_id])).get(run_id)
-        if await self.owners.alive(owner):
+        if owner != self.owners.me and await self.owners.alive(owner):
             return False
         return await self.runs.hand_over(run_id, owner, self.owners.me)
 
@@ -52,3 +53,19 @@ class Store:
 
     async def is_live(self, run_id: str) -> bool:
         return await self.owners.alive((await self.runs.owners([run_id])).get(run_id))
+
+
+def _connect(settings: Settings) -> Database:
+    url = settings.database_url.get_secret_value().strip() if settings.database_url else ""
+    if not url:
+        return Sqlite(settings.home / "state.db")
+    if url.startswith("sqlite:///"):
+        return Sqlite(Path(url.removeprefix("sqlite:///")).resolve())
+    if url.startswith(("postgresql://", "postgres://", "postgresql+psycopg://")):
+        from orchestrator.store.postgres import Postgres
+
+        return Postgres(url, settings.database_patience)
+    raise StoreError(
+        "The database URL is of an unknown kind.",
+        "Write postgresql://user:password@host/name, or unset it to use SQLite.",
+    )
