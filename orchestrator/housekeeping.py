@@ -121,12 +121,10 @@ class _Sweeper:
         repos = await self._store.runs.repos()
         wanted = {Mirror(repo, self._home, None, None).path for repo in repos}
         for mirror in set(self._mirrors) - wanted:
-            mark, slots = mirror.with_suffix(".lock"), self._home / "worktrees" / mirror.name
-            # Opening a mirror takes its lock, and that sets the file's time.
-            opened = mark.exists() and mark.stat().st_mtime > cutoff
-            if opened or any(slots.glob("*/")) or await _pinned(mirror):
+            slots = (self._home / "worktrees" / mirror.name).glob("*/")
+            if mirror.stat().st_mtime > cutoff or any(slots) or await _pinned(mirror):
                 continue
-            if lock := try_lock(mark):
+            if lock := try_lock(mirror.with_suffix(".lock")):
                 # Renamed first, so that a crash cannot leave half a mirror that looks whole.
                 draft = mirror.with_suffix(".draft")
                 await asyncio.to_thread(remove, draft)

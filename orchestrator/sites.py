@@ -36,7 +36,9 @@ class Sites:
         self._users: Counter[Target] = Counter()
 
     async def mirror(self, source: str, auth_header: str | None = None) -> Mirror:
-        return await Mirror.open(source, self._settings.home, auth_header=auth_header)
+        mirror = await Mirror.open(source, self._settings.home, auth_header=auth_header)
+        mirror.path.touch()  # So that `gc` sees it in use.
+        return mirror
 
     async def target(
         self,
