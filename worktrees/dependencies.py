@@ -12,6 +12,7 @@ from worktrees.mirror import Mirror
 from worktrees.project import Project
 from worktrees.scope import matches
 
+NATIVE_SOURCES = ("*.[ch]", "*.[ch]pp", "*.cc", "*.pyx", "*.px[di]")
 _FOLDERS = ("node_modules", ".tox", ".nox", ".pixi", "__pypackages__")
 # What an editable install leaves among the sources.
 _PRODUCTS = ("*.egg-info", "*.so", "*.dylib", "_version.py", "version.py", "__version__.py")
@@ -41,7 +42,7 @@ class Dependencies:
     def environments(self) -> list[str]:
         """Python's virtual environments, the likeliest first."""
         found = [name for name, path in self.folders.items() if is_environment(path)]
-        return sorted(found, key=lambda name: (name != ".venv", name != "venv", name))
+        return sorted(found, key=likeliest_first)
 
     def copy_files(self, tree: Path) -> None:
         for name, source in self.files.items():
@@ -85,6 +86,10 @@ def is_environment(path: Path) -> bool:
         return (path / "pyvenv.cfg").exists() or (path / "conda-meta").exists()
     except OSError:
         return False
+
+
+def likeliest_first(environment: str) -> tuple[bool, bool, str]:
+    return environment != ".venv", environment != "venv", environment
 
 
 def make_room(tree: Path, name: str) -> bool:

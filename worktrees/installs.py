@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from fnmatch import translate
 from pathlib import Path, PurePosixPath
 
-from worktrees.dependencies import Dependencies, is_dependency_folder
+from worktrees.dependencies import NATIVE_SOURCES, Dependencies, is_dependency_folder
 from worktrees.environment import STORES
 from worktrees.files import is_plain_folder, remove
 from worktrees.mirror import Mirror
@@ -21,13 +21,13 @@ _MANIFESTS = (
     *("Cargo.toml", "rust-toolchain*", "go.mod", "go.work", "Gemfile", "composer.json", "mix.exs"),
     *("pom.xml", "*.gradle", "*.gradle.kts", "*.csproj", ".tool-versions", "Makefile"),
 )
-_MANIFEST = re.compile("|".join(map(translate, _MANIFESTS)))
+_MANIFEST = re.compile("|".join(map(translate, (*_MANIFESTS, *NATIVE_SOURCES))))
 _STORES = (*STORES, ".local/lib", ".gem")
 _DISPOSABLE = ("__pycache__", ".pytest_cache")
 
 
 async def fingerprint(mirror: Mirror, commit: str, command: str) -> str:
-    """Covers the command, the files that it names, and every lock file and manifest."""
+    """Covers the command, the files that it names, lock files, manifests and extensions' source."""
     words = {word.strip("'\";&()").removeprefix("./") for word in command.split()}
     ids = {
         path: entry.id

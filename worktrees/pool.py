@@ -27,6 +27,10 @@ _NO_OVERLAYS = (
     "Dependency folders are read-only here: discarding writes to them needs bubblewrap 0.11 and "
     "overlay mounts. A tool that writes into node_modules or .venv may fail."
 )
+_NO_BUILD = (
+    "Compiled modules are copied from your checkout, so tests will not see a change to their "
+    "source. To have them compiled again, set `build` in mergewright.toml."
+)
 
 
 class Pool:
@@ -108,6 +112,8 @@ class Pool:
         found, ignored = await of_checkout(self.mirror, project)
         self._users = found | Dependencies(stores=users_stores(await self.mirror.files(self.base)))
         self._tags = await inner_git.list_tags(self.mirror)
+        if not project.build and any(name.endswith(".so") for name in found.files):
+            self.warnings.append(_NO_BUILD)
         files = await installs.fingerprint(self.mirror, self.base, project.setup)
         # What an untrusted base installed or compiled is never given to another commit.
         self._key = installs.digest(files, self._trusted or self.base, sandbox.options.wrapper)
@@ -131,7 +137,7 @@ class Pool:
             return installs.load(folder)
 
     async def _run_setup(self, slot: Slot, folder: Path) -> None:
-        grant = Grant(Dependencies(), online=True, trusted=self._trusted)
+        grant = Grant(Dependencies(), self.base, online=True, trusted=self._trusted)
         tracker = await self._check_out(slot, self.base, self.base, Dependencies())
         seconds = self._sandbox.options.setup_seconds
         worktree = Worktree(slot, self._sandbox, grant, tracker)
@@ -167,7 +173,7 @@ class Pool:
                     borrow(name, source, checkout, slot.tree)
 
         await uninterrupted(asyncio.to_thread(provide))
-        return Worktree(slot, self._sandbox, Grant(dependencies), tracker)
+        return Worktree(slot, self._sandbox, Grant(dependencies, self.base), tracker)
 
     async def _check_out(self, slot: Slot, commit: str, tree: str, deps: Dependencies) -> Tracker:
         names = [*deps.folders, *deps.files, *self._sandbox.tools_in_tree()]

@@ -47,6 +47,7 @@ class Grant:
     """What one lease's commands get. Only `setup` is `online`, and only then does trust count."""
 
     dependencies: Dependencies
+    base: str
     online: bool = False
     trusted: bool = False
 
@@ -149,6 +150,7 @@ class Sandbox:
             "HOME": str(self._home),
             "USER": "mergewright" if self.bwrap else os.environ.get("USER", "mergewright"),
             "MERGEWRIGHT_SLOT": str(slot.number),
+            "MERGEWRIGHT_BASE": grant.base,
         }
         if self.bwrap:
             cache = self.lease_inside(slot) / "cache"

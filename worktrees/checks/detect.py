@@ -13,8 +13,15 @@ from worktrees.project import Project
 
 async def detect(mirror: Mirror, commit: str, project: Project) -> Project:
     """Fill in `check`, and `build` where the tests plainly need one."""
-    if project.check:
+    if not project.check:
+        project = await _guess(mirror, commit, project)
+    if project.build or project.check == ("none",):
         return project
+    script = (await mirror.read(commit, "setup.py") or b"").decode(errors="replace")
+    return project.model_copy(update={"build": detect_python.build(script, project.check)})
+
+
+async def _guess(mirror: Mirror, commit: str, project: Project) -> Project:
     guesses = await asyncio.to_thread(_choose, await Survey.of(mirror, commit, project))
     if not guesses:
         raise SetupError(

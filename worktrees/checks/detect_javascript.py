@@ -29,7 +29,7 @@ def guesses(survey: Survey) -> Iterator[Guess]:
     for folder in outermost(packages) or [ROOT]:
         if any(path.suffix in _SUFFIXES and folder in path.parents for path in survey.files):
             tools = _table(survey, folder, "devDependencies")
-            runner = next((name for name in ("vitest", "jest") if name in tools), None)
+            runner = next((name for name in ("vitest", "jest", "mocha") if name in tools), None)
             check = f"npx --no-install {runner}" if runner else "node --test"
             has_tests = bool(packages and survey.tests_in(folder, *_SUFFIXES))
             yield Guess(folder, check, has_tests, declared=bool(packages))
@@ -37,7 +37,7 @@ def guesses(survey: Survey) -> Iterator[Guess]:
 
 def setup(survey: Survey) -> str:
     for lock, command in _INSTALLS.items():
-        if survey.has(ROOT, lock):
+        if survey.has(ROOT, lock) and shutil.which(command.split()[0]):
             return command
     needs = any(_table(survey, ROOT, key) for key in ("dependencies", "devDependencies"))
     return "npm install" if needs else ""

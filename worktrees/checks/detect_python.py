@@ -1,18 +1,35 @@
 """Finds the interpreter and the test runner of each Python project."""
 
+import os
 import re
 import shlex
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterator
-from pathlib import PurePosixPath
+import tomllib
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path, PurePosixPath
+from typing import Any
 
 from worktrees.checks.survey import ROOT, Guess, Survey, outermost
+from worktrees.dependencies import NATIVE_SOURCES, is_environment, likeliest_first
 
 _MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "manage.py", "pytest.ini", "tox.ini")
 _PYTEST_STYLE = re.compile(r"^(?:import pytest|from pytest|(?:async )?def test)", re.MULTILINE)
 _FIND_PYTEST = "import importlib.util as u, sys; sys.exit(not u.find_spec('pytest'))"
+_LOCKED = {
+    "uv.lock": ("uv", "uv sync --frozen"),
+    "poetry.lock": ("poetry", "POETRY_VIRTUALENVS_IN_PROJECT=true poetry install"),
+}
+_KIND = "(?:dev|tests?|testing)"
+_REQUIREMENTS = re.compile(
+    rf"(?:{_KIND}[-_/])?requirements(?:[-_]{_KIND})?\.txt"
+    r"|requirements/(?:requirements-)?(?:tests?|testing)\.txt"
+)
+_EXTRA = re.compile(r"""(\w+)['"]?\s*[=:]""")
+_PYTHON_IN_CHECK = re.compile(
+    r"(?:\b(?:uv|poetry) run |[\w./~$-]*/)?\b(?:python[\d.]*|pytest)(?!\S)"
+)
 
 
 def guesses(survey: Survey) -> Iterator[Guess]:
@@ -26,20 +43,52 @@ def guesses(survey: Survey) -> Iterator[Guess]:
 
 
 def setup(survey: Survey) -> str:
-    if survey.has(ROOT, "uv.lock"):
-        return "uv sync --frozen"
-    if survey.has(ROOT, "poetry.lock"):
-        return "POETRY_VIRTUALENVS_IN_PROJECT=true poetry install"
-    lists = (f"requirements{kind}.txt" for kind in ("", "-dev", "-test"))
-    wanted = [f"-r {name}" for name in lists if survey.has(ROOT, name)]
-    manifest = survey.text(ROOT / "pyproject.toml")
-    if survey.has(ROOT, "setup.py") or re.search(r"^\[project\]", manifest, re.MULTILINE):
-        extras = manifest.partition("[project.optional-dependencies]")[2].partition("\n[")[0]
-        extra = re.search(r"^(tests?|testing|dev)\s*=", extras, re.MULTILINE)
-        wanted.append(f"-e '.[{extra[1]}]'" if extra else "-e .")
+    for lock, (program, command) in _LOCKED.items():
+        if survey.has(ROOT, lock) and shutil.which(program):
+            return command
+    try:
+        manifest = tomllib.loads(survey.text(ROOT / "pyproject.toml"))
+    except tomllib.TOMLDecodeError:
+        manifest = {}
+    lists = sorted(str(path) for path in survey.files if _REQUIREMENTS.fullmatch(str(path)))
+    wanted = [f"-r {name}" for name in lists]
+    if survey.has(ROOT, "setup.py") or manifest.keys() & {"project", "build-system"}:
+        extras = list(manifest.get("project", {}).get("optional-dependencies", ()))
+        old_style = survey.text(ROOT / "setup.py") + survey.text(ROOT / "setup.cfg")
+        extra = _for_tests(extras or _EXTRA.findall(old_style.partition("extras_require")[2]))
+        wanted.append(f"-e '.[{extra}]'" if extra else "-e .")
+    groups = manifest.get("dependency-groups", {})
+    wanted += map(shlex.quote, _members(groups, _for_tests(groups)))
     if not wanted:
         return ""
+    if "ext_modules" in survey.text(ROOT / "setup.py"):  # pip keeps these only while it builds
+        needs = manifest.get("build-system", {}).get("requires", ["setuptools"])
+        wanted += map(shlex.quote, needs)
     return f"python3 -m venv .venv && .venv/bin/python -m pip install pytest {' '.join(wanted)}"
+
+
+def build(setup_script: str, check: Sequence[str]) -> str:
+    """Compiles extension modules again, for a change that touches their source."""
+    if "ext_modules" not in setup_script:
+        return ""
+    named = _PYTHON_IN_CHECK.search(" ".join(check))
+    python = re.sub(r"pytest$", "python", named[0]) if named else "python"
+    sources = " ".join(f"'{glob}'" for glob in NATIVE_SOURCES)
+    return (
+        f"git diff --quiet $MERGEWRIGHT_BASE -- setup.py {sources} || "
+        f"{python} setup.py --quiet build_ext --inplace --force"
+    )
+
+
+def _for_tests(names: Collection[str]) -> str:
+    return next((name for name in ("test", "tests", "testing", "dev") if name in names), "")
+
+
+def _members(groups: dict[str, Any], name: str) -> Iterator[str]:
+    """The requirements of a dependency group, which only a recent pip can read by itself."""
+    others = {key: value for key, value in groups.items() if key != name}
+    for item in groups.get(name, ()):
+        yield from [item] if isinstance(item, str) else _members(others, item.get("include-group"))
 
 
 def _projects(survey: Survey) -> list[PurePosixPath]:
@@ -65,7 +114,7 @@ def _command(survey: Survey, folder: PurePosixPath, tests: list[PurePosixPath]) 
         return " && ".join(f"{python} -m unittest{args}" for args in _discovery(survey, folder))
     if has_pytest is False:
         # Mergewright's own pytest serves a project that has no environment of its own.
-        python = python if "venv" in python else shlex.quote(sys.executable)
+        python = python if "/" in python else shlex.quote(sys.executable)
     # pytest passes over a file with this name unless it is told.
     odd = [test.relative_to(folder) for test in tests if test.name == "tests.py"]
     pattern = (
@@ -95,13 +144,28 @@ def _interpreter(survey: Survey, folder: PurePosixPath) -> tuple[str, bool | Non
     if made := re.search(r"(?<![\w/-])(\.?venv)/bin/", survey.setup):
         return f"{up}{made[1]}/bin/python", None
     for top, way in ((folder, ""), (ROOT, up)):
-        for name in (".venv", "venv"):
-            found = survey.checkout and survey.checkout / top / name
-            if found and (found / "bin" / "python").exists():
-                return f"{way}{name}/bin/python", any(found.glob("lib/*/site-packages/pytest"))
+        for found in _environments(survey.checkout / top) if survey.checkout else ():
+            python = shlex.quote(f"{way}{found.name}/bin/python")
+            return python, any(found.glob("lib/*/site-packages/pytest")) or _shares_packages(found)
     names = [name for name in ("python", "python3") if shutil.which(name)]
-    for name in names:
-        # Run away from the repository, so that none of its code is imported.
-        if not subprocess.run([name, "-c", _FIND_PYTEST], cwd="/", capture_output=True).returncode:
-            return name, True
+    if name := next((name for name in names if _has_pytest(name, survey)), None):
+        return name, True
     return (names[-1] if names else shlex.quote(sys.executable)), False
+
+
+def _environments(folder: Path) -> list[Path]:
+    found = (path.parent.parent for path in folder.glob("*/bin/python") if path.exists())
+    return sorted(filter(is_environment, found), key=lambda path: likeliest_first(path.name))
+
+
+def _shares_packages(environment: Path) -> bool:
+    settings = environment / "pyvenv.cfg"
+    return settings.exists() and b"system-site-packages = true" in settings.read_bytes()
+
+
+def _has_pytest(python: str, survey: Survey) -> bool:
+    """Asked away from the repository, so that none of its code is imported."""
+    chosen = re.match(r"\w[\w.-]*(?!\S)", survey.text(ROOT / ".python-version"))
+    env = {**({"PYENV_VERSION": chosen[0]} if chosen else {}), **os.environ}
+    done = subprocess.run([python, "-c", _FIND_PYTEST], cwd="/", env=env, capture_output=True)
+    return not done.returncode

@@ -11,6 +11,7 @@ from worktrees.checks.runner import MAX_REPORT_BYTES
 from worktrees.checks.runners import all_runners
 
 STARTED = "started"  # a file that shows that every service came up
+_MOST_NAMES = 200
 
 _NO_SHORTCUTS = """
 export CI=true TURBO_FORCE=true NX_SKIP_NX_CACHE=true NX_DAEMON=false WIREIT_CACHE=none
@@ -31,6 +32,12 @@ class Selection:
     files: Sequence[str] | None
     names: Sequence[str] | None
 
+    @property
+    def identifiers(self) -> Sequence[str]:
+        """The names, for a runner that takes them on its command line. Empty if they cannot go."""
+        names = self.names or ()
+        return names if len(names) <= _MOST_NAMES and all(map(str.isidentifier, names)) else ()
+
 
 def lay_out(folder: Path, selection: Selection) -> None:
     hooks = Path(__file__).with_name("hooks")
@@ -45,7 +52,7 @@ def lay_out(folder: Path, selection: Selection) -> None:
             shim.chmod(0o755)
 
 
-def script(command: str, services: Sequence[str], inside: Path) -> str:
+def script(command: str, services: Sequence[str], inside: Path, selection: Selection) -> str:
     """Bash that starts the services, then runs the command with every runner's hooks."""
     folder = shlex.quote(str(inside))
     lines = ['export MERGEWRIGHT_ROOT="$(pwd -P)"', "unset MERGEWRIGHT_TESTING"]
@@ -55,6 +62,7 @@ def script(command: str, services: Sequence[str], inside: Path) -> str:
     lines += [
         f"export MERGEWRIGHT_HOOKS={folder}/hooks MERGEWRIGHT_REPORTS={folder}/reports",
         f"export MERGEWRIGHT_REPORT_LIMIT={MAX_REPORT_BYTES + 1}",
+        f"export MERGEWRIGHT_NAMES={shlex.quote(' '.join(selection.identifiers))}",
         f": > {folder}/{STARTED}",
         _NO_SHORTCUTS,
     ]

@@ -1,6 +1,8 @@
 """Which files of a repository are tests, their support, or a runner's configuration."""
 
-from fnmatch import fnmatchcase
+import re
+from fnmatch import translate
+from functools import cache
 from pathlib import PurePosixPath
 
 from pathspec import GitIgnoreSpec
@@ -82,7 +84,12 @@ def graft_inline_tests(path: str, source_from: str, tests_from: str) -> str:
 
 
 def _named(file: PurePosixPath, patterns: tuple[str, ...]) -> bool:
-    return any(fnmatchcase(file.name, pattern) for pattern in patterns)
+    return _any_of(patterns).match(file.name) is not None
+
+
+@cache
+def _any_of(patterns: tuple[str, ...]) -> re.Pattern[str]:
+    return re.compile("|".join(map(translate, patterns)))
 
 
 def _below_test_folder(file: PurePosixPath) -> PurePosixPath | None:

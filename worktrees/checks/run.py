@@ -76,7 +76,8 @@ async def _run(
         await asyncio.to_thread(harness.lay_out, folder, selection)
         tree = worktree.path.resolve()
         old_reports = await asyncio.to_thread(junit.reports_in, tree)
-        script = harness.script(command, project.services, worktree.scratch_inside / folder.name)
+        inside = worktree.scratch_inside / folder.name
+        script = harness.script(command, project.services, inside, selection)
         done = await worktree.run(script, timeout=max(timeout, 0.1))
         site = Site(tree, worktree.inside.resolve(), folder / "reports", label, old_reports)
         results = await asyncio.to_thread(_read, site)

@@ -15,7 +15,10 @@ _NOT_THE_PROJECT = {
     *("node_modules", "vendor", "third_party", "testdata", "fixtures", "__fixtures__"),
     *("example", "examples", "doc", "docs", "benchmarks", "fuzz", "templates"),
 }
-_TEXTS = {"package.json", "Makefile", "makefile", "GNUmakefile", "pyproject.toml", "setup.cfg"}
+_TEXTS = {
+    *("package.json", "Makefile", "makefile", "GNUmakefile"),
+    *("pyproject.toml", "setup.cfg", "setup.py", ".python-version"),
+}
 _SAMPLED_TESTS = 20
 
 

@@ -7,7 +7,7 @@ from worktrees.mirror import Mirror
 from worktrees.project import Project
 
 PLACEHOLDER = '{"scripts": {"test": "echo \\"Error: no test specified\\" && exit 1"}}'
-VENV = {".venv/bin/python": ""}
+VENV = {".venv/bin/python": "", ".venv/pyvenv.cfg": ""}
 WITH_PYTEST = VENV | {".venv/lib/python3.11/site-packages/pytest/__init__.py": ""}
 CASE = "import unittest\n"
 PYTHON = ".venv/bin/python"
@@ -28,6 +28,10 @@ def open_repo(tmp_path, home):
         (WITH_PYTEST | {"src/a.py": ""}, [f'PYTHONPATH="$PWD/src" {PYTHON} -m pytest']),
         (VENV | {"tests/test_a.py": CASE}, [f"{PYTHON} -m unittest discover -s ./tests"]),
         (VENV | {"manage.py": "", "a/tests.py": CASE}, [f"{PYTHON} manage.py test --noinput"]),
+        (
+            {"py 312/bin/python": "", "py 312/conda-meta/history": "", "test_a.py": CASE},
+            ["'py 312/bin/python' -m unittest"],
+        ),
         ({"package.json": PLACEHOLDER, "index.js": ""}, ["node --test"]),
         ({"go.mod": "", "a.go": "", "tools/gen.py": ""}, ["go test ./..."]),
         ({"Makefile": "X := 1\ntest: all\n\t./run\n", "gen.py": ""}, ["make test"]),
@@ -53,6 +57,32 @@ async def test_a_repository_with_nothing_to_run_names_the_flag(open_repo):
         await detect(*await open_repo({"README.md": "", "package.json": "["}), Project())
 
 
+@pytest.mark.parametrize(
+    ("files", "installs"),
+    [
+        (
+            {"pyproject.toml": "[project.optional-dependencies]\ndocs = []\ntests = []"},
+            "-e '.[tests]'",
+        ),
+        (
+            {"setup.py": "setup(extras_require={'test': []}, ext_modules=[])"},
+            "-e '.[test]' setuptools",
+        ),
+        (
+            {"pyproject.toml": '[dependency-groups]\na=["x>1"]\ndev=[{include-group="a"}, "y"]'},
+            "'x>1' y",
+        ),
+        (
+            {"requirements/test.txt": "", "requirements/doc.txt": "", "dev-requirements.txt": ""},
+            "-r dev-requirements.txt -r requirements/test.txt",
+        ),
+    ],
+)
+async def test_setup_installs_what_python_tests_need(open_repo, files, installs):
+    assert (await suggest_setup(*await open_repo(files))).endswith(f"install pytest {installs}")
+
+
+@pytest.mark.needs("uv", "npm")
 async def test_setup_follows_the_lock_files_and_the_check_follows_setup(open_repo):
     source = await open_repo({"uv.lock": "", "package-lock.json": "", "test_a.py": "def test(): 0"})
     setup = await suggest_setup(*source)

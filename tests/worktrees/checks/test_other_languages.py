@@ -58,7 +58,22 @@ async def test_javascript_behind_npm(check, statuses, script):
     assert (report.runner, report.selected, report.exit_code) == (script.split()[0], True, 1)
 
 
-@pytest.mark.parametrize("script", SCRIPTS[:2])
+@pytest.mark.needs("npm", "mocha")
+async def test_mocha(check, statuses):
+    tests = {"test/a.js": SUITE, "test/b.js": 'require("./missing");'}
+    report = await check(package("mocha --bail --exit -R dot && echo went on", tests))
+    assert statuses(report) == {
+        "web/test/a.js::sum::breaks": "failed",
+        "web/test/a.js::sum::adds": "passed",
+        "web/test/a.js::sum::waits": "skipped",
+        "web/test/b.js": "error",
+    }, report.output
+    assert (report.runner, report.exit_code, report.output[-8:]) == ("mocha", 1, "went on\n")
+
+
+@pytest.mark.parametrize(
+    "script", [*SCRIPTS[:2], pytest.param("mocha *.js", marks=pytest.mark.needs("npm", "mocha"))]
+)
 async def test_process_exit_zero_is_not_complete(check, script):
     report = await check(package(script, {"a.test.js": 'it("leaves", () => process.exit(0));'}))
     assert not report.complete
@@ -96,6 +111,8 @@ async def test_go(check, statuses):
     }, report.output
     assert report.problem == "The tests of example.invalid/m/c stopped before their end."
     assert "undefined: missing" in report.cases["b"].message
+    narrowed = await check(files, "go test -vet=off ./a", services=(copy,), names=["TestOk"])
+    assert (statuses(narrowed), narrowed.selected) == ({"a/a_test.go::TestOk": "passed"}, True)
 
 
 @pytest.mark.needs("cargo")
@@ -114,6 +131,11 @@ async def test_cargo(check, statuses):
     }, report.output
     bad = report.cases["calc/src/lib.rs::inner::bad"]
     assert (bad.file, bad.name, "panicked" in bad.message) == ("calc/src/inner.rs", "bad", True)
+    narrowed = await check(files, "cargo test --lib", names=["later"])
+    assert (list(statuses(narrowed)), narrowed.selected) == (
+        ["calc/src/lib.rs::inner::later"],
+        True,
+    )
 
 
 @pytest.mark.needs("cargo")

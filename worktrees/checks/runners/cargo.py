@@ -20,6 +20,9 @@ for arg; do
         *) args+=("$arg") ;;
     esac
 done
+# A crate's own doc test, which we call "doc", has no name to ask for.
+[[ -z ${MERGEWRIGHT_NAMES-} || " $* $MERGEWRIGHT_NAMES " =~ \ (--|doc)\  ]] ||
+    args+=(-- $MERGEWRIGHT_NAMES)
 report=$MERGEWRIGHT_REPORTS/cargo.$$.$RANDOM
 export PATH=$unshimmed MERGEWRIGHT_TESTING=1 CARGO_TERM_COLOR=never CARGO_TERM_QUIET=false
 unset RUST_TEST_NOCAPTURE
@@ -47,6 +50,7 @@ def read(site: Site, results: Results) -> None:
         for program, output in zip(targets[::2], targets[1::2], strict=True):
             name = PurePosixPath(program or "").name
             _read_target(output, sources.get(name), workspace, site, results)
+        results.selected |= bool(re.search(r"^test result: .*; [1-9]\d* filtered out", text, re.M))
         ending = re.fullmatch(r"exit (\d+)", text.rpartition("\n")[2])
         results.exit_code = results.exit_code or int(ending[1] if ending else 0)
         if ending is None or (ending[1] != "0" and not targets):

@@ -23,6 +23,10 @@ done
 report=$MERGEWRIGHT_REPORTS/go.$$.$RANDOM
 export PATH=$unshimmed MERGEWRIGHT_TESTING=1
 "$real" list -m -f '{"Action": "module", "Package": "{{.Path}}", "Output": "{{.Dir}}"}' > "$report"
+if [[ ${MERGEWRIGHT_NAMES-} ]]; then  # first, so that the command's own -run wins
+    args=("-run=^(${MERGEWRIGHT_NAMES// /|})\$" "${args[@]}")
+    echo '{"Action": "selected"}' >> "$report"
+fi
 "$real" test -json -count=1 -failfast=false "${args[@]}" |
     head -c "$MERGEWRIGHT_REPORT_LIMIT" | tee -a "$report" >&3
 status=${PIPESTATUS[0]}
@@ -55,6 +59,8 @@ class _Run:
         key = (event.package or event.import_path, event.test)
         if event.action == "module":
             self.modules[event.package] = self.site.relative(event.output)
+        elif event.action == "selected":
+            self.results.selected = True
         elif event.action == "exit":
             self.results.exit_code = self.results.exit_code or int(event.output)
         elif event.action in ("output", "build-output"):
