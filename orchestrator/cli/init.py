@@ -15,6 +15,11 @@ from worktrees.errors import SetupError
 from worktrees.mirror import Mirror
 from worktrees.project import Project
 
+_WORKFLOW_STEPS = (
+    "In each workflow, replace YOUR_ORG with the owner of your copy of Mergewright.\n"
+    "On the forge, add the repository secret ANTHROPIC_API_KEY."
+)
+
 
 def init(
     repo: Annotated[str, Option(metavar="PATH", help="The checkout.")] = ".",
@@ -93,5 +98,7 @@ def _print(
             if command:
                 field(label, command)
         field("Tests", trial.summary if trial else "Not tried.")
+    if any(name != FILE for name in written):
+        field("To do", _WORKFLOW_STEPS)
     commit = f"git add {' '.join(written)} && git commit -m 'Set up Mergewright'\n"
     field("Next", (commit if written else "") + "mergewright doctor")

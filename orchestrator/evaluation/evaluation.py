@@ -1,6 +1,7 @@
 """Takes tasks through `fix`, and grades what comes out."""
 
 import asyncio
+import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -167,5 +168,7 @@ async def _patch(mirror: Mirror, base: str, work: str) -> str:
     try:
         return (await mirror.git.raw(*command)).decode()
     except UnicodeDecodeError:
-        all_binary = replace(mirror.git, settings={"core.bigFileThreshold": "1"})
-        return (await all_binary.raw(*command)).decode(errors="replace")
+        with tempfile.NamedTemporaryFile(buffering=0) as attributes:
+            attributes.write(b"* -diff\n")
+            git = replace(mirror.git, settings={"core.attributesFile": attributes.name})
+            return (await git.raw(*command)).decode(errors="replace")

@@ -1,0 +1,1 @@
+from tests.scenarios.conftest import cli, play  # noqa: F401

@@ -1,0 +1,85 @@
+import json
+import sys
+import tomllib
+from importlib.resources import files
+
+import pytest
+
+from orchestrator.onboarding.files import settings_text
+from tests.repos import CALC_FIX, QUICK_CHECK, Repo
+from worktrees.project import Project
+
+QUICK = ("--check", QUICK_CHECK.replace(sys.executable, "python3"), "--no-sandbox")
+# A package whose one dependency needs no registry.
+PACKAGE = {
+    ".gitignore": "node_modules/\n",
+    "package.json": json.dumps(
+        {"scripts": {"test": "node --test"}, "devDependencies": {"six": "file:vendor/six"}}
+    ),
+    ".npmrc": "offline=true\naudit=false\nupdate-notifier=false\n",
+    "vendor/six/package.json": '{"name": "six", "version": "1.0.0"}',
+    "vendor/six/index.js": "module.exports = 6;\n",
+    "six.test.js": "require('node:test')('six', () => require('assert').equal(require('six'), 6));",
+}
+
+
+def written(repo):
+    return tomllib.loads((repo.path / "mergewright.toml").read_text())
+
+
+@pytest.mark.needs("bwrap", "npm")
+def test_a_fresh_clone_gets_a_setup_line_and_keeps_its_files_as_they_were(cli, tmp_path):
+    clone = Repo(tmp_path / "package", PACKAGE)
+    result = cli("init", "--repo", clone.path, "--json")
+    assert (result.status, result.json["tests_run"], result.json["failing"]) == (0, 1, [])
+    assert written(clone)["setup"].startswith("npm install")
+    assert written(clone)["check"] == "npm test"
+    assert clone.git("status", "--porcelain", "--ignored") == "?? mergewright.toml"
+
+
+def test_verify_runs_on_what_init_wrote(cli, repo):
+    repo.branch("fix", CALC_FIX)
+    result = cli("init", *QUICK)
+    assert "2 tests ran" in result.out
+    assert written(repo) == {"check": QUICK[1]}
+    verdict = cli("verify", "fix", "--no-review", "--no-sandbox", "--json")
+    assert (verdict.status, verdict.json["verdict"]) == (0, "accepted")
+    assert "quick_check" in verdict.err
+
+
+def test_a_file_is_replaced_only_on_request_and_never_through_a_link(cli, repo, tmp_path):
+    (elsewhere := tmp_path / "elsewhere").write_text("not = [toml")
+    (repo.path / "mergewright.toml").symlink_to(elsewhere)
+    assert cli("init", *QUICK, "--json").json == {"written": [], "kept": ["mergewright.toml"]}
+    assert (repo.path / "mergewright.toml").is_symlink()
+    assert cli("init", *QUICK, "--force").status == 0
+    assert (written(repo), elsewhere.read_text()) == ({"check": QUICK[1]}, "not = [toml")
+
+
+def test_a_check_that_cannot_run_is_written_only_untried(cli, repo):
+    arguments = ("init", "--check", "no-such-runner", "--no-sandbox")
+    result = cli(*arguments)
+    assert result.status == 2
+    assert "no-such-runner" in result.err and "--no-trial" in result.err
+    assert repo.git("status", "--porcelain") == ""
+    assert "Not tried" in cli(*arguments, "--no-trial").out
+    assert written(repo) == {"check": "no-such-runner"}
+
+
+def test_workflows_are_copied_beside_one_that_exists(cli, repo):
+    own = ".github/workflows/mergewright-sweep.yml"
+    repo.commit({own: "mine", "requirements.txt": "six\n"})
+    result = cli("init", "--workflows", "--no-trial", "--json").json
+    assert (result["kept"], (repo.path / own).read_text()) == ([own], "mine")
+    shipped = files("orchestrator") / "workflows/mergewright-verify.yml"
+    assert (repo.path / ".github/workflows" / shipped.name).read_text() == shipped.read_text()
+    assert "requirements.txt" in written(repo)["setup"]  # A CI job starts with nothing installed.
+
+
+def test_any_command_survives_being_written():
+    project = Project(setup='echo "it\'s" \\ é\n\tmore', check=('A="$B" make', "cd 'a b' && x"))
+    assert Project(**tomllib.loads(settings_text(project))) == project
+
+
+def test_the_path_of_our_own_python_is_not_written():
+    assert tomllib.loads(settings_text(Project(check=f"{sys.executable} -m pytest"))) == {}
