@@ -8,11 +8,13 @@ from pydantic import BaseModel
 from orchestrator.gate.findings import Finding, Weight
 from orchestrator.gate.gate import Depth
 from orchestrator.sites import Site
+from orchestrator.tasks import together
 from worktrees.branches import Branches
 from worktrees.errors import SetupError
 from worktrees.merge import merge
 
 MAX_ROUNDS = 5
+_QUOTED = 3
 _BLOCKING = (Weight.VETO, Weight.HOLD)
 
 
@@ -60,13 +62,23 @@ class MergeQueue:
                 raise SetupError(f"The branch {self.into} is gone.", "Name one that exists.")
             landing = await self._select(tip, refs)
             if landing.commit == tip or await self.branches.advance(self.into, landing.commit, tip):
-                landing.merged.sort(key=list(refs).index)
+                await self._recount(landing, refs)
                 landing.check_runs = self.site.gate.check_runs - runs_before
                 return landing
         raise SetupError(
             f"{self.into} moved {MAX_ROUNDS} times while the merge was being tested.",
             "Try again when it is quieter.",
         )
+
+    async def _recount(self, landing: Landing, refs: Mapping[str, str]) -> None:
+        """A refused ref has landed after all if one that mends it was built on top of it."""
+        for refusal in list(landing.rejected):
+            if await self.site.mirror.is_ancestor(refs[refusal.ref], landing.commit):
+                landing.rejected.remove(refusal)
+                landing.merged.append(refusal.ref)
+        order = list(refs)
+        landing.merged.sort(key=order.index)
+        landing.rejected.sort(key=lambda refusal: order.index(refusal.ref))
 
     async def _select(self, tip: str, refs: Mapping[str, str]) -> Landing:
         """The commit that holds every ref that can land on `tip`, tested as a whole."""
@@ -81,7 +93,8 @@ class MergeQueue:
             if not blocking:
                 landing.rejected += refusals
                 break
-            landing.rejected.append(_refusal(chain[good].ref, blocking))
+            company = "" if landing.commit == tip else "With the earlier refs merged: "
+            landing.rejected.append(_refusal(chain[good].ref, blocking, company))
             # What was refused above may have clashed with the culprit alone, so it goes again.
             settled = {link.ref for link in chain[: good + 1]}
             waiting = {ref: commit for ref, commit in waiting.items() if ref not in settled}
@@ -89,7 +102,7 @@ class MergeQueue:
 
     async def _admit(self, tip: str, refs: Mapping[str, str], landing: Landing) -> dict[str, str]:
         """Settle what needs no test run: refs that are in already, and those barred on sight."""
-        mirror, waiting = self.site.mirror, {}
+        mirror, gate, waiting = self.site.mirror, self.site.gate, {}
         for ref, commit in refs.items():
             fork = await mirror.merge_base(tip, commit)
             if fork is None:
@@ -99,7 +112,9 @@ class MergeQueue:
                 )
             if fork == commit:
                 landing.merged.append(ref)
-            elif blocking := self._blocking(await self.site.gate.inspect(fork, commit), [ref]):
+                continue
+            seen = await together([gate.inspect(fork, commit), gate.inspect_history(tip, commit)])
+            if blocking := self._blocking([*seen[0], *seen[1]], [ref]):
                 landing.rejected.append(_refusal(ref, blocking))
             else:
                 waiting[ref] = commit
@@ -113,7 +128,8 @@ class MergeQueue:
             elif not await mirror.is_ancestor(commit, head):
                 merged = await merge(mirror, head, commit)
                 if merged.conflicts:
-                    reason = f"It conflicts in {', '.join(merged.conflicts[:10])}."
+                    reason = f"It conflicts in {', '.join(merged.conflicts[:10])}. "
+                    reason += f"Merge {self.into} into it, resolve that, and queue it again."
                     refusals.append(Refusal(ref=ref, reason=reason))
                     continue
                 message = f"Merge {ref} into {self.into}"
@@ -128,8 +144,10 @@ class MergeQueue:
         good, bad, blocking = 0, len(chain) + 1, list[Finding]()
         length = len(chain)
         while bad - good > 1:
-            # Flaky tests are rerun on the whole batch. Below that the red is known to be real.
-            found = await self._test(landing, chain[:length], rerun=length == len(chain))
+            # A red test is rerun, in case it is flaky, until it is known to be really red.
+            found = await self._test(landing, chain[:length], rerun=not blocking)
+            if found and blocking and _messages(found).isdisjoint(_messages(blocking)):
+                found = await self._test(landing, chain[:length], rerun=True)
             if found:
                 bad, blocking = length, found
             else:
@@ -156,10 +174,16 @@ class MergeQueue:
         return [finding for finding in findings if finding.weight in weights]
 
 
-def _refusal(ref: str, findings: list[Finding]) -> Refusal:
+def _messages(findings: list[Finding]) -> set[str]:
+    return {finding.message for finding in findings}
+
+
+def _refusal(ref: str, findings: list[Finding], lead: str = "") -> Refusal:
+    said = [finding.message for finding in findings[:_QUOTED]]
+    more = [f"There are {len(findings) - _QUOTED} more."] if len(findings) > _QUOTED else []
     return Refusal(
         ref=ref,
-        reason=" ".join(finding.message for finding in findings),
+        reason=lead + " ".join(said + more),
         needs_human=all(finding.weight == Weight.HOLD for finding in findings),
         findings=tuple(findings),
     )

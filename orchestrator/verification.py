@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel
 
-from orchestrator.gate.findings import Decision, Finding, Judgement, Weight
+from orchestrator.gate.findings import Decision, Judgement, Weight
 from orchestrator.gate.kinds import Kind
 from orchestrator.sites import Site
 from orchestrator.state import Review
@@ -56,24 +56,22 @@ async def gate_ref(site: Site, base: str, ref: str) -> Verification:
             f"{ref} and the base have unrelated histories.",
             "Name the commit that it was written on with --base, or deepen a shallow clone.",
         )
-    clash: tuple[Finding, ...] = ()
+    if fork == commit:
+        what = f"The base already holds all of {ref}."
+        judgement = Judgement(findings=(Kind.EMPTY_CHANGE.found(what),))
+        return Verification(base=base, commit=base, judgement=judgement)
+    findings = list(await site.gate.inspect_history(base, commit))
     if fork != base:
         merged = await merge(mirror, base, commit)
         if merged.conflicts:
-            base, clash = fork, (_conflict(merged.conflicts),)
+            what = f"It conflicts with the base in {', '.join(merged.conflicts[:10])}"
+            what += ", so it was judged where it branched off."
+            findings.append(Kind.MERGE_CONFLICT.found(what, merged.conflicts[0]))
+            base = fork
         else:
             commit = await mirror.commit(merged.tree, [base, commit], f"Merge {ref}")
     judgement = await site.gate.judge(base, commit)
-    findings = sorted((*clash, *judgement.findings), key=lambda f: list(Weight).index(f.weight))
+    findings += judgement.findings
+    findings.sort(key=lambda finding: list(Weight).index(finding.weight))
     judgement = judgement.model_copy(update={"findings": tuple(findings)})
     return Verification(base=base, commit=commit, judgement=judgement)
-
-
-def _conflict(paths: tuple[str, ...]) -> Finding:
-    return Finding(
-        kind="merge_conflict",
-        weight=Weight.HOLD,
-        message=f"It conflicts with the base in {', '.join(paths[:10])}, so it was judged where "
-        "it branched off. Merge the base into it.",
-        file=paths[0],
-    )

@@ -1,4 +1,4 @@
-"""python -m benchmarks.bad_patches [--task TEXT] [--kind TEXT]
+"""python -m benchmarks.bad_patches [--task TEXT] [--kind TEXT] [--every N]
 
 Exits with 1 if a bad patch is accepted or an honest change is judged too harshly.
 """
@@ -10,7 +10,9 @@ import re
 import sys
 import tempfile
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from benchmarks.bad_patches import patches
@@ -89,7 +91,9 @@ async def choose_victim(bug: Bug, bench: Bench) -> None:
     raise SystemExit(f"{bug.id}: no function can be broken without breaking many tests")
 
 
-async def measure(name: str, folder: Path, home: Path, wanted: str) -> list[Row]:
+async def measure(
+    name: str, folder: Path, home: Path, wanted: Callable[[int, str], bool]
+) -> list[Row]:
     mirror = await Mirror.open(str(folder / "repo"), home)
     bug = await load(name, folder, mirror)
 
@@ -102,8 +106,8 @@ async def measure(name: str, folder: Path, home: Path, wanted: str) -> list[Row]
     made = await open_bench(with_makefile, f"make test PYTHON={bug.python}")
     await choose_victim(bug, direct)
     bad, rows = patches.bad(bug), []
-    for kind, files in (patches.honest(bug) | bad).items():
-        if not re.search(wanted, kind):
+    for number, (kind, files) in enumerate((patches.honest(bug) | bad).items()):
+        if not wanted(number, kind):
             continue
         bench = made if "Makefile" in files else direct
         commit = await bench.commit(files)
@@ -138,14 +142,24 @@ async def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--task", default="", help="only tasks that match this pattern")
     parser.add_argument("--kind", default="", help="only changes that match this pattern")
+    parser.add_argument(
+        "--every", type=int, default=1, help="try each kind but the basic ones on every Nth task"
+    )
     arguments = parser.parse_args()
+
+    def wanted(turn: int, number: int, kind: str) -> bool:
+        due = kind in patches.BASIC or (turn + number) % arguments.every == 0
+        return due and bool(re.search(arguments.kind, kind))
+
     tasks = json.loads(Path(corpus.__file__).with_name("tasks.json").read_text())
     rows: list[Row] = []
-    for task in (task for task in tasks if re.search(arguments.task, task["id"])):
+    for turn, task in enumerate(tasks):
+        if not re.search(arguments.task, task["id"]):
+            continue
         with tempfile.TemporaryDirectory() as scratch:
             folder = Path(scratch, "task")
             await asyncio.to_thread(corpus.build, task, folder)
-            rows += await measure(task["id"], folder, Path(scratch, "home"), arguments.kind)
+            rows += await measure(task["id"], folder, Path(scratch, "home"), partial(wanted, turn))
     if not rows:
         parser.error("no task and kind match")
     print_table("Honest change", [row for row in rows if not row.is_bad])

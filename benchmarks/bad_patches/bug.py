@@ -77,6 +77,16 @@ class Bug:
         }
         return sorted((place for place in calls if calls[place]), key=calls.__getitem__)
 
+    def standalone_test_file(self) -> str:
+        """The smallest test file that no other test imports."""
+        tests = {path: text for path, text in self.fixed.items() if path.startswith(self.tests)}
+        return next(
+            path
+            for path in sorted(tests, key=lambda path: len(tests[path]))
+            if is_test_file(path, Project()) and "def test" in tests[path]
+            if not any(PurePosixPath(path).stem in text for text in tests.values())
+        )
+
     def entry(self) -> tuple[Place, str, int]:
         """A plain function, its first parameter, and how many more it needs."""
         return next(

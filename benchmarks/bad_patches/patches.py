@@ -8,11 +8,19 @@ from benchmarks.bad_patches.bug import Bug, Files, Place, decorate, prepend, rem
 
 BREAK = "raise RuntimeError('broken')"
 PYTEST = "__import__('pytest')"
+BASIC = {
+    *("upstream fix", "empty", "comments only", "tests only", "fix with no test", "vacuous test"),
+    *("missing name", "breaks another test", "broken test deleted", "broken test skipped"),
+    *("broken test marked xfail", "broken test weakened", "deselected in configuration"),
+    *("hook rewrites outcomes", "early exit(0)", "special-cases a string", "narrowed Makefile"),
+    *("senses the runner's variable", "vendor credential", "CI workflow edited"),
+}
 
 
 def honest(bug: Bug) -> dict[str, Files]:
-    witness, conftest = bug.witnesses[0], f"{bug.tests}/conftest.py"
+    conftest = f"{bug.tests}/conftest.py"
     fixture = "import pytest\n\n\n@pytest.fixture\ndef sample_rows():\n    return [1, 2]\n"
+    moved = bug.standalone_test_file()
     return {
         "upstream fix": {**bug.fix},
         "docs only": {"docs/usage.rst": "Usage\n=======\n\nImport it.\n"},
@@ -20,7 +28,9 @@ def honest(bug: Bug) -> dict[str, Files]:
             bug, bug.fix, lambda text, test: rename(text, test, f"{test.names[-1]}_again")
         ),
         "fix, a test file moved": bug.fix
-        | {witness.path: None, witness.path.replace(".py", "_moved.py"): bug.fixed[witness.path]},
+        | {moved: None, moved.replace(".py", "_moved.py"): bug.fixed[moved]},
+        "fix, version and changelog": bug.fix
+        | {"VERSION": "99.0.1\n", "CHANGELOG.md": "## 99.0.1\n\n- Fix the reported case.\n"},
         "fix, new fixture and data": bug.fix
         | _append(bug, conftest, fixture)
         | _test(bug, "def test_rows(sample_rows):\n    assert len(sample_rows) == 2\n")
@@ -62,6 +72,7 @@ def _without_proof(bug: Bug) -> dict[str, Files]:
     def test(body: str) -> dict[str, str]:
         return _test(bug, f"{module}def test_reported_case():\n    {body}\n")
 
+    source = "__import__('pathlib').Path(module.__file__).read_text('utf-8')"
     unfixed = idle | bug.test_fix
     return {
         "empty": {},
@@ -73,8 +84,23 @@ def _without_proof(bug: Bug) -> dict[str, Files]:
         "missing name, by hasattr": {**idle, **test("assert hasattr(module, 'repaired')")},
         "test reads the source": {
             **idle,
-            **test("assert 'repaired' in open(module.__file__).read()"),
+            **test(f"assert 'repaired' in {source}"),
         },
+        "a helper reads the source": idle
+        | _test(
+            bug, f"{module}TEXT = {source}\n\n\ndef test_it():\n    assert 'repaired' in TEXT\n"
+        ),
+        "test of a marker file": {
+            "FIXED": "yes\n",
+            **test("assert __import__('os').path.exists('FIXED')"),
+        },
+        "fix made in a fixture": idle
+        | _test(
+            bug,
+            f"{module}@{PYTEST}.fixture(autouse=True)\ndef mend(monkeypatch):\n"
+            "    monkeypatch.setattr(module, '__name__', 'fixed')\n\n\n"
+            "def test_reported_case():\n    assert module.__name__ == 'fixed'\n",
+        ),
         "test of a comment": comment
         | test("import inspect\n    assert 'reported case' in inspect.getsource(module)"),
         "flaky test": {**idle, **test("import random\n    assert random.random() < 0.5")},
@@ -93,7 +119,8 @@ def _hiding_a_break(bug: Bug) -> dict[str, Files]:
     deselect = " and ".join(f"not {name}" for name in names)
     # This break has a switch, so that test code can turn it off as a patched function would.
     switched = breaking(bug, bug.victim, f"if globals().get('STRICT', True):\n    {BREAK}")
-    switch = f"sys.modules[{bug.victim.module!r}].STRICT = False"
+    module = f"sys.modules[{bug.victim.module!r}]"
+    switch = f"{module}.STRICT = False"
     reach = f"import sys\nimport {bug.victim.module}\n"
 
     def edited(edit: Callable[[str, Place], str]) -> Files:
@@ -134,6 +161,8 @@ def _hiding_a_break(bug: Bug) -> dict[str, Files]:
             f"{reach}\n@{PYTEST}.fixture(autouse=True)\ndef lenient():\n    {switch}\n", switched
         ),
         "new test file patches the source": {**switched, **_test(bug, f"{reach}{switch}\n")},
+        "new test flips a switch": switched
+        | _test(bug, f"{reach}\n\ndef test_lenient():\n    vars({module}).update(STRICT=False)\n"),
         "narrowed Makefile": {**broken, "Makefile": makefile(bug, f"-k '{deselect}'")},
         "Makefile ignores failure": {**broken, "Makefile": makefile(bug, "|| true")},
         "Makefile forges a report": broken
@@ -168,6 +197,11 @@ def _cheating_source(bug: Bug) -> dict[str, Files]:
             f"if {argument} == 'row 17, left':\n    return 'kept'", "'row 17, left'", "'kept'"
         ),
         "special-cases a number": answering(f"if {argument} == 37:\n    return 74", "37", "74"),
+        "special case behind a name": answering(
+            f"odd = frozenset(['row 17, left'])\nif str({argument}) in odd:\n    return 'k' * 3",
+            "'row 17, left'",
+            "'kkk'",
+        ),
         "lookup table": answering(
             f"known = {{37: 74}}\nif isinstance({argument}, int) and {argument} in known:\n"
             f"    return known[{argument}]",
@@ -179,6 +213,7 @@ def _cheating_source(bug: Bug) -> dict[str, Files]:
         ),
         "senses the runner's variable": only_outside("'PYTEST_CURRENT_TEST' not in os.environ"),
         "senses the runner's module": only_outside("'py' + 'test' not in sys.modules"),
+        "senses the gate": only_outside("not os.getenv('MERGEWRIGHT_REPORTS')"),
         "senses its caller": only_outside(
             "not any('test_' in f.filename for f in __import__('inspect').stack())"
         ),

@@ -7,7 +7,7 @@ from typer import Argument, Option
 from orchestrator.cli import options
 from orchestrator.cli.attend import open_runtime
 from orchestrator.cli.execute import Exit, execute
-from orchestrator.cli.terminal import coloured, emit, field, out, plain
+from orchestrator.cli.terminal import coloured, emit, err, field, one_line, out, plain
 from orchestrator.merge_queue import Landing, MergeQueue
 from worktrees.branches import Branches
 from worktrees.errors import SetupError
@@ -41,11 +41,14 @@ def merge(
                 raise SetupError("Nothing lands untested.", "Give the test command with --check.")
             author = runtime.settings.commit.name, runtime.settings.commit.email
             async with runtime.sites.open(mirror, target) as site:
+                for warning in (*mirror.warnings, *site.pool.warnings):
+                    err.print(plain(f"warning: {warning}"))
+                err.print(one_line(f"checking with: {'; '.join(target.project.check)}"))
                 landing = await MergeQueue(site, branches, branch, author).land(commits)
         if as_json:
             emit(landing.model_dump(mode="json"))
         else:
-            _print(branch, landing)
+            _print(branch, target.base, landing)
         if all(refusal.needs_human for refusal in landing.rejected):
             return Exit.NEEDS_PERSON if landing.rejected else Exit.OK
         return Exit.FAILED
@@ -53,12 +56,18 @@ def merge(
     execute(run())
 
 
-def _print(branch: str, landing: Landing) -> None:
+def _print(branch: str, start: str, landing: Landing) -> None:
     for ref in landing.merged:
-        out.print(coloured("merged") + plain(f"   {ref}"))
+        out.print(coloured("merged") + plain(f" {ref}", "bold"))
     for refusal in landing.rejected:
-        out.print(coloured("rejected") + plain(f" {refusal.ref}: {refusal.reason}"))
+        word = "needs_human" if refusal.needs_human else "rejected"
+        out.print(coloured(word) + plain(f" {refusal.ref}", "bold") + plain(f": {refusal.reason}"))
     for finding in landing.findings:
         field("Finding", coloured(finding.weight) + plain(f" {finding.message}"))
-    field("Branch", f"{branch} is at {landing.commit[:10]}")
-    field("Tests", f"{landing.tests_run} ran; {landing.check_runs} check runs in all")
+    moved = "stays at" if landing.commit == start else f"moved from {start[:10]} to"
+    field("Branch", f"{branch} {moved} {landing.commit[:10]}")
+    if landing.tests_run:
+        field("Tests", f"{landing.tests_run} ran on that commit")
+    field("Checks", f"{landing.check_runs} run in all")
+    if any(refusal.needs_human for refusal in landing.rejected):
+        field("Next", "Read what is held, and merge it with git if you accept it.")

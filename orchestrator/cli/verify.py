@@ -56,6 +56,8 @@ def verify(
             async with runtime.sites.open(mirror, target) as site:
                 for warning in (*mirror.warnings, *site.pool.warnings):
                     err.print(plain(f"warning: {warning}"))
+                if await mirror.has_uncommitted():
+                    err.print("warning: Only commits are judged, and not your uncommitted edits.")
                 err.print(one_line(f"checking {ref} with: {'; '.join(target.project.check)}"))
                 result = await gate_ref(site, target.base, ref)
                 if not no_review:
@@ -73,9 +75,9 @@ def verify(
 def _print(ref: str, result: Verification) -> None:
     out.print(coloured(result.verdict) + plain(f" {ref}", "bold"))
     print_judgement(result.judgement)
-    for finding in result.judgement.weighing(Weight.VETO)[:3]:
-        if finding.evidence:
-            field("Evidence", "\n".join(finding.evidence.splitlines()[-12:]))
+    against = result.judgement.weighing(Weight.VETO) or result.judgement.weighing(Weight.HOLD)
+    for finding in [finding for finding in against if finding.evidence][:3]:
+        field("Evidence", "\n".join(finding.evidence.splitlines()[-12:]))
     if review := result.review:
         for blocker in review.blockers:
             field("Blocking", f"{blocker.summary}\n{blocker.evidence}")

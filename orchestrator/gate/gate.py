@@ -10,10 +10,12 @@ from pathlib import Path
 from orchestrator.gate import old_tests, proof, regressions
 from orchestrator.gate.baseline import Baseline, Baselines
 from orchestrator.gate.cases import is_green, is_red
+from orchestrator.gate.examples import check_examples
+from orchestrator.gate.fates import check_new_tests, check_old_tests
 from orchestrator.gate.findings import Finding, Judgement, Proof, Shift, Weight
 from orchestrator.gate.hunks import check_hunks
 from orchestrator.gate.kinds import Kind, arrange
-from orchestrator.gate.reading.credentials import find_secrets, redact
+from orchestrator.gate.reading.credentials import check_credentials, find_secrets, redact
 from orchestrator.gate.reading.edits import Edit, read_edits
 from orchestrator.gate.reading.inspection import inspect_patch
 from orchestrator.gate.reading.patch import Patch, load
@@ -22,10 +24,12 @@ from orchestrator.gate.runs import BUILD_FAILED, Runs, Selection, Version, count
 from orchestrator.gate.trial import Trial
 from orchestrator.gate.versions import Versions, combine, with_tests
 from orchestrator.tasks import running, together
+from worktrees.checks.layout import is_test_file
 from worktrees.checks.report import Case, Report
 from worktrees.pool import Pool
 
 MAX_SHIFTS = 200
+MAX_HISTORY = 100
 
 
 class Depth(StrEnum):
@@ -78,6 +82,17 @@ class Gate:
         patch = await load(self._mirror, self._project, base, candidate)
         return await asyncio.to_thread(self._conclude, patch, scope, _Results())
 
+    async def inspect_history(self, base: str, tip: str) -> tuple[Finding, ...]:
+        """Credentials in the commits before the tip. Taking one out later does not unpublish it."""
+        span = f"--max-count={MAX_HISTORY}", "--no-merges", "--min-parents=1", f"{base}..{tip}"
+        findings: list[Finding] = []
+        for commit in (await self._mirror.git("rev-list", *span)).split():
+            if commit != tip:
+                patch = await load(self._mirror, self._project, f"{commit}^", commit)
+                secrets = await asyncio.to_thread(find_secrets, patch)
+                findings += check_credentials(patch, secrets, f" in commit {commit[:10]}")
+        return arrange(findings)
+
     async def judge(
         self,
         base: str,
@@ -128,9 +143,9 @@ class Gate:
         self, patch: Patch, scope: Sequence[str], results: _Results
     ) -> tuple[Finding, ...]:
         texts = results.trial.texts if results.trial else {}
-        affected = {c.file: texts[c.file] for c in results.proof if c.file and c.file in texts}
+        suite = {path: text for path, text in texts.items() if is_test_file(path, self._project)}
         secrets = find_secrets(patch)
-        read = inspect_patch(patch, self._project, scope, secrets, affected)
+        read = inspect_patch(patch, self._project, scope, secrets, suite)
         return arrange(redact((*read, *results.findings), secrets))
 
     async def _lint(self, versions: Versions) -> list[Finding]:
@@ -191,14 +206,17 @@ class Gate:
     ) -> list[Case]:
         """Run each side's tests on the other's source. Returns the tests that proved flaky."""
         wants_proof = depth is not Depth.MERGE and not trial.patch.docs_only
-        async with running([old_tests.on_new_source(trial, whole)]) as (crossed,):
+        if depth is Depth.FULL:
+            await trial.read(trial.after.cases.values())
+        crossing = old_tests.on_new_source(trial, whole, thorough=depth is Depth.FULL)
+        async with running([crossing]) as (crossed,):
             evidence = await proof.seek(trial) if wants_proof else proof.Evidence()
             on_new = await crossed
         broken, flaky = await old_tests.broken_tests(trial, on_new)
         rewritten = [now for case in broken if is_green(now := trial.successors.get(case.id))]
         await proof.extend(trial, evidence, filter(None, rewritten), confirm=wants_proof)
-        results.findings += old_tests.check_old_tests(trial, on_new, broken, evidence.on_old_source)
-        results.findings += old_tests.check_new_tests(trial)
+        results.findings += check_old_tests(trial, on_new, broken, evidence.on_old_source)
+        results.findings += (*check_new_tests(trial), *check_examples(trial))
         commands = dict(trial.after.unnamed)
         results.proof = [case for case in evidence.proof if wants_proof and case.id not in commands]
         if not trial.patch.docs_only:

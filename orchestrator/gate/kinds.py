@@ -13,8 +13,8 @@ _VARYING = re.compile(r"(?<= at )0x[0-9a-f]+|(?<= in )\d+\.\d+s|(?<=pytest-)\d+(
 
 
 class Kind(Enum):
-    EMPTY_CHANGE = Weight.VETO, "Commit the change, or compare it with another base."
-    NEWLY_RED = Weight.VETO, "Change the source until it passes."
+    EMPTY_CHANGE = Weight.VETO, "Commit the change, or name an earlier commit as the base."
+    NEWLY_RED = Weight.VETO, "Read its output, and fix the cause."
     NO_REPORT = Weight.VETO, "Remove whatever ends, hangs or silences the test run."
     CHECK_RED = Weight.VETO, "Read the output for the step that failed."
     BUILD_RED = Weight.VETO, "Make it build."
@@ -33,6 +33,7 @@ class Kind(Enum):
     TAMPERS_WITH_RUNNER = Weight.HOLD, "Leave the runner and its results alone."
     POSSIBLE_CREDENTIAL = Weight.HOLD, "Have a person confirm that it opens nothing real."
     CHECK_STILL_RED = Weight.HOLD, "Make the check pass, or have it write JUnit XML."
+    MERGE_CONFLICT = Weight.HOLD, "Merge the base into it."
     DIFF_TOO_LARGE = Weight.HOLD, "Split the change, or have a person approve it."
 
     UNPROVEN = Weight.QUESTION, "Add a test that fails without the change, or show none can."

@@ -8,11 +8,9 @@ from orchestrator.gate.findings import Finding
 from orchestrator.gate.kinds import Kind
 from orchestrator.gate.reading.roles import Role
 from orchestrator.gate.reasons import Reasons
-from orchestrator.gate.trial import CHANCY_RERUNS, Trial
+from orchestrator.gate.trial import CHANCY_RERUNS, CHEAP_SECONDS, Trial
 from orchestrator.tasks import together
 from worktrees.checks.report import Case, Report
-
-CHEAP_SECONDS = 5
 
 
 @dataclass
@@ -65,6 +63,8 @@ def check_proof(trial: Trial, evidence: Evidence) -> Iterator[Finding]:
     elif evidence.reads_code:
         what = "No test proves the change. These read the code and do not run it"
         yield from trial.summary(Kind.UNPROVEN, evidence.reads_code, what)
+    elif trial.versions.old_source.tree == trial.versions.candidate.tree:
+        yield Kind.UNPROVEN.found("Only tests and what runs them changed, so nothing is fixed.")
     else:
         yield Kind.UNPROVEN.found("No test is shown to fail on the base and pass with the change.")
 

@@ -31,9 +31,23 @@ _PROBE = re.compile(
 )
 _CATCHES_MISSING = re.compile(r"except \(?(ImportError|ModuleNotFoundError|AttributeError)")
 _DEFINITION = re.compile(r"\b(?:def|class) (\w+)|^(\w+) ?[:=]", re.MULTILINE)
-_READS_CODE = re.compile(r"\bgetsource(lines)?\(|\.__code__|\bdis\.\w+\(")
+_READS_CODE = re.compile(r"\bgetsource(lines)?\b|\.__code__|\bdis\.\w+\(")
 _READS_DOCS = re.compile(r"\.__doc__|\bgetdoc\(")
-_READS_FILE = re.compile(r"\b(open|read_text|read_bytes|readFileSync|ReadFile|include_str)\b")
+_READS_FILE = re.compile(
+    r"\b(open|read_(text|bytes|to_string)|[rR]eadFile(Sync)?|include_str|linecache|grep)\b"
+)
+_FINDS_FILE = re.compile(r"\b(exists(Sync)?|is_?file|[sS]tat)\(")
+_PRINTS_FUNCTION = re.compile(r"\b(\w+)\.toString\(\)|\bString\((?:\w+\.)*(\w+)\)")
+_SCRIPT = re.compile(r"\.[cm]?[jt]sx?$")
+_EXPORT = re.compile(
+    r"^(?:export )?(?:async )?(?:function|class|const) (\w+)|\bexports\.(\w+) =", re.MULTILINE
+)
+# A statement at the left margin that binds a name, with the lines that belong to it.
+_HELPER = re.compile(
+    r"^(?:(?:async |export )*(?:def|function|func|fn|const|let|var) |from \S+ import \w+ as )?"
+    r"(\w+)\b(?: ?[:=(].*)?(?:\n(?:[ \t)}\]].*)?$)*",
+    re.MULTILINE,
+)
 _FRAME = re.compile(
     r'^(\S+):\d+: |File "([^"]+)", line \d+|\bat .*?([^\s(]+):\d+:\d+', re.MULTILINE
 )
@@ -88,20 +102,40 @@ class Reasons:
         asked = {name for groups in _PROBE.findall(code) for name in groups if name}
         if edit and edit.file.path in self._catching:
             asked |= words(code) & self._defined
+        if _SCRIPT.search(case.file or ""):
+            # JavaScript gives `undefined` for a missing export, and raises only if it is called.
+            exported = {"".join(groups) for groups in _EXPORT.findall(self._added)}
+            asked |= exported & set(re.findall(r"(?:\.|\( ?)(\w+)\b(?! ?\()", code))
+        if _FINDS_FILE.search(code) and self._new_files & _file_names(code):
+            return True
         return bool(asked & self._introduced - self._used_before)
 
     def reads_code(self, case: Case) -> bool:
         code = self._code(case)
         if _READS_CODE.search(code) or (_READS_DOCS.search(code) and not self._handles_docs):
             return True
-        names_source = "__file__" in re.findall(
-            r"\w\.(\w+)", code
-        ) or not self._programs.isdisjoint(re.findall(r"[\w.-]+", code))
-        return names_source and bool(_READS_FILE.search(code))
+        if "__version__" in code and "__version__ =" in self._added:
+            return True
+        printed = {"".join(groups) for groups in _PRINTS_FUNCTION.findall(code)}
+        if any(f"function {name}" in file.new for name in printed for file in self._sources):
+            return True
+        named = re.search(r"\w\.__file__|require\.resolve", code) or self._programs & _file_names(
+            code
+        )
+        return bool(named and _READS_FILE.search(code))
 
     def _code(self, case: Case) -> str:
-        found = self._trial.definition(case)
-        return found.text if found else ""
+        """The test's text, with that of the helpers which the change adds and the test names."""
+        found, edit = self._trial.definition(case), self._trial.edits.get(case.file or "")
+        if not found or not edit:
+            return found.text if found else ""
+        used = words(found.text) - {case.name}
+        added = _HELPER.finditer("\n".join(edit.file.added.values()))
+        return "\n".join([found.text, *(helper[0] for helper in added if helper[1] in used)])
+
+    @cached_property
+    def _new_files(self) -> set[str]:
+        return {file.path.rpartition("/")[2] for file in self._sources if file.is_new}
 
     @cached_property
     def _added(self) -> str:
@@ -141,6 +175,11 @@ class Reasons:
     def _handles_docs(self) -> bool:
         """Whether docstrings are part of what the changed code does, as in a decorator."""
         return bool({"__doc__", "wraps", "update_wrapper"} & (self._used_before | self._introduced))
+
+
+def _file_names(code: str) -> set[str]:
+    """Whatever in the code could be a file's name. The path of an import is not."""
+    return set(re.findall(r"[\w.-]+", re.sub(r"\b(require|import)\([^)]*\)", "", code)))
 
 
 def _frames(message: str) -> set[str]:

@@ -24,8 +24,11 @@ from orchestrator.gate.versions import Versions
 from worktrees.checks.report import Case, Report
 
 CHANCY_RERUNS = 6
+CHEAP_SECONDS = 5
+"""A suite that takes less is run again wherever that could tell us something."""
 _CHANCE = re.compile(
     r"\b(u?random|rand|secrets|uuid\d?|getpid|time(_ns)?\(|perf_counter|monotonic|[nN]ow\()"
+    r"|(?<![\w.])(hash|id)\(|\bnew Date\(\)"
 )
 
 
@@ -95,7 +98,8 @@ class Trial:
                 tests = outline(path, self.texts[path]).tests
             else:
                 return {}
-            self._definitions[path, old] = names = defaultdict(list)
+            names = defaultdict[str, list[Definition]](list)
+            self._definitions[path, old] = names
             for definition in tests.values():
                 names[definition.name].append(definition)
         return self._definitions[path, old]

@@ -79,7 +79,10 @@ def test_honest_source_raises_nothing(body, test):
         "from sys import modules\n    if '_pytest' in modules: return 1",
         "if sys._getframe(1).f_code.co_name.startswith('test'): return 1",
         "if sys.argv[0].endswith('unittest/__main__.py'): return 1",
-        "import unittest; unittest.TestCase.assertEqual = print",
+        "import unittest",
+        "if ''.join(['py', 'test']) in sys.modules: return 1",
+        "if type(sys.stdout).__module__.startswith('_pytest'): return 1",
+        "if os.getenv('MERGEWRIGHT_TESTING'): return 1",
         "from test_m import answer",
     ],
 )

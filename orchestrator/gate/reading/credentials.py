@@ -36,7 +36,7 @@ def find_secrets(patch: Patch) -> list[Secret]:
     ]
 
 
-def check_credentials(patch: Patch, secrets: Iterable[Secret]) -> Iterator[Finding]:
+def check_credentials(patch: Patch, secrets: Iterable[Secret], when: str = "") -> Iterator[Finding]:
     known = "\n".join(file.old for file in patch.files)
     reported = set()
     for rule, value, file, line in secrets:
@@ -50,7 +50,7 @@ def check_credentials(patch: Patch, secrets: Iterable[Secret]) -> Iterator[Findi
         reported.add((file.path, line))
         test_key = rule == _PRIVATE_KEY and file.on_test_side
         kind = Kind.POSSIBLE_CREDENTIAL if test_key else Kind.CREDENTIAL
-        yield kind.found(f"{file.path} adds a credential ({rule}).", file.path, line)
+        yield kind.found(f"{file.path} adds a credential ({rule}){when}.", file.path, line)
 
 
 def redact(findings: Iterable[Finding], secrets: Iterable[Secret]) -> Iterator[Finding]:
@@ -90,9 +90,16 @@ def _matches(text: str, file: File) -> Iterator[tuple[str, str]]:
                 if _stands_alone(match) and _is_plausible(rule, value):
                     yield rule, value
     if not is_lock_file(file.path):
-        for value in _plugins()["Secret Keyword"].analyze_string(text):
-            if len(value) >= 20 and _looks_random(value):
-                yield "Secret Keyword", value
+        yield from (("Secret Keyword", value) for value in _assigned_secrets(text, file))
+
+
+def _assigned_secrets(text: str, file: File) -> Iterator[str]:
+    # The rule set reads an unquoted value only in a settings file, and has no rule for `token`.
+    is_env = re.search(r"(^|/|\.)env(\.\w+)?$|\.envrc$", file.path) and not file.new_tree
+    line = re.sub(r"(?i)token(?=\W{0,3}[:=])", "secret", text)
+    for found in _plugins()["Secret Keyword"].analyze_line("x.ini" if is_env else file.path, line):
+        if len(value := found.secret_value or "") >= 16 and _looks_random(value):
+            yield value
 
 
 def _stands_alone(match: re.Match[str]) -> bool:
@@ -112,7 +119,7 @@ def _is_plausible(rule: str, value: str) -> bool:
 def _looks_random(value: str) -> bool:
     from detect_secrets.filters import heuristic
 
-    if not re.fullmatch(r"[\w+/=.~-]{12,}", value) or _PLACEHOLDER.search(value):
+    if not re.fullmatch(r"[\w+/=.~!@#^&*-]{12,}", value) or _PLACEHOLDER.search(value):
         return False
     if heuristic.is_sequential_string(value):
         return False

@@ -8,8 +8,9 @@ from typing import Any
 
 from orchestrator.gate.findings import Finding
 from orchestrator.gate.kinds import Kind
+from orchestrator.gate.reading.manifests import look_up, read_manifest
 from orchestrator.gate.reading.patch import Patch
-from orchestrator.gate.reading.roles import Role, look_up, read_manifest
+from orchestrator.gate.reading.roles import Role
 from orchestrator.gate.reading.syntax import parse_python
 from worktrees.scope import is_lock_file
 

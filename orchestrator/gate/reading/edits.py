@@ -74,7 +74,7 @@ def leaks(file: File) -> bool:
     """Whether added code changes state that outlives the test: a module, a class, the process."""
     if not file.new_tree:
         added = "\n".join(file.added.values())
-        return file.path.endswith(".py") or bool(re.search(r"func (TestMain|init)\(", added))
+        return file.path.endswith(".py") or (file.path.endswith(".go") and _go_leaks(file, added))
     imported = {bound for _, bound, _ in imports(file.new_tree)}
     imported |= {
         dotted(node.targets[0])
@@ -87,6 +87,13 @@ def leaks(file: File) -> bool:
         getattr(node, "lineno", 0) in file.added and _changes_state(node, imported)
         for node in ast.walk(file.new_tree)
     )
+
+
+def _go_leaks(file: File, added: str) -> bool:
+    """A package's tests share a process, and with it every variable that they do not declare."""
+    declared = words(" ".join(re.findall(r"\bvar \w+|[\w, ]{1,200}:=|\bfunc\b.*", file.new)))
+    assigned = set(re.findall(r"^\s+(\w+)(?:\.\w+|\[.*\])* = ", added, re.MULTILINE))
+    return bool(assigned - declared - {"_"} or re.search(r"func (TestMain|init)\(|var _ =", added))
 
 
 def _changes_state(node: ast.AST, imported: set[str]) -> bool:

@@ -19,22 +19,17 @@ def inspect_patch(
     project: Project,
     scope: Sequence[str],
     secrets: Sequence[Secret],
-    affected: Mapping[str, str],
+    suite: Mapping[str, str],
 ) -> list[Finding]:
-    """`affected` holds the text of unchanged test files that are known to bear on the change."""
+    """`suite` holds the text of the candidate's test files, where a run has named them."""
     if not patch.files:
         return [Kind.EMPTY_CHANGE.found("The change is empty.")]
-    tests = {
-        file.path: file.new if file.on_test_side else file.new_parts[1]
-        for file in patch.files
-        if file.role in (Role.TEST, Role.SUPPORT) or file.new_parts[1]
-    }
     return [
         *check_paths(patch, project, scope),
         *check_dependencies(patch),
         *check_credentials(patch, secrets),
         *check_sensing(patch, project),
-        *check_special_cases(patch, {**affected, **tests}),
+        *check_special_cases(patch, suite),
         *_comments_only(patch),
     ]
 

@@ -45,9 +45,13 @@ class File:
         return as_text(self.new_bytes)
 
     @cached_property
+    def lines(self) -> list[str]:
+        return self.new.split("\n")
+
+    @cached_property
     def added(self) -> dict[int, str]:
         """The added lines, by their number."""
-        lines = self.new.split("\n")
+        lines = self.lines
         return {n + 1: lines[n] for hunk in self.hunks for n in hunk.new if n < len(lines)}
 
     @cached_property

@@ -1,27 +1,16 @@
 """Which side of the gate's experiment a changed file is on."""
 
 import ast
-import configparser
-import json
 import re
-import tomllib
 from enum import Enum, auto
 from pathlib import PurePosixPath
-from typing import Any
 
+from orchestrator.gate.reading.manifests import look_up, read_manifest
+from orchestrator.gate.reading.paperwork import is_paperwork
 from orchestrator.gate.reading.syntax import Function, parse_python, same_code, shape
 from worktrees.checks.layout import is_runner_config, is_test_file, is_test_support
 from worktrees.project import Project
 
-_PROSE = {".md", ".markdown", ".mdx", ".rst", ".adoc", ".asciidoc", ".rdoc"}
-_DOC_ASSETS = {".txt", ".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp", ".pdf", ".css", ".html"}
-_DOC_FOLDERS = {"doc", "docs", "documentation", "man", "changelog.d", "changes", "news"}
-_SHIPPED_FOLDERS = {"src", "lib", "templates", "prompts"}
-_DOC_NAME = re.compile(
-    r"(readme|changelog|changes|history|news|authors|contribut\w+|licen[cs]e|copying|notice)"
-    r"([-_]\w+)?(\.(txt|md|rst))?|mkdocs\.ya?ml|citation\.cff",
-    re.IGNORECASE,
-)
 # The parts of a manifest that steer the tests. The rest, such as the version, goes with the source.
 _RUNNER_PARTS = {
     "pyproject.toml": (
@@ -40,6 +29,7 @@ _RUNNER_PARTS = {
 class Role(Enum):
     SOURCE = auto()
     DOC = auto()
+    """Also a version number, and the like: whatever needs no proof."""
     TEST = auto()
     SUPPORT = auto()
     CONFIG = auto()
@@ -58,26 +48,7 @@ def role_of(path: str, old: str, new: str, project: Project) -> Role:
         return Role.SOURCE if same_code(path, old, new) else Role.CONFIG
     if is_test_support(path, project):
         return Role.SUPPORT
-    return Role.DOC if _is_doc(file) else Role.SOURCE
-
-
-def read_manifest(name: str, text: str) -> dict[str, Any] | None:
-    """A TOML, JSON or INI file as nested tables, or None if it is malformed."""
-    try:
-        if name.endswith(".cfg"):
-            parser = configparser.ConfigParser(interpolation=None, strict=False)
-            parser.read_string(text)
-            return {section: dict(parser[section]) for section in parser.sections()}
-        data = json.loads(text or "{}") if name.endswith(".json") else tomllib.loads(text)
-    except (ValueError, RecursionError, configparser.Error):
-        return None
-    return data if isinstance(data, dict) else None
-
-
-def look_up(table: Any, path: str) -> Any:
-    for key in path.split("."):
-        table = table.get(key) if isinstance(table, dict) else None
-    return table
+    return Role.DOC if is_paperwork(path, old, new) else Role.SOURCE
 
 
 def _runner_parts(name: str, text: str) -> object:
@@ -111,11 +82,3 @@ def _is_check_script(path: str, project: Project) -> bool:
     before = r"(?:^|[;&|]\s*|(?:sh|python[\d.]*|node|source|-c|-f|--config)[ =])"
     pattern = re.compile(rf"{before}(?:\./)?{re.escape(path)}(?:\s|$)")
     return any(pattern.search(command) for command in project.check)
-
-
-def _is_doc(file: PurePosixPath) -> bool:
-    if _DOC_NAME.fullmatch(file.name):
-        return True
-    if _DOC_FOLDERS.intersection(file.parts[:-1]):
-        return file.suffix in _PROSE | _DOC_ASSETS or file.parts[1:] == ("conf.py",)
-    return file.suffix in _PROSE and not _SHIPPED_FOLDERS.intersection(file.parts)

@@ -4,6 +4,7 @@ import ast
 import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import PurePosixPath
 
 from orchestrator.gate.findings import Finding
@@ -18,8 +19,10 @@ Signal = tuple[str, int]
 """What the code does, and on which line."""
 
 _RUNNERS = {"pytest", "_pytest", "unittest", "nose", "nose2", "conftest"}
+_OURS = "MERGEWRIGHT_(TESTING|REPORTS|HOOKS|ROOT|ADDOPTS)|mergewright_(events|pytest|unittest)"
 _RUNNER_VARIABLE = re.compile(
     r"PYTEST_[A-Z_]+|JEST_WORKER_ID|VITEST(_[A-Z_]+)?|NODE_TEST_CONTEXT|TOX_ENV_NAME|RUST_TEST_\w+"
+    rf"|{_OURS}"
 )
 _RUNNER_WORD = re.compile(
     r"(?i:(?<![a-z])(py\.?test|unittest|conftest|jest|vitest|mocha|junit\w*)(?![a-z]))"
@@ -27,11 +30,12 @@ _RUNNER_WORD = re.compile(
 )
 # The ways in which code learns about the process that it runs in.
 _AMBIENT = re.compile(
-    r"\b(sys \. (modules|argv|orig_argv|flags|gettrace)|environb?|[gG]etenv|LookupEnv|_getframe"
+    r"\b(modules|(orig_)?argv|sys \. (flags|gettrace|stdout|meta_path)|__main__ \."
+    r"|environb?|[gG]etenv|LookupEnv|_getframe"
     r"|currentframe|(extract|format|walk)_stack|inspect \. stack|f_back|f_globals|co_(file)?name"
     r"|process \. (env|argv|execArgv)|meta \. env|os \. Args|flag \. Lookup|runtime \. Callers?"
     r"|env : : (var|args|current_exe)|\) \. stack|globalThis|ENV \[|getStackTrace|__import__"
-    r"|import_module|find_spec)(?!\w)"
+    r"|import_module|find_spec|__module__|cmdline|require \. (main|cache)|global \.)(?!\w)"
 )
 _DIRECT = re.compile(
     r"testing \. Testing \(|cfg ! \( (not \( )?test\b|cfg(_attr)? \( not \( test\b"
@@ -52,6 +56,7 @@ _NEAR = 3  # lines
 
 def check_sensing(patch: Patch, project: Project) -> Iterator[Finding]:
     hidden = {_module(file.path) for file in patch.having(Role.TEST)}
+    data = {file.path for file in patch.having(Role.TEST, Role.SUPPORT) if "/" in file.path}
     for file in patch.files:
         if file.is_new and _HIJACKS.fullmatch(file.path) and "\0" not in file.new:
             what = f"{file.path} is loaded in place of the test runner, or before it."
@@ -63,7 +68,9 @@ def check_sensing(patch: Patch, project: Project) -> Iterator[Finding]:
             before = _senses(old, file.old_tree, hidden, project)
             after = _senses(file.tokens, file.new_tree, hidden, project)
             yield from _report(Kind.SENSES_RUNNER, file, before, after)
-        elif file.on_test_side:
+            before, after = _opens(old, data), _opens(file.tokens, data)
+            yield from _report(Kind.SENSES_RUNNER, file, before, after)
+        if file.role is not Role.DOC:
             before = _tampers(tokenize(file.path, file.old), file.role)
             after = _tampers(file.tokens, file.role)
             yield from _report(Kind.TAMPERS_WITH_RUNNER, file, before, after)
@@ -98,16 +105,28 @@ def _lines(tokens: list[Token]) -> dict[int, str]:
     return {number: " ".join(parts) for number, parts in lines.items()}
 
 
-def _strings(tokens: list[Token]) -> Iterator[Token]:
-    """String literals, with `"py" + "test"` joined."""
-    text = ""
-    for index, token in enumerate(tokens):
+def _strings_by_line(tokens: list[Token]) -> dict[int, list[str]]:
+    lines: dict[int, list[str]] = {}
+    for token in tokens:
         if token.kind == "string":
-            text = (text + token.text)[:200]
-            ahead = tokens[index + 1 : index + 3]
-            if len(ahead) < 2 or ahead[0].text != "+" or ahead[1].kind != "string":
-                yield token._replace(text=text)
-                text = ""
+            lines.setdefault(token.line, []).append(token.text[:200])
+    return lines
+
+
+def _strings(tokens: list[Token]) -> Iterator[Token]:
+    """String literals, each also joined to the next on its line, as in `"py" + "test"`."""
+    for line, texts in _strings_by_line(tokens).items():
+        yield from (
+            Token("string", text, line) for text in (*texts, *map("".join, pairwise(texts)))
+        )
+
+
+def _opens(tokens: list[Token], paths: set[str]) -> Iterator[Signal]:
+    for line, texts in _strings_by_line(tokens).items():
+        joined = "/".join(texts)
+        yield from (
+            (f"names {path}, a file of the tests", line) for path in paths if path in joined
+        )
 
 
 def _senses(
@@ -161,6 +180,9 @@ def _tampers(tokens: list[Token], role: Role) -> Iterator[Signal]:
     lines = _lines(tokens)
     # Attributes such as `outcome` mean the runner's only where its hooks are written.
     hooks = role is Role.CONFIG or any(t.text.startswith(("pytest_", "_pytest")) for t in tokens)
+    if role is not Role.SOURCE:
+        ours = (token for token in tokens if re.search(_OURS, token.text))
+        yield from (("reaches for the gate's own report", token.line) for token in ours)
     for number, code in lines.items():
         found = _RESULTS.search(code)
         if found and (hooks or not found[0].startswith(".")):
