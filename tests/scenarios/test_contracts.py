@@ -177,9 +177,8 @@ def test_a_model_with_no_known_price_is_not_free(cli, play):
 @pytest.mark.parametrize("seed", range(6))
 def test_whatever_the_model_does_a_run_ends_within_a_reply_per_worker_of_its_cap(cli, play, seed):
     def anything(call):
-        dice = random.Random(
-            f"{seed} {call.contract} {call.role} {len(play.calls(role=call.role, contract=call.contract))}"
-        )
+        turns = len(play.calls(role=call.role, contract=call.contract))
+        dice = random.Random(f"{seed} {call.contract} {call.role} {turns}")
         turn = dice.choice(
             [
                 *[bash(f"echo {dice.random()} >> {call.contract}.txt")] * 6,

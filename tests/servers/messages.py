@@ -48,6 +48,8 @@ class Call:
     headers: dict
     """With names in lower case."""
     body: dict
+    arrived: float
+    """By the monotonic clock, before the server did any work on it."""
     usage: dict | None = None
     """What the reply reported, once there is one."""
 
@@ -105,10 +107,10 @@ class MessagesServer:
         self._latest[agent] = prefixes = Prefixes.of(body, self._latest.get(agent))
         return prefixes
 
-    def answer(self, path, headers, body, prefixes):
+    def answer(self, path, headers, body, prefixes, arrived):
         """Returns the scripted turn, and the message that it becomes unless it is a failure."""
         run, contract, role, hop = headers.get("x-mergewright-agent", "-/-/-/0").split("/")
-        call = Call(run, contract, role, int(hop), path, headers, body)
+        call = Call(run, contract, role, int(hop), path, headers, body, arrived)
         self.calls.append(call)
         time.sleep(self.latency)
         try:
@@ -159,6 +161,7 @@ class _Handler(BaseHTTPRequestHandler):
         return self._json(200, facts | limits | {"created_at": "2026-01-01T00:00:00Z"})
 
     def do_POST(self):
+        arrived = time.monotonic()
         api, headers, path = self.server.api, self._headers(), unquote(urlsplit(self.path).path)
         length = int(headers.get("content-length", 0))
         raw = self.rfile.read(length)
@@ -177,7 +180,7 @@ class _Handler(BaseHTTPRequestHandler):
         except (Invalid, LookupError, TypeError, ValueError) as problem:
             api.violations.append(str(problem) if isinstance(problem, Invalid) else repr(problem))
             return self._fail(error(400, message=api.violations[-1]))
-        turn, message = api.answer(path, headers, body, prefixes)
+        turn, message = api.answer(path, headers, body, prefixes, arrived)
         if message is None:
             return self._fail(turn)
         if not body.get("stream"):
