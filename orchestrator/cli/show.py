@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 from orchestrator.cli import options
 from orchestrator.cli.execute import Exit, execute
-from orchestrator.cli.telling import print_steps, tell
+from orchestrator.cli.telling import tell
 from orchestrator.cli.terminal import emit, err, one_line, out, plain
 from orchestrator.config.settings import load_settings
 from orchestrator.insight.redaction import Redactor
@@ -57,8 +57,6 @@ def show(
             emit(story.as_object() | ({"steps": story.step_objects()} if trace else {}))
         elif not html:
             tell(story)
-            for conversation in story.transcript:
-                print_steps(conversation)
         return Exit.OK
 
     execute(run())
@@ -75,9 +73,10 @@ async def _follow(store: Store, run: Run, redactor: Redactor, *, to_stderr: bool
         console.print(plain(f"{when:<8} {who}", "dim") + line)
 
     while True:
-        # In this order, a run that has just stopped is not taken for an orphan.
+        # Asked on both sides, or a run that is just starting or stopping would seem an orphan.
         live = await store.is_live(run.id)
         run = await store.runs.get(run.id)
+        live = live or await store.is_live(run.id)
         events = await store.runs.events(run.id)
         for event in events[told:]:
             say(clock(event.at), event.contract, event.text)

@@ -13,18 +13,21 @@ _DIFF_STYLES = {"added": "green", "removed": "red", "context": "", "note": "dim"
 
 
 def tell(story: Story) -> None:
-    for part in (_head, _issue, _plan, _hops, _findings, _proof, _review, _diff, _cost, _next):
+    for part in (_head, _issue, _plan, _hops, _findings, _proof, _review, _diff, _cost):
         part(story)
+    for conversation in story.transcript:
+        _steps(conversation)
+    _next(story)
 
 
-def print_steps(conversation: Conversation) -> None:
+def _steps(conversation: Conversation) -> None:
     _heading(f"Steps: {conversation.title}")
     for step in conversation.steps:
         cost = dollars(step.charge.cost) if step.charge else ""
         facts = f"  {clock(step.started)} {duration(step.ended - step.started):>7} {cost:>8}  "
         problem = plain(f"({step.problem}) " if step.problem else "", "red")
-        line = plain(facts, "dim") + plain(f"{step.label:<6} ", "bold") + problem
-        out.print(line + one_line(step.summary, 120))
+        line = plain(facts, "dim") + plain(f"{step.label:<14} ", "bold") + problem
+        out.print(line + one_line(step.summary, 100))
 
 
 def _heading(title: str) -> None:
@@ -33,13 +36,14 @@ def _heading(title: str) -> None:
 
 def _indented(text: Text | str, depth: int = 1) -> None:
     for line in (plain(text) if isinstance(text, str) else text).split("\n"):
-        out.print(Text("  " * depth) + line)
+        out.print(Text("  " * depth) + line if line else line)
 
 
 def _evidence(text: str, depth: int) -> None:
     """Its end, where a failure says what failed."""
     if text:
-        _indented(plain("\n".join(text.split("\n")[-_EVIDENCE_LINES:]), "dim"), depth)
+        lines = [line for line in text.split("\n") if line.strip()]
+        _indented(plain("\n".join(lines[-_EVIDENCE_LINES:]), "dim"), depth)
 
 
 def _head(story: Story) -> None:
@@ -102,7 +106,7 @@ def _findings(story: Story) -> None:
         _heading("Findings")
     for finding in findings:
         place = ":".join(str(part) for part in (finding.file, finding.line) if part)
-        where = plain(f" {place}" if place else "", "bold")
+        where = plain("" if place in finding.message else f" {place}", "bold")
         _indented(coloured(finding.weight) + where + plain(f" {finding.message}"))
         _evidence(finding.evidence, 2)
 

@@ -1,5 +1,6 @@
 """Lays a run out in time: one lane for the planner, each contract, the gate and the verifier."""
 
+import re
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -67,14 +68,23 @@ def _spans(story: Story) -> Iterator[_Span]:
             end = max(hop.ended or now, hop.started)
             outcome = story.outcome(job, hop)
             yield _Span(job.contract.id, f"hop {number}", outcome, hop.started, end)
+        if len(run.jobs) > 1:
+            yield from _own_gates(story, job.contract.id)
     for before, event in pairwise(story.events):
         if event.text.startswith("gate: "):
-            yield _Span("Gate", "tests", "gate", before.at, event.at)
+            yield _Span("Gate", "gate", "gate", before.at, event.at)
     yield from _agents(story, "verifier", "review")
+
+
+def _own_gates(story: Story, contract: str) -> Iterator[_Span]:
+    """Each of several contracts is gated alone, from its worker's `done` to its next event."""
+    for before, event in pairwise(each for each in story.events if each.contract == contract):
+        if re.match(r"hop \d+: done", before.text):
+            yield _Span(contract, "gate", "gate", before.at, event.at)
 
 
 def _agents(story: Story, role: str, label: str) -> Iterator[_Span]:
     for each in story.transcript:
         if each.role == role:
             lane = f"{role.title()} {each.variant}".strip()
-            yield _Span(lane, label, "agent", each.started, each.ended)
+            yield _Span(lane, label, "planning or review", each.started, each.ended)

@@ -9,10 +9,15 @@ from pydantic import TypeAdapter, ValidationError
 
 from agents.events import Advised, Asked, Called, Compacted, Event, Opened
 from agents.model import Charge
+from agents.outcome import StopReason
 from orchestrator.insight.redaction import Redactor
 from orchestrator.store.database import Database
 
 _EVENT: TypeAdapter[Event] = TypeAdapter(Event)
+_TELLING = (
+    *("command", "path", "verdict", "summary", "contracts", "goal"),  # Of a tool's arguments.
+    *("result", "stop", "detail", "value"),
+)
 
 
 @dataclass(frozen=True)
@@ -96,7 +101,9 @@ def _step(name: str, output: Any) -> Step:
         event = _EVENT.validate_python(output)
     except ValidationError:
         # An outside write, an outside worker's hop, or a step that another edition recorded.
-        return Step("other", name, _gist(output), result=_fields(output))
+        stop = output.get("stop") if name == "outside" else None
+        problem = stop["reason"] if stop and stop["reason"] != StopReason.SUCCESS else ""
+        return Step("other", name, _gist(output), result=_fields(output), problem=problem)
     match event:
         case Opened():
             brief = "\n\n".join(event.message)
@@ -141,8 +148,10 @@ def _reply(asked: Asked, given: str) -> Step:
 
 def _gist(value: Any) -> str:
     """The one field that says most."""
+    if isinstance(value, list):
+        return " ".join(map(_gist, value))
     if isinstance(value, dict):
-        for name in ("command", "path", "verdict", "summary", "result", "stop", "detail", "value"):
+        for name in _TELLING:
             if value.get(name):
                 return _gist(value[name])
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

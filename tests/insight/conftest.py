@@ -1,0 +1,3 @@
+from tests.scenarios.conftest import cli, play
+
+__all__ = ["cli", "play"]

@@ -1,0 +1,46 @@
+import pytest
+
+from orchestrator.config.settings import load_settings
+from orchestrator.insight.redaction import Redactor
+
+BODY = "aB3dE6gH9jK2" * 3
+KEY_LINE = "MIIEvQIBADANBgkqhkiG9w0BAQEFAASC" * 2
+
+
+@pytest.mark.parametrize(
+    ("line", "secret"),
+    [
+        ("token: {} end", f"ghp_{BODY}"),
+        ("export KEY={}", f"sk-ant-api03-{BODY}"),
+        ("{}", f"github_pat_{BODY}_{BODY}"),
+        ("id {},", "AKIA" + "Q3EGRZ7XK2M5PLWN"),
+        ("curl -H 'Authorization: Bearer {}'", BODY),
+        ("postgresql://app:{}@db/shop", "hunter2"),
+        ('password = "{}"', "x7Kp2mQ9vL4z"),
+        ("x" * 990 + " {} " + "y" * 2000, f"ghp_{BODY}"),
+        ("+-----BEGIN PRIVATE KEY" + "-----\n+{}\n+-----END PRIVATE KEY-----", KEY_LINE),
+    ],
+    ids=range(9),
+)
+def test_a_credential_goes_and_the_rest_stays(line, secret):
+    assert Redactor(load_settings()).text(line.format(secret)) == line.format("[redacted]")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "commit 3f786850e387550fdab836ed7e6dc881de23001b",
+        "password = read_password(prompt)",
+        "tests/test_auth.py::test_token_expires_after_60s",
+        "https://example.invalid/a?b=c and me@example.invalid",
+    ],
+)
+def test_ordinary_text_is_left_alone(text):
+    assert Redactor(load_settings()).text(text) == text
+
+
+def test_the_operators_own_secrets_go_whatever_they_look_like(monkeypatch):
+    monkeypatch.setenv("MERGEWRIGHT_FORGE__WEBHOOK_SECRET", "open sesame\n")
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "plainwords")
+    redacted = Redactor(load_settings()).value({"said": ["open sesame", ("a plainwords b", 3)]})
+    assert redacted == {"said": ["[redacted]", ("a [redacted] b", 3)]}
