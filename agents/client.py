@@ -5,6 +5,7 @@ import importlib
 import threading
 import time
 from collections import defaultdict
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from pydantic_core import to_json
@@ -42,8 +43,12 @@ class Claude:
         if self._transport:
             await self._transport.close()
 
+    async def warm_up(self) -> None:
+        with suppress(ModelError):  # The first request meets it again, and reports it.
+            await self.connect()
+
     async def connect(self) -> "Transport":
-        """Load the SDK. The first request does so anyway; call this early to overlap the wait."""
+        """Load the SDK, once."""
         async with self._waiting:
             return self._transport or await asyncio.to_thread(self._load)
 

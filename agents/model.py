@@ -100,4 +100,8 @@ class ModelError(Exception):
 
 
 class Model(Protocol):
+    async def warm_up(self) -> None:
+        """Do what would make the first request slow, so that no deadline pays for it."""
+        ...
+
     async def ask(self, request: Request) -> Reply: ...

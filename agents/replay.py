@@ -16,6 +16,9 @@ class Replay:
         self._script = script
         self._pause = pause
 
+    async def warm_up(self) -> None:
+        """A script has nothing to load."""
+
     async def ask(self, request: Request) -> Reply:
         agent = request.agent
         calls = self._script.get((agent.contract, agent.role, agent.hop), ())

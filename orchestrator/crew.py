@@ -72,6 +72,7 @@ class Crew:
                 )
                 return await role(session)
 
+        await services.model.warm_up()
         self.meter.report(agent, 0, "waiting for a job slot")
         async with services.agent_slots:
             self.meter.report(agent, 0, f"starting the {agent.role}")

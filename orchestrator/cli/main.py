@@ -1,5 +1,7 @@
 """The `mergewright` command. Only the module of the command that was typed is imported."""
 
+import atexit
+import gc
 import os
 import sys
 from importlib import import_module
@@ -67,6 +69,10 @@ def build_app(typed: list[str] | None = None) -> typer.Typer:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    # Our libraries make thousands of classes that live for good. Searching them for garbage, as
+    # they load and again at exit, would nearly double a short command's time.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     arguments = sys.argv[1:] if arguments is None else arguments
     words = arguments
     if "_MERGEWRIGHT_COMPLETE" in os.environ:  # The shell passes its line in a variable.
