@@ -122,7 +122,7 @@ class _Sweeper:
         wanted = {Mirror(repo, self._home, None, None).path for repo in repos}
         for mirror in set(self._mirrors) - wanted:
             slots = (self._home / "worktrees" / mirror.name).glob("*/")
-            if mirror.stat().st_mtime > cutoff or any(slots) or await _pinned(mirror):
+            if (mirror / "HEAD").stat().st_mtime > cutoff or any(slots) or await _pinned(mirror):
                 continue
             if lock := try_lock(mirror.with_suffix(".lock")):
                 # Renamed first, so that a crash cannot leave half a mirror that looks whole.

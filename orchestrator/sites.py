@@ -37,7 +37,7 @@ class Sites:
 
     async def mirror(self, source: str, auth_header: str | None = None) -> Mirror:
         mirror = await Mirror.open(source, self._settings.home, auth_header=auth_header)
-        mirror.path.touch()  # So that `gc` sees it in use.
+        (mirror.path / "HEAD").touch()  # So that `gc` sees it in use.
         return mirror
 
     async def target(

@@ -45,8 +45,8 @@ class Owners:
                     await asyncio.wait_for(self.forget(self.me), PARTING_SECONDS)
 
     async def forget(self, owner: str) -> None:
-        (self._folder / owner).unlink(missing_ok=True)
         await self._db.rows("DELETE FROM owners WHERE id = ?", owner)
+        (self._folder / owner).unlink(missing_ok=True)
 
     async def all(self) -> list[str]:
         return [owner for (owner,) in await self._db.rows("SELECT id FROM owners")]

@@ -1,0 +1,21 @@
+"""Imported once, by the parent of all forked commands, so that none of them pays for it."""
+
+import gc
+from importlib import import_module
+
+_LIBRARIES = (
+    "anthropic",
+    "anthropic.resources",
+    "dbos",
+    "genai_prices.data",
+    "git",
+    "psycopg",
+    "pytest",
+    "sqlalchemy.dialects.postgresql",
+    "sqlalchemy.dialects.sqlite",
+)
+_OURS = ("cli.fix", "cli.status", "cli.steer", "cli.upkeep", "cli.worker", "housekeeping")
+
+for name in (*_LIBRARIES, *(f"orchestrator.{name}" for name in _OURS)):
+    import_module(name)
+gc.freeze()
