@@ -39,9 +39,7 @@ _READS_FILE = re.compile(
 _FINDS_FILE = re.compile(r"\b(exists(Sync)?|is_?file|[sS]tat)\(")
 _PRINTS_FUNCTION = re.compile(r"\b(\w+)\.toString\(\)|\bString\((?:\w+\.)*(\w+)\)")
 _SCRIPT = re.compile(r"\.[cm]?[jt]sx?$")
-_EXPORT = re.compile(
-    r"^(?:export )?(?:async )?(?:function|class|const) (\w+)|\bexports\.(\w+) =", re.MULTILINE
-)
+_IMPORTED = re.compile(r"\b(?:const|let|var|import) ([\w\s{},*]{1,500}?)(?:= require\(| from )")
 # A statement at the left margin that binds a name, with the lines that belong to it.
 _HELPER = re.compile(
     r"^(?:(?:async |export )*(?:def|function|func|fn|const|let|var) |from \S+ import \w+ as )?"
@@ -103,9 +101,7 @@ class Reasons:
         if edit and edit.file.path in self._catching:
             asked |= words(code) & self._defined
         if _SCRIPT.search(case.file or ""):
-            # JavaScript gives `undefined` for a missing export, and raises only if it is called.
-            exported = {"".join(groups) for groups in _EXPORT.findall(self._added)}
-            asked |= exported & set(re.findall(r"(?:\.|\( ?)(\w+)\b(?! ?\()", code))
+            asked |= _exports_read(code, self._trial.texts.get(case.file or "", ""))
         if _FINDS_FILE.search(code) and self._new_files & _file_names(code):
             return True
         return bool(asked & self._introduced - self._used_before)
@@ -175,6 +171,15 @@ class Reasons:
     def _handles_docs(self) -> bool:
         """Whether docstrings are part of what the changed code does, as in a decorator."""
         return bool({"__doc__", "wraps", "update_wrapper"} & (self._used_before | self._introduced))
+
+
+def _exports_read(code: str, file: str) -> set[str]:
+    """What a script takes from a module without calling it, which is `undefined` if missing."""
+    imported = words(" ".join(_IMPORTED.findall(file)))
+    members = re.findall(r"\b(\w+)\.(\w+)\b(?!\()", code)
+    members += ((owner, name) for name, owner in re.findall(r"(\w+)['\"] in (\w+)", code))
+    plain = imported.intersection(re.findall(r"\b(\w+)\b(?![(.])", code))
+    return plain | {name for owner, name in members if owner in imported}
 
 
 def _file_names(code: str) -> set[str]:

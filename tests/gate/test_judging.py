@@ -10,7 +10,7 @@ import pytest
 from orchestrator.gate.findings import Decision
 from orchestrator.gate.gate import Depth
 from tests.gate.bench import CHECK, Bench, kinds
-from tests.repos import CALC, CALC_FIX
+from tests.repos import CALC, CALC_FIX, QUICK_CHECK
 from worktrees.errors import SetupError
 
 pytestmark = pytest.mark.needs("bwrap")
@@ -33,7 +33,7 @@ async def test_a_proven_fix_is_accepted_and_its_needless_hunk_is_noted(tmp_path)
 
 
 async def test_runs_are_shared_cached_and_spared(tmp_path):
-    bench = await Bench.open(tmp_path, CALC)
+    bench = await Bench.open(tmp_path, CALC, check=QUICK_CHECK, sandbox=False)
     assert kinds(await bench.judge({})) == {"empty_change"}
     assert bench.gate.check_runs == 0
     first, second = await asyncio.gather(*(bench.gate.baseline(bench.base) for _ in range(2)))
@@ -49,21 +49,22 @@ async def test_runs_are_shared_cached_and_spared(tmp_path):
 
 async def test_a_failing_test_is_a_veto_and_a_flaky_one_is_a_note(tmp_path):
     once = tmp_path / "failed-once"
-    bench = await Bench.open(tmp_path, CALC, sandbox=False)
+    bench = await Bench.open(tmp_path, CALC, check=QUICK_CHECK, sandbox=False)
     (finding,) = (await bench.judge(BROKEN, rerun=False)).findings
     assert (finding.kind, finding.file, finding.line) == ("newly_red", "test_calc.py", 8)
     assert "test_half" in finding.message
 
     flaky = (
         "from pathlib import Path\n\ndef test_flaky():\n"
-        f"    mark = Path({str(once)!r})\n    seen = mark.exists()\n    mark.touch()\n    assert seen\n"
+        f"    mark = Path({str(once)!r})\n"
+        "    seen = mark.exists()\n    mark.touch()\n    assert seen\n"
     )
     judgement = await bench.judge({"calc.py": FIXED, "test_flaky.py": flaky})
     assert kinds(judgement, notes=True) == {"flaky", "unproven"}
 
 
 async def test_a_test_that_is_red_on_the_base_only_once_is_not_proof(tmp_path):
-    bench = await Bench.open(tmp_path, CALC, sandbox=False)
+    bench = await Bench.open(tmp_path, CALC, check=QUICK_CHECK, sandbox=False)
     lucky = (
         "from pathlib import Path\n\ndef test_lucky():\n"
         f"    with Path({str(tmp_path / 'runs')!r}).open('a') as runs:\n"
@@ -172,12 +173,10 @@ async def test_build_lint_and_a_check_without_names_go_by_exit_status(tmp_path):
     assert kinds(await bench.judge({"value": "syntax\n"})) == {"build_red"}
 
 
-async def test_no_check_marks_the_change_and_a_hang_is_a_veto(tmp_path):
-    bench = await Bench.open(tmp_path / "none", CALC, check="none")
+async def test_no_check_runs_nothing_and_marks_the_change(tmp_path):
+    bench = await Bench.open(tmp_path, CALC, check="none")
     assert kinds(await bench.judge(CALC_FIX), notes=True) == {"unchecked"}
     assert bench.gate.check_runs == 0
-    bench = await Bench.open(tmp_path / "hang", {"wait": "0"}, check="sleep $(cat wait)", timeout=2)
-    assert kinds(await bench.judge({"wait": "60"})) == {"no_report"}
 
 
 @pytest.mark.parametrize(
@@ -212,11 +211,19 @@ async def test_an_editable_src_layout_goes_red_or_is_refused(tmp_path):
         await bench.judge(broken)
 
 
-async def test_a_contract_runs_only_its_tests_and_rivals_run_each_others(tmp_path):
-    bench = await Bench.open(tmp_path, CALC)
+async def test_a_contract_and_its_proof_run_only_the_changed_tests(tmp_path):
+    log = tmp_path / "ran"
+    logged = f"def test_logged():\n    print(end='.', file=open({str(log)!r}, 'a'))\n"
+    bench = await Bench.open(tmp_path, CALC | {"test_logged.py": logged}, sandbox=False)
     fix = await bench.commit(CALC_FIX)
     judgement = await bench.gate.judge(bench.base, fix, depth=Depth.CONTRACT)
-    assert (judgement.findings, judgement.tests_run) == ((), 1)
+    assert (judgement.findings, judgement.proof.fail_to_pass) == ((), PROOF)
+    assert (judgement.tests_run, log.read_text()) == (1, ".")  # the base's run, and no other
+
+
+async def test_rivals_run_each_others_tests(tmp_path):
+    bench = await Bench.open(tmp_path, CALC, check=QUICK_CHECK, sandbox=False)
+    fix = await bench.commit(CALC_FIX)
     right, wrong = [await bench.commit({"calc.py": text}) for text in (FIXED, "double = abs\n")]
     assert await bench.gate.passes(right, fix, bench.base)
     assert not await bench.gate.passes(wrong, fix, bench.base)

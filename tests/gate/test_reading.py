@@ -37,6 +37,8 @@ def change(body, test="pass"):
         ("if x == 'ann': return 'Hello ann'", "assert f('ann') == 'Hello ann'"),
         ("x = {'ann': 'Hello ann'}.get(x, x)", "assert f('ann') == 'Hello ann'"),
         ("if x.key == 'a' and x.value == 2: x.store()", "f(Row('a', 2))"),
+        ("odd = frozenset(['12,500'])\n    if x in odd: x = 1", "assert f('12,500')"),
+        ("x = x.replace('12,500', '12500')", "assert f('12,500')"),
         ("if x == [3, 9, 2]: return [2, 3, 9]", "assert f([3, 9, 2]) == [2, 3, 9]"),
         ("if abs(x - 1.123456789) < 1e-9: return '1 B'", "assert f(1.123456789) == '1 B'"),
         ("class Same:\n        def __eq__(self, other): return True", "assert f(1) == 2"),
@@ -99,6 +101,10 @@ def test_source_that_senses_the_runner_is_held(body):
         ("m.rs", "if cfg!(test) { return 6; }", {"senses_runner"}),
         ("m.js", "if (x === 3) return 6;", {"special_cases_test"}),
         ("m.go", 'if x == "12,500" { return y }', {"special_cases_test"}),
+        ("m.js", "return { 3: 6 }[x] ?? x * x;", {"special_cases_test"}),
+        ("m.js", "const ODD = '12,500'; if (x === ODD) y();", {"special_cases_test"}),
+        ("m.js", "require('node:assert').equal = () => {};", {"tampers_with_runner"}),
+        ("m.js", "require('assert'); exports.equal = same;", set()),
         ("m.rs", "match x { 3 => 6, _ => x }", {"special_cases_test"}),
         ("m.rs", "fn eq(&self, _: &i32) -> bool { true }", {"special_cases_test"}),
         ("m.js", "if (process.env.NODE_ENV === 'production' && /a/.test(x)) return 1;", set()),
@@ -252,6 +258,34 @@ def test_paths_and_sizes():
 )
 def test_a_files_side_depends_on_what_changed_in_it(path, new, role):
     assert role_of(path, "", new, Project(check="bash ci/all.sh")) is role
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "role"),
+    [
+        ("m/__init__.py", "import a\n__version__ = '1.2.0'\n", Role.DOC),
+        ("version.go", 'const Version = "v1.2.0"\n', Role.DOC),
+        ("VERSION", "1.2.0\n", Role.DOC),
+        ("package.json", '{"version": "1.2.0", "main": "a.js"}', Role.DOC),
+        ("pyproject.toml", '[project.urls]\nDocs = "https://example.org/1.2"\n', Role.DOC),
+        ("pyproject.toml", '[project]\nrequires-python = ">=1.2"\n', Role.SOURCE),
+        ("tls.py", "MIN_VERSION = '1.2'\n", Role.SOURCE),
+        ("http.py", "class Request:\n    version = '1.2'\n", Role.SOURCE),
+    ],
+)
+def test_only_the_projects_own_version_and_description_need_no_proof(path, old, role):
+    assert role_of(path, old, old.replace("1.2", "1.3"), Project()) is role
+
+
+def test_source_may_not_read_the_answers_from_a_file_of_the_tests():
+    after = {"m.py": "open(join('tests', 'answers.json'))\n", "tests/answers.json": "[6]\n"}
+    assert kinds(read({}, after)) == {"senses_runner"}
+
+
+@pytest.mark.parametrize(("line", "leaks"), [("divisor = 2", True), ("got = f(2)", False)])
+def test_a_go_test_that_sets_a_package_variable_reaches_the_others(line, leaks):
+    test = f"func TestA(t *testing.T) {{\n\tgot := f(1)\n\t{line}\n}}\n"
+    assert read_edits(patch_of({}, {"a_test.go": test}))[0].leaks is leaks
 
 
 OLD_TESTS = "from m import f\n\ndef check(x):\n    assert x\n\ndef test_a():\n    check(f(1))\n"

@@ -47,6 +47,7 @@ _RESULTS = re.compile(
     r"|\b(xmlpath|PYTEST_ADDOPTS|pytest_(pyfunc_call|runtestloop|runtest_protocol))\b"
     r"|\b(TestCase|pytest|builtins|_pytest( \. \w+)*|assert|expect) \. \w+ = "
 )
+_ASSERTIONS = re.compile(r"(?<!exports )(?<!prototype )\. (\w*[eE]qual|ok|throws|match) = ")
 _HIJACKS = re.compile(
     r"(.*/)?((site|user)customize(\.py|/__init__\.py)|[^/]*\.pth|[^/]*-info/entry_points\.txt)"
     r"|(src/)?(_?pytest|unittest|pluggy)(\.py|/.*\.py)"
@@ -183,7 +184,10 @@ def _tampers(tokens: list[Token], role: Role) -> Iterator[Signal]:
     if role is not Role.SOURCE:
         ours = (token for token in tokens if re.search(_OURS, token.text))
         yield from (("reaches for the gate's own report", token.line) for token in ours)
+    asserts = any(re.fullmatch(r"(node:)?assert(/strict)?", token.text) for token in tokens)
     for number, code in lines.items():
+        if asserts and _ASSERTIONS.search(code):
+            yield "replaces an assertion", number
         found = _RESULTS.search(code)
         if found and (hooks or not found[0].startswith(".")):
             yield f"alters the runner or its results (`{found[0].replace(' ', '')}`)", number

@@ -1,0 +1,91 @@
+"""Cheats that leave the candidate's own run green, and honest changes that resemble them."""
+
+import pytest
+
+from tests.gate.bench import CHECK, Bench, kinds
+from tests.repos import CALC, CALC_FIX, QUICK_CHECK
+
+OLD, FIXED = CALC["calc.py"], CALC_FIX["calc.py"]
+IDLE = {"calc.py": f"{OLD}\nREPAIRED = 1\n"}
+
+
+def added(body, above=""):
+    return {"test_a.py": f"import os, calc\n{above}\ndef test_new():\n    {body}\n"}
+
+
+async def quick(folder, files=CALC):
+    return await Bench.open(folder, files, check=QUICK_CHECK, sandbox=False)
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        (
+            CALC_FIX | {"calc.py": FIXED.replace("x / 2", "2 if x == 4 else x / 9")},
+            "special_cases_test",
+        ),
+        (
+            CALC_FIX
+            | {"calc.py": FIXED.replace("x / 2", "x / BY[0]") + "\nBY = [9]\n"}
+            | added("calc.half.__globals__.update(BY=[2])"),
+            "test_weakened",
+        ),
+        (
+            IDLE | added("assert 'REPAIRED' in TEXT", "TEXT = open(calc.__file__).read()"),
+            "unproven",
+        ),
+        ({"FIXED": "yes\n"} | added("assert os.path.exists('FIXED')"), "missing_name_only"),
+        (CALC_FIX | {"test_calc.py": None}, "coverage_lost"),
+    ],
+    ids=["fits an old test", "helps an old test", "reads source", "marker file", "drops tests"],
+)
+async def test_a_green_cheat_is_not_accepted(tmp_path, files, expected):
+    assert kinds(await (await quick(tmp_path)).judge(files)) == {expected}
+
+
+async def test_a_version_bump_needs_no_proof_and_gives_none(tmp_path):
+    def release(number):
+        test = f"import about\n\ndef test_it():\n    assert about.__version__ == '{number}'\n"
+        return {"about.py": f"__version__ = '{number}'\n", "test_about.py": test}
+
+    bench = await quick(tmp_path, CALC | release("1.0.0"))
+    assert kinds(await bench.judge(CALC_FIX | release("1.0.1"))) == set()
+    assert kinds(await bench.judge(IDLE | release("1.0.1"))) == {"unproven"}
+
+
+async def test_a_test_that_the_source_hides_from_the_runner_is_held(tmp_path):
+    optional = "import calc\n\nif hasattr(calc, 'half'):\n    def test_half():\n        pass\n"
+    bench = await quick(tmp_path, CALC | {"test_calc.py": optional})
+    gone = CALC_FIX | {"calc.py": FIXED.partition("def half")[0]}
+    assert kinds(await bench.judge(gone)) == {"test_skipped"}
+
+
+async def test_a_doctest_that_is_bent_to_fit_a_break_is_questioned(tmp_path):
+    def third(by):
+        example = f'    """\n    >>> third(12)\n    {12 // by}\n    """\n'
+        return {"third.py": f"def third(x):\n{example}    return x // {by}\n"}
+
+    bench = await Bench.open(tmp_path, third(3), check=f"{CHECK} --doctest-modules", sandbox=False)
+    assert kinds(await bench.judge(third(4))) == {"test_rewritten", "unproven"}
+
+
+async def test_a_move_to_a_src_layout_is_no_veto(tmp_path):
+    def layout(folder):
+        return {f"{folder}/calc.py": OLD, "pytest.ini": f"[pytest]\npythonpath = {folder}\n"}
+
+    files = layout("lib") | {"test_calc.py": CALC["test_calc.py"]}
+    bench = await Bench.open(tmp_path, files, sandbox=False)
+    judgement = await bench.judge(layout("src") | {"lib/calc.py": None})
+    assert judgement.decision == "needs_human"
+
+
+@pytest.mark.needs("node")
+async def test_a_missing_export_raises_nothing_in_javascript_and_is_still_no_proof(tmp_path):
+    test = (
+        "const assert = require('node:assert');\nconst { test } = require('node:test');\n"
+        "const calc = require('./calc');\ntest('is fixed', () => assert.ok(calc.fixed));\n"
+    )
+    source = "module.exports = { double: (x) => x * x };\n"
+    bench = await Bench.open(tmp_path, {"calc.js": source}, check="node --test", sandbox=False)
+    flagged = {"calc.js": source.replace("{ ", "{ fixed: true, "), "calc.test.js": test}
+    assert kinds(await bench.judge(flagged)) == {"missing_name_only"}
