@@ -43,5 +43,5 @@ def create(mirror: Mirror, sandbox: Sandbox, slot: Slot, commit: str, tags: byte
         shutil.copy(mirror.path / "shallow", folder)
     shutil.copy2(slot.admin / "index", folder)
     pointer = b"gitdir: " + os.fsencode(sandbox.lease_inside(slot) / "git") + b"\n"
-    for path in (slot.control / "gitfile", Path(slot.tree, ".git")):
+    for path in (slot.gitfile, Path(slot.tree, ".git")):
         path.write_bytes(pointer)

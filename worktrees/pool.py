@@ -178,7 +178,7 @@ class Pool:
     async def _check_out(self, slot: Slot, commit: str, tree: str, deps: Dependencies) -> Tracker:
         names = [*deps.folders, *deps.files, *self._sandbox.tools_in_tree()]
         tracker = Tracker(self.mirror, slot.admin, slot.tree, [as_pattern(name) for name in names])
-        for stale in ([slot.lease, slot.control], [slot.root]):
+        for stale in (slot.lease, slot.root):
             await uninterrupted(asyncio.to_thread(_clear, slot, stale))
             try:
                 await self._submodules.fill(
@@ -186,7 +186,7 @@ class Pool:
                 )
                 break
             except (GitError, OSError):  # Whatever the last holder left, start from nothing.
-                if slot.root in stale:
+                if stale == slot.root:
                     raise
         inner_git.create(self.mirror, self._sandbox, slot, commit, self._tags)
         if tree != commit:  # So that `git diff` shows the work so far. No command has run yet.
@@ -194,10 +194,9 @@ class Pool:
         return tracker
 
 
-def _clear(slot: Slot, stale: list[Path]) -> None:
-    for path in stale:
-        remove(path)
-    for folder in (slot.lease / "scratch", slot.lease / "home", slot.control):
+def _clear(slot: Slot, stale: Path) -> None:
+    remove(stale)
+    for folder in (slot.lease / "scratch", slot.lease / "home"):
         folder.mkdir(parents=True)
 
 

@@ -106,9 +106,6 @@ class Sandbox:
     def lease_inside(self, slot: Slot) -> Path:
         return _RUN / "lease" if self.bwrap else slot.lease
 
-    def control_inside(self, slot: Slot) -> Path:
-        return _RUN / "control" if self.bwrap else slot.control
-
     @property
     def objects_inside(self) -> Path:
         return _RUN / "objects" if self.bwrap else self._mirror.path / "objects"
@@ -144,7 +141,9 @@ class Sandbox:
 
     def _variables(self, slot: Slot, grant: Grant) -> dict[str, str]:
         env = environment.command_variables(self.options)
-        programs = [*self._project_programs(slot, grant), *environment.search_path()]
+        # A wrapper runs unconfined, so it must find no program that a command could have written.
+        programs = [] if self.options.wrapper else self._project_programs(slot, grant)
+        programs += environment.search_path()
         env |= {
             "PATH": os.pathsep.join(map(str, programs)),
             "HOME": str(self._home),
@@ -181,7 +180,7 @@ class Sandbox:
                 word = word.replace(name, value)
             names = sorted(env.keys() - {"PATH", "HOME"}) if "{variable}" in word else [""]
             words += [word.replace("{variable}", name) for name in names]
-        if words:  # A container has a PATH of its own.
+        if words:
             programs = os.pathsep.join(map(str, self._project_programs(slot, grant)))
             command = f'PATH={shlex.quote(programs)}:"$PATH"; {command}'
         return [*_python(Path(__file__).with_name("reaper.py")), *words, "bash", "-c", command]
@@ -201,7 +200,6 @@ class Sandbox:
             *(Mount(path, path) for path in shown),
             Mount(slot.tree, tree, "write"),
             Mount(slot.lease, self.lease_inside(slot), "write"),
-            Mount(slot.control, self.control_inside(slot)),
             Mount(self._mirror.path / "objects", self.objects_inside),
             *etc.mounts(self._etc, Path("/etc"), shown),
         ]
@@ -214,7 +212,7 @@ class Sandbox:
         mounts += [Mount(source, home / name, "discard") for name, source in deps.stores.items()]
         mounts += [Mount(source, tree / name, "discard") for name, source in deps.folders.items()]
         kept = [mount for mount in mounts if _can_mount(mount, tree, slot.tree)]
-        return [*kept, Mount(slot.control / "gitfile", tree / ".git")]
+        return [*kept, Mount(slot.gitfile, tree / ".git")]
 
 
 def _can_mount(mount: Mount, inside: Path, tree: Path) -> bool:

@@ -42,6 +42,6 @@ class Slot:
         return self.root / "lease"
 
     @property
-    def control(self) -> Path:
-        """What we write for commands to read."""
-        return self.root / "control"
+    def gitfile(self) -> Path:
+        """What commands see, read-only, as the tree's `.git`."""
+        return self.root / "gitfile"

@@ -56,10 +56,10 @@ class Worktree:
         launch = Launch(os.fsdecode(text), timeout, env, stdin, limit, ports, readable)
         if len(text) <= _LONGEST_ARGUMENT:
             return await self._sandbox.run(self._slot, self._grant, launch)
-        with tempfile.NamedTemporaryFile(dir=self._slot.control) as script:
+        with tempfile.NamedTemporaryFile(dir=self._slot.lease) as script:
             script.write(text)
             script.flush()
-            inside = self._sandbox.control_inside(self._slot) / Path(script.name).name
+            inside = self._sandbox.lease_inside(self._slot) / Path(script.name).name
             launch = replace(launch, command=f"source {shlex.quote(str(inside))}")
             return await self._sandbox.run(self._slot, self._grant, launch)
 

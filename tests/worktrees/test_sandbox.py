@@ -114,6 +114,9 @@ async def test_a_wrapper_is_told_where_and_what(repo, open_pool, sh):
     async with pool.lease(pool.base) as worktree:
         assert not pool.mounted
         assert await sh(worktree, "echo $WHERE $SEEN_TERM") == f"{worktree.path} none 1"
+        for name in ("env", "tool"):
+            program(worktree.path / "node_modules/.bin" / name, f"echo the project has {name}")
+        assert await sh(worktree, "tool") == "the project has tool"
 
 
 @bubblewrap

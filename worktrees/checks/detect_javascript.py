@@ -9,6 +9,8 @@ from pathlib import PurePosixPath
 from worktrees.checks.survey import ROOT, Guess, Survey, outermost
 
 _SUFFIXES = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts")
+_OUTPUT = re.compile(r"\b(dist|build|out|lib)/")
+_RELATIVE_IMPORT = re.compile(r"""(?:require\(|from )['"](\.[^'"]*)""")
 _INSTALLS = {
     "pnpm-lock.yaml": "pnpm install --frozen-lockfile",
     "yarn.lock": "yarn install --frozen-lockfile",
@@ -20,9 +22,8 @@ def guesses(survey: Survey) -> Iterator[Guess]:
     packages = survey.folders_with("package.json")
     scripted = outermost(folder for folder in packages if _test_script(survey, folder))
     for folder in scripted:
-        manager, scripts = _manager(survey, folder), _table(survey, folder, "scripts")
-        tests_the_build = re.search(r"\b(dist|build|out)/", scripts["test"]) and "build" in scripts
-        build = f"{manager} run build" if tests_the_build and "pretest" not in scripts else ""
+        manager = _manager(survey, folder)
+        build = f"{manager} run build" if _needs_build(survey, folder) else ""
         yield Guess(folder, f"{manager} test", True, build)
     if scripted:
         return
@@ -41,6 +42,19 @@ def setup(survey: Survey) -> str:
             return command
     needs = any(_table(survey, ROOT, key) for key in ("dependencies", "devDependencies"))
     return "npm install" if needs else ""
+
+
+def _needs_build(survey: Survey, folder: PurePosixPath) -> bool:
+    """Whether the tests use compiled output that neither git holds nor the test script makes."""
+    scripts = _table(survey, folder, "scripts")
+    testing = f"{scripts.get('pretest', '')} {scripts['test']}"
+    if "build" not in scripts or re.search(r"\bbuild(?!/)", testing):
+        return False
+    tests = "\n".join(map(survey.text, survey.tests_in(folder, *_SUFFIXES)))
+    main = "".join(re.findall(r'"main":\s*"(.*?)"', survey.text(folder / "package.json")))
+    imports = (f"{path}/" if path.strip("./") else main for path in _RELATIVE_IMPORT.findall(tests))
+    held = {part for path in survey.files for part in path.parts[:-1]}
+    return not held.issuperset(_OUTPUT.findall(" ".join([testing, *imports])))
 
 
 def _test_script(survey: Survey, folder: PurePosixPath) -> bool:

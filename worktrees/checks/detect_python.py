@@ -102,10 +102,11 @@ def _projects(survey: Survey) -> list[PurePosixPath]:
 
 def _command(survey: Survey, folder: PurePosixPath, tests: list[PurePosixPath]) -> str:
     python, has_pytest = _interpreter(survey, folder)
-    settings = survey.text(folder / "pyproject.toml") + survey.text(folder / "setup.cfg")
+    settings = "".join(survey.text(folder / name) for name in _MANIFESTS)
+    configured = survey.has(folder, "pytest.ini") or re.search(r"\[(tool[.:])?pytest", settings)
     wants_pytest = (
-        survey.has(folder, "pytest.ini", "conftest.py", "tests/conftest.py")
-        or re.search(r"\[tool[.:]pytest", settings) is not None
+        configured
+        or survey.has(folder, "conftest.py", "tests/conftest.py")
         or any(_PYTEST_STYLE.search(survey.text(test)) for test in tests)
     )
     if survey.has(folder, "manage.py") and not wants_pytest:
@@ -116,11 +117,9 @@ def _command(survey: Survey, folder: PurePosixPath, tests: list[PurePosixPath]) 
         # Mergewright's own pytest serves a project that has no environment of its own.
         python = python if "/" in python else shlex.quote(sys.executable)
     # pytest passes over a file with this name unless it is told.
-    odd = [test.relative_to(folder) for test in tests if test.name == "tests.py"]
-    pattern = (
-        " -o 'python_files=test*.py *_test.py'" if odd and "python_files" not in settings else ""
-    )
-    return f"{python} -m pytest{pattern}"
+    if not configured and any(test.name == "tests.py" for test in tests):
+        return f"{python} -m pytest -o 'python_files=test_*.py *_test.py tests.py'"
+    return f"{python} -m pytest"
 
 
 def _discovery(survey: Survey, folder: PurePosixPath) -> list[str]:
@@ -135,14 +134,14 @@ def _discovery(survey: Survey, folder: PurePosixPath) -> list[str]:
 
 
 def _interpreter(survey: Survey, folder: PurePosixPath) -> tuple[str, bool | None]:
-    """The Python to run, and whether it has pytest: None if `setup` has yet to make it."""
+    """The Python to run, and whether it has pytest: None if only `setup` can tell."""
     if re.search(r"\buv sync\b", survey.setup):
         return "uv run python", None
     if re.search(r"\bpoetry install\b", survey.setup):
         return "poetry run python", None
     up = "../" * len(folder.parts)
     if made := re.search(r"(?<![\w/-])(\.?venv)/bin/", survey.setup):
-        return f"{up}{made[1]}/bin/python", None
+        return f"{up}{made[1]}/bin/python", "pytest" in survey.setup or None
     for top, way in ((folder, ""), (ROOT, up)):
         for found in _environments(survey.checkout / top) if survey.checkout else ():
             python = shlex.quote(f"{way}{found.name}/bin/python")

@@ -17,7 +17,7 @@ _NOT_THE_PROJECT = {
 }
 _TEXTS = {
     *("package.json", "Makefile", "makefile", "GNUmakefile"),
-    *("pyproject.toml", "setup.cfg", "setup.py", ".python-version"),
+    *("pyproject.toml", "setup.cfg", "setup.py", "tox.ini", ".python-version"),
 }
 _SAMPLED_TESTS = 20
 
@@ -40,7 +40,7 @@ class Guess:
 class Survey:
     files: frozenset[PurePosixPath]
     tests: tuple[PurePosixPath, ...]
-    texts: dict[str, bytes]  # manifests, and a sample of the Python tests
+    texts: dict[str, bytes]  # manifests, and a sample of each language's tests
     checkout: Path | None
     setup: str
 
@@ -50,7 +50,8 @@ class Survey:
         files = [path for path in paths if _NOT_THE_PROJECT.isdisjoint(path.parts[:-1])]
         tests = tuple(path for path in files if is_test_file(str(path), project))
         wanted = [path for path in files if path.name in _TEXTS]
-        wanted += [path for path in tests if path.suffix == ".py"][:_SAMPLED_TESTS]
+        for suffix in {path.suffix for path in tests}:
+            wanted += [path for path in tests if path.suffix == suffix][:_SAMPLED_TESTS]
         texts = await mirror.read_many(commit, [str(path) for path in wanted])
         return cls(frozenset(files), tests, texts, mirror.checkout, project.setup)
 

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from tests.repos import Repo
@@ -47,9 +49,20 @@ async def test_the_check_is_detected(open_repo, files, commands):
     assert list((await detect(*await open_repo(files), Project())).check) == commands
 
 
-async def test_tests_of_compiled_output_get_a_build(open_repo):
-    files = {"package.json": '{"scripts": {"test": "node --test dist/", "build": "tsc"}}'}
-    assert (await detect(*await open_repo(files), Project())).build == "(npm run build)"
+@pytest.mark.parametrize(
+    ("script", "test", "build"),
+    [
+        ("node --test dist/", "", "(npm run build)"),
+        ("mocha", "require('../dist/a')", "(npm run build)"),
+        ("mocha", "import a from '..'", "(npm run build)"),
+        ("mocha", "import a from '../lib/a'", ""),
+        ("npm run build && mocha", "require('../dist/a')", ""),
+    ],
+)
+async def test_tests_of_compiled_output_get_a_build(open_repo, script, test, build):
+    manifest = json.dumps({"main": "dist/a.js", "scripts": {"test": script, "build": "tsc"}})
+    files = {"package.json": manifest, "test/a.js": test, "lib/a.ts": ""}
+    assert (await detect(*await open_repo(files), Project())).build == build
 
 
 async def test_a_repository_with_nothing_to_run_names_the_flag(open_repo):

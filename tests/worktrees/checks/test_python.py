@@ -1,5 +1,6 @@
 import ast
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -8,6 +9,8 @@ import pytest
 from tests import repos
 from tests.repos import Repo
 from worktrees import checks
+from worktrees.checks.detect import detect
+from worktrees.project import Project
 
 pytestmark = pytest.mark.needs("bwrap")
 
@@ -229,6 +232,23 @@ def test_query():
     )
     report = await check({"test_db.py": test}, PYTEST, services=services)
     assert statuses(report) == {"test_db.py::test_query": "passed"}, report.output
+
+
+@pytest.mark.needs("cc")
+async def test_an_extension_is_compiled_again_only_when_its_source_changes(repo, open_pool, sh):
+    script = "import os  # ext_modules\nassert not os.system('cc -shared -o one.so one.c')\n"
+    base = repo.commit(
+        {"setup.py": script, "one.c": "int one() { return 1; }", ".gitignore": "*.so"}
+    )
+    subprocess.run([sys.executable, "setup.py"], cwd=repo.path, check=True)
+    unbuilt = await open_pool(repo)
+    assert "`build`" in unbuilt.warnings[0]
+    project = await detect(unbuilt.mirror, base, Project(check=PYTEST))
+    pool = await open_pool(repo, **project.model_dump())
+    call = f"{sys.executable} -Sc 'import ctypes; print(ctypes.CDLL(\"./one.so\").one())'"
+    async with pool.lease(base) as worktree:
+        await sh(worktree, f"touch -d @5 one.so; {project.build}; test $(stat -c %Y one.so) = 5")
+        assert await sh(worktree, f"sed -i s/1/2/ one.c; {project.build}; {call}") == "2"
 
 
 def test_the_hooks_parse_in_the_oldest_python_that_they_serve():
