@@ -21,7 +21,8 @@ _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud8
 
 
 def plain(text: object, style: str = "") -> Text:
-    return Text(_UNSAFE.sub(lambda match: ascii(match[0])[1:-1], str(text)), style=style)
+    """The style stays on this text, and does not spread to what is added after it."""
+    return Text.styled(_UNSAFE.sub(lambda match: ascii(match[0])[1:-1], str(text)), style)
 
 
 def one_line(text: object, width: int = 200) -> Text:
@@ -37,7 +38,7 @@ def field(label: str, value: Text | str) -> None:
     """One labelled entry of a summary, with its later lines under its first."""
     text = plain(value) if isinstance(value, str) else value
     for number, line in enumerate(text.split("\n")):
-        out.print(Text(f"  {'' if number else label:<9} ", style="dim") + line)
+        out.print(plain(f"  {'' if number else label:<9} ", "dim") + line)
 
 
 def emit(value: object) -> None:
