@@ -16,6 +16,8 @@ from pathlib import Path
 from tests.durability.soak import PHASES, Soak
 
 KILLS_IN_A_RUN = 10
+RUNS_TO_A_TIMING = 4
+"""Kills are aimed by how long an unbroken run takes, which changes with the machine's load."""
 
 
 def main() -> int:
@@ -23,10 +25,11 @@ def main() -> int:
     parser.add_argument("--kills", type=int, default=200)
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
-    kills, stories = Counter(), []
+    kills, stories, chance = Counter(), [], random.Random(options.seed)
     with tempfile.TemporaryDirectory() as folder:
-        soak = Soak(Path(folder), random.Random(options.seed))
         while left := options.kills - kills.total():
+            if len(stories) % RUNS_TO_A_TIMING == 0:
+                soak = Soak(Path(folder, str(len(stories))), chance)
             aims = Counter()
             for _ in range(min(left, KILLS_IN_A_RUN)):
                 open_phases = [phase for phase in PHASES if aims[phase] < 4]

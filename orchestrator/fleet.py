@@ -5,6 +5,8 @@ import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 
+from agents.outcome import StopReason
+from orchestrator.flow.record import Ending
 from orchestrator.queues import RunQueue, Ticket, serve_cron
 from orchestrator.runtime import Runtime
 from orchestrator.store.database import StoreError
@@ -14,6 +16,13 @@ from worktrees.errors import SetupError
 log = logging.getLogger(__name__)
 LOOK_SECONDS = 1.0
 RETRY_SECONDS = 10.0
+MOST_TRIES = 5
+_TRIES = "tries"
+_DEADLY = Ending.because(
+    StopReason.SETUP,
+    f"{MOST_TRIES} workers in a row stopped at the same point of this run. "
+    "See whether it uses up their memory or disk, then resume it.",
+)
 
 
 class Worker:
@@ -61,12 +70,23 @@ class Worker:
 
     async def _drive(self, run_id: str) -> None:
         try:
-            await self._runtime.drive(run_id)
+            fatal = await self._count_try(run_id) > MOST_TRIES
+            await self._runtime.drive(run_id, _DEADLY if fatal else None)
+            await self._store.memos.delete(_TRIES, run_id)
         except (SetupError, OSError) as error:
             log.warning("Run %s was left as it stands. %s", run_id, error)
             await asyncio.sleep(RETRY_SECONDS)
             # The ticket is kept until the store works, since its end must be recorded there.
             await self._until_stored(lambda: self._runtime.hand_on(run_id))
+
+    async def _count_try(self, run_id: str) -> int:
+        """How many workers in a row have started on the run at this very point."""
+        run, memos = await self._store.runs.get(run_id), self._store.memos
+        point = f"{run.state}/{run.progress.spend.llm_calls}"
+        last, _, count = (await memos.get(_TRIES, run_id) or "").partition(" ")
+        tries = int(count) + 1 if last == point else 1
+        await memos.put(_TRIES, run_id, f"{point} {tries}")
+        return tries
 
     async def _until_stored(self, write: Callable[[], Awaitable[None]]) -> None:
         while True:

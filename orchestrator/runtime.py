@@ -100,8 +100,9 @@ class Runtime:
         finally:
             await self._let_go(run_id)
 
-    async def drive(self, run_id: str) -> Run:
-        """Carry a run to its next stop. One that is live elsewhere is returned as it stands."""
+    async def drive(self, run_id: str, ending: Ending | None = None) -> Run:
+        """Carry a run to its next stop, or straight to `ending`. One that is live elsewhere is
+        returned as it stands."""
         if not await self._take(run_id):
             return await self.store.runs.get(run_id)
         try:
@@ -109,6 +110,8 @@ class Runtime:
             if run.state in ACTIVE:
                 record = self.records[run_id] = Record(self.services, run)
                 await self._hear()
+                if ending:
+                    record.interrupt(ending)
                 await Driver(self.services, record, self.publishers).drive()
             return run
         except ReplacedError:

@@ -87,12 +87,16 @@ class Machine:
     def __call__(self, *arguments):
         return self.start(*arguments).ended()
 
-    def start(self, *arguments, program=main):
+    @property
+    def environment(self):
         ours = ("MERGEWRIGHT_", "ANTHROPIC_", "GITHUB_")
         environment = {k: v for k, v in os.environ.items() if not k.startswith(ours)}
         environment |= {f"MERGEWRIGHT_{k.upper()}": str(v) for k, v in self.settings.items()}
+        return environment | self.variables
+
+    def start(self, *arguments, program=main):
         words = [str(each) for each in arguments]
-        self._started.append(Process(program, words, environment | self.variables, self.repo.path))
+        self._started.append(Process(program, words, self.environment, self.repo.path))
         return self._started[-1]
 
     def fix(self, *arguments):

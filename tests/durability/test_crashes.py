@@ -5,6 +5,7 @@ import signal
 
 import pytest
 
+from orchestrator.fleet import MOST_TRIES
 from tests.durability.machines import processes_in
 from tests.durability.soak import PHASES, Soak
 from tests.scenarios.harness import FIX, bash, until
@@ -81,3 +82,19 @@ def test_a_worker_takes_up_an_orphan_and_leaves_a_live_run_alone(machine, play, 
     assert (len(repo.branches()), len(play.calls("worker", step=0))) == (3, 2)
     worker.send(signal.SIGTERM)
     assert worker.ended().status == 0
+
+
+def test_a_run_that_outlasts_worker_after_worker_is_stopped(cli, machine, play):
+    play["planner"] = [play.held(play["planner"][0])]
+    cli.fix("--detach")
+    # The first worker gets as far as the planner. Its successors get no further.
+    for asked in range(1 + MOST_TRIES):
+        worker = machine.worker()
+        until(lambda asked=asked: len(play.calls()) > asked)
+        worker.kill()
+
+    machine.worker()
+    until(lambda: not machine.owners())
+
+    (run,) = machine.runs()
+    assert (run.state, "workers in a row" in run.reason) == ("failed", True)

@@ -1,0 +1,29 @@
+import re
+
+import pytest
+
+from orchestrator.store.schema import MIGRATIONS
+from tests.durability.old_stores import DUMPS, restore
+from tests.repos import CALC_FIX
+from tests.scenarios.harness import ISSUE, finish
+
+
+@pytest.mark.parametrize("agents_changed", [False, True])
+@pytest.mark.parametrize("version", range(1, len(MIGRATIONS) + 1))
+def test_an_earlier_store_opens_and_its_run_in_flight_keeps_its_work(
+    cli, play, tmp_path, version, agents_changed
+):
+    dump = (DUMPS / f"format-{version}.sql").read_text()
+    if agents_changed:
+        dump = dump.replace(re.search(r'"edition": "(\w+)"', dump)[1], "earlier")
+    repo = restore(dump, tmp_path)
+    play["worker"] = [finish()]
+
+    orphan, finished = cli("status", "--json").objects
+    story = cli("show", finished["id"])
+    run = cli("resume", orphan["id"], "--json").json
+
+    assert (finished["state"], orphan["orphaned"], run["state"]) == ("done", True, "done")
+    assert (story.status, ISSUE in story.out) == (0, True)
+    assert repo.git("show", f"{run['branch']}:calc.py") == CALC_FIX["calc.py"].strip()
+    assert (len(play.calls("planner")), len(play.calls("worker"))) == (0, 1)
