@@ -64,7 +64,8 @@ def setup(survey: Survey) -> str:
     if "ext_modules" in survey.text(ROOT / "setup.py"):  # pip keeps these only while it builds
         needs = manifest.get("build-system", {}).get("requires", ["setuptools"])
         wanted += map(shlex.quote, needs)
-    return f"python3 -m venv .venv && .venv/bin/python -m pip install pytest {' '.join(wanted)}"
+    packages = " ".join(dict.fromkeys(["pytest", *wanted]))
+    return f"python3 -m venv .venv && .venv/bin/python -m pip install {packages}"
 
 
 def build(setup_script: str, check: Sequence[str]) -> str:

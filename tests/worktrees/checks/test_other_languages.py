@@ -58,6 +58,23 @@ async def test_javascript_behind_npm(check, statuses, script):
     assert (report.runner, report.selected, report.exit_code) == (script.split()[0], True, 1)
 
 
+@pytest.mark.needs("tape")
+async def test_tape(check, statuses):
+    head = f'const test = require("{Path(shutil.which("tape")).resolve().parents[1]}");\n'
+    files = {
+        "a.js": head
+        + 'test("sum", (t) => { t.test("breaks", (u) => u.end(u.equal(1, 2))); t.end() });'
+        'test.skip("waits", () => {});',
+        "b.js": head + 'test("leaves", () => process.exit(0));',
+    }
+    assert statuses(await check(files, "tape a.js")) == {
+        "a.js::sum::breaks": "failed",
+        "a.js::sum": "passed",
+        "a.js::waits": "skipped",
+    }
+    assert statuses(await check(files, "node b.js"), complete=False) == {"b.js::leaves": "failed"}
+
+
 @pytest.mark.needs("npm", "mocha")
 async def test_mocha(check, statuses):
     tests = {"test/a.js": SUITE, "test/b.js": 'require("./missing");'}

@@ -45,6 +45,18 @@ function watchTestFile() {
   process.on("exit", (code) => (finished || code) && stream.send({ exit_code: 0 }));
 }
 
+function watchForTape() {
+  const Module = require("node:module");
+  const load = Module._load;
+  Module._load = function (request, parent, ...rest) {
+    const loaded = load.call(this, request, parent, ...rest);
+    if (request === "./lib/results" && parent?.filename?.endsWith("/tape/index.js")) {
+      if (!process.env.MERGEWRIGHT_TESTING) require("./tape.cjs")(loaded);
+    }
+    return loaded;
+  };
+}
+
 const { env, argv } = process;
 if (env.MERGEWRIGHT_REPORTS && !env.MERGEWRIGHT_TESTING && argv[1]) {
   const runner = Object.keys(RUNNERS).find((name) => RUNNERS[name].test(argv[1]));
@@ -56,5 +68,7 @@ if (env.MERGEWRIGHT_REPORTS && !env.MERGEWRIGHT_TESTING && argv[1]) {
   } else if (env.NODE_TEST_CONTEXT) {
     env.MERGEWRIGHT_TESTING = "1";
     watchTestFile();
+  } else {
+    watchForTape();
   }
 }

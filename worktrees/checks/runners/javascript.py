@@ -1,4 +1,4 @@
-"""jest, vitest and mocha, which `hooks/preload.cjs` joins, and `node --test`."""
+"""jest, vitest, mocha and tape, which `hooks/preload.cjs` joins, and `node --test`."""
 
 from worktrees.checks.events import read_events
 from worktrees.checks.runner import Results, Runner, Site
@@ -28,7 +28,7 @@ exec "$real" "${args[@]}"
 
 
 def read(site: Site, results: Results) -> None:
-    for runner in ("node", "jest", "vitest", "mocha"):
+    for runner in ("node", "jest", "vitest", "mocha", "tape"):
         read_events(site, results, runner)
 
 
