@@ -82,7 +82,10 @@ class Postgres(Database):
                     raise self.explain(error) from error
 
     def has_table(self, name: str) -> bool:
-        return bool(self.execute("SELECT to_regclass(?)", [name])[0][0])
+        # Not to_regclass(), whose cache misses a table made while we waited for the lock.
+        schema, _, table = name.rpartition(".")
+        sql = "SELECT 1 FROM pg_tables WHERE schemaname = coalesce(?, current_schema())"
+        return bool(self.execute(f"{sql} AND tablename = ?", [schema or None, table]))
 
     @contextmanager
     def exclusively(self) -> Iterator[None]:

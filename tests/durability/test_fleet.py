@@ -4,6 +4,7 @@ import asyncio
 import signal
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -40,6 +41,11 @@ def moved(desk, url, old, new):
 def states(desk):
     until(lambda: not desk.owners())
     return [run.state for run in desk.runs()]
+
+
+def test_machines_that_start_together_make_the_tables_once(desk):
+    with ThreadPoolExecutor(6) as threads:
+        assert list(threads.map(lambda _: desk.runs(), range(6))) == [[]] * 6
 
 
 def test_a_dead_workers_run_moves_with_its_files(machines, desk, url, play, repo):
