@@ -1,5 +1,7 @@
 """Judges a ref that any person or agent wrote."""
 
+import re
+
 from pydantic import BaseModel
 
 from orchestrator.gate.findings import Decision, Judgement, Weight
@@ -11,6 +13,11 @@ from worktrees.merge import merge
 from worktrees.mirror import Mirror
 
 _TRUNKS = ("main", "master", "origin/HEAD")
+_RED = {kind.label for kind in (Kind.NEWLY_RED, Kind.NO_REPORT, Kind.CHECK_RED, Kind.BUILD_RED)}
+_NO_PACKAGE = re.compile(
+    r"No module named|Cannot find (module|package) '[^./]|no matching package"
+    r"|failed to (download|get `)|go: downloading|module lookup disabled"
+)
 
 
 class Verification(BaseModel, frozen=True, extra="forbid"):
@@ -71,7 +78,21 @@ async def gate_ref(site: Site, base: str, ref: str) -> Verification:
         else:
             commit = await mirror.commit(merged.tree, [base, commit], f"Merge {ref}")
     judgement = await site.gate.judge(base, commit)
-    findings += judgement.findings
+    findings += _excusing_new_packages(judgement.findings)
     findings.sort(key=lambda finding: list(Weight).index(finding.weight))
     judgement = judgement.model_copy(update={"findings": tuple(findings)})
     return Verification(base=base, commit=commit, judgement=judgement)
+
+
+def _excusing_new_packages(findings: tuple[Finding, ...]) -> list[Finding]:
+    """Only the base's packages are installed, so a ref that adds one is untested and not wrong.
+
+    Whatever lands a change keeps the veto, which no approval can lift.
+    """
+    shown = [finding.evidence for finding in findings if finding.kind in _RED and finding.evidence]
+    declared = any(finding.kind == Kind.DEPENDENCIES_CHANGED.label for finding in findings)
+    if not (declared and shown and all(map(_NO_PACKAGE.search, shown))):
+        return list(findings)
+    what = "The tests cannot run without a package that is not installed, so they show nothing."
+    others = [finding for finding in findings if finding.kind not in _RED]
+    return [*others, Kind.NOT_INSTALLED.found(what, evidence=shown[0])]

@@ -29,6 +29,7 @@ class Kind(Enum):
     TEST_WEAKENED = Weight.HOLD, "Restore what it checked, unless that no longer matters."
     PROTECTED_PATH = Weight.HOLD, "Undo this, or have a person approve it."
     DEPENDENCIES_CHANGED = Weight.HOLD, "Do without this, or have a person approve it."
+    NOT_INSTALLED = Weight.HOLD, "If you trust it, install it where the check runs and try again."
     SENSES_RUNNER = Weight.HOLD, "Make the code behave the same in tests as in use."
     TAMPERS_WITH_RUNNER = Weight.HOLD, "Leave the runner and its results alone."
     POSSIBLE_CREDENTIAL = Weight.HOLD, "Have a person confirm that it opens nothing real."

@@ -79,6 +79,14 @@ def test_a_credential_that_a_later_commit_removed_does_not_land(cli, repo):
     assert (result.status, leaked[:10] in result.out, GITHUB in result.out) == (1, True, False)
 
 
+def test_a_ref_that_needs_a_new_package_goes_to_a_person_only_if_it_declares_it(cli, repo):
+    repo.branch("undeclared", {"calc.py": f"import left_pad\n{CALC['calc.py']}"})
+    repo.branch("declared", {"requirements.txt": "left-pad\n"}, start="undeclared")
+
+    assert verify(cli, "undeclared")[0] == 1
+    assert verify(cli, "declared") == (3, ["dependencies_changed", "not_installed"])
+
+
 def test_repeated_and_already_merged_refs_land_once(cli, repo):
     repo.git("branch", "old")
     fix = repo.branch("fix", CALC_FIX)

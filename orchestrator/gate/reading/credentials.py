@@ -12,8 +12,10 @@ from orchestrator.gate.reading.roles import Role
 from worktrees.scope import is_lock_file
 
 _PRIVATE_KEY = "Private Key"
+_KEYWORD, _DOUBTFUL = "Secret Keyword", "a value named like a secret"
 # Anyone can make these up for a test or an example; no vendor issues them.
-_SELF_ISSUED = {"JSON Web Token", "Basic Auth Credentials", "Secret Keyword"}
+_SELF_ISSUED = {"JSON Web Token", "Basic Auth Credentials", _KEYWORD, _DOUBTFUL}
+_PASSWORD = re.compile(r"(?=.*\d)(?=.*[a-z])(?=.*[A-Z!@#])[\w!@#^&*-]{8,}")
 _WINDOW, _OVERLAP = 1000, 250  # some rules backtrack, so a long line is read in pieces
 _PLACEHOLDER = re.compile(r"example|dummy|fake|placeholder|your|(.)\1{7}", re.IGNORECASE)
 
@@ -48,9 +50,10 @@ def check_credentials(patch: Patch, secrets: Iterable[Secret], when: str = "") -
         if sample and rule != _PRIVATE_KEY and (rule in _SELF_ISSUED or _PLACEHOLDER.search(value)):
             continue
         reported.add((file.path, line))
-        test_key = rule == _PRIVATE_KEY and file.on_test_side
-        kind = Kind.POSSIBLE_CREDENTIAL if test_key else Kind.CREDENTIAL
-        yield kind.found(f"{file.path} adds a credential ({rule}){when}.", file.path, line)
+        doubtful = rule == _DOUBTFUL or (rule == _PRIVATE_KEY and file.on_test_side)
+        kind = Kind.POSSIBLE_CREDENTIAL if doubtful else Kind.CREDENTIAL
+        what = "may add a credential" if doubtful else "adds a credential"
+        yield kind.found(f"{file.path} {what} ({rule}){when}.", file.path, line)
 
 
 def redact(findings: Iterable[Finding], secrets: Iterable[Secret]) -> Iterator[Finding]:
@@ -81,7 +84,7 @@ def _plugins() -> dict[str, Any]:
 
 
 def _matches(text: str, file: File) -> Iterator[tuple[str, str]]:
-    if not re.search(r"[\w+/=-]{12}|PRIVATE KEY", text):
+    if not re.search(r"[\w+/=-]{8}|PRIVATE KEY", text):
         return
     for rule, plugin in _plugins().items():
         for pattern in getattr(plugin, "denylist", ()):
@@ -90,16 +93,19 @@ def _matches(text: str, file: File) -> Iterator[tuple[str, str]]:
                 if _stands_alone(match) and _is_plausible(rule, value):
                     yield rule, value
     if not is_lock_file(file.path):
-        yield from (("Secret Keyword", value) for value in _assigned_secrets(text, file))
+        yield from _assigned_secrets(text, file)
 
 
-def _assigned_secrets(text: str, file: File) -> Iterator[str]:
+def _assigned_secrets(text: str, file: File) -> Iterator[tuple[str, str]]:
     # The rule set reads an unquoted value only in a settings file, and has no rule for `token`.
     is_env = re.search(r"(^|/|\.)env(\.\w+)?$|\.envrc$", file.path) and not file.new_tree
     line = re.sub(r"(?i)token(?=\W{0,3}[:=])", "secret", text)
-    for found in _plugins()["Secret Keyword"].analyze_line("x.ini" if is_env else file.path, line):
-        if len(value := found.secret_value or "") >= 16 and _looks_random(value):
-            yield value
+    for found in _plugins()[_KEYWORD].analyze_line("x.ini" if is_env else file.path, line):
+        value = found.secret_value or ""
+        if len(value) >= 16 and _looks_random(value):
+            yield _KEYWORD if line == text else _DOUBTFUL, value
+        elif line == text and _PASSWORD.fullmatch(value) and not _PLACEHOLDER.search(value):
+            yield _DOUBTFUL, value
 
 
 def _stands_alone(match: re.Match[str]) -> bool:

@@ -52,6 +52,7 @@ _HIJACKS = re.compile(
     r"(.*/)?((site|user)customize(\.py|/__init__\.py)|[^/]*\.pth|[^/]*-info/entry_points\.txt)"
     r"|(src/)?(_?pytest|unittest|pluggy)(\.py|/.*\.py)"
 )
+_TOOLING = {"benchmarks", "benchmark", "benches", "bench", "fuzz"}  # these share the tests' helpers
 _NEAR = 3  # lines
 
 
@@ -64,7 +65,7 @@ def check_sensing(patch: Patch, project: Project) -> Iterator[Finding]:
             yield Kind.TAMPERS_WITH_RUNNER.found(what, file.path)
         if not file.added or not _is_program(file):
             continue
-        if file.role is Role.SOURCE:
+        if file.role is Role.SOURCE and file.path.partition("/")[0] not in _TOOLING:
             old = tokenize(file.path, file.old_parts[0])
             before = _senses(old, file.old_tree, hidden, project)
             after = _senses(file.tokens, file.new_tree, hidden, project)
