@@ -1,7 +1,9 @@
 """Runs a command's coroutine, and turns its end, its errors and signals into an exit status."""
 
 import asyncio
+import io
 import signal
+import sys
 from collections.abc import Coroutine
 from enum import IntEnum
 from typing import Any, NoReturn
@@ -22,6 +24,8 @@ class Exit(IntEnum):
 def execute(command: Coroutine[Any, Any, int]) -> NoReturn:
     """A signal cancels the command, with the signal as the cancellation's argument."""
     received: list[signal.Signals] = []
+    if isinstance(sys.stdout, io.TextIOWrapper):  # The locale may lack a character of an issue.
+        sys.stdout.reconfigure(errors="backslashreplace")
 
     async def guarded() -> int:
         task = asyncio.ensure_future(command)
