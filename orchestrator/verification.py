@@ -4,7 +4,7 @@ import re
 
 from pydantic import BaseModel
 
-from orchestrator.gate.findings import Decision, Judgement, Weight
+from orchestrator.gate.findings import Decision, Finding, Judgement, Weight
 from orchestrator.gate.kinds import Kind
 from orchestrator.sites import Site
 from orchestrator.state import Review
