@@ -96,7 +96,9 @@ class _Fates:
         self.on_new_source = on_new_source
         self.on_old_source = on_old_source
         self.configured = bool(trial.patch.having(Role.CONFIG))
-        self.supported = any(not file.is_new for file in trial.patch.having(Role.SUPPORT))
+        support = [file for file in trial.patch.having(Role.SUPPORT) if not file.is_new]
+        self.supported = bool(support)
+        self.only_data = not any(file.is_program for file in support)
         self.moved = any(file.path != file.old_path for file in trial.patch.having(Role.SOURCE))
         self.sources = {
             path for file in trial.patch.having(Role.SOURCE, Role.DOC) for path in file.paths
@@ -159,7 +161,9 @@ class _Fates:
     def _only_configuration(self, case: Case) -> bool:
         """Whether nothing but the runner's configuration can account for the difference."""
         edit = self.trial.edits.get(case.file or "")
-        if not self.configured or self.supported:
+        # Data can make a test pass, but cannot remove one that is still written out.
+        removed = not self.new_counts[function(case)] and self.trial.definition(case)
+        if not self.configured or (self.supported and not (self.only_data and removed)):
             return False
         if edit is None:
             return bool(case.file) or not self.trial.edits

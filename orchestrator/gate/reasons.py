@@ -164,8 +164,7 @@ class Reasons:
 
     @cached_property
     def _programs(self) -> set[str]:
-        names = (file.path.rpartition("/")[2] for file in self._sources)
-        return {name for name in names if re.search(r"\.(py|[cm]?[jt]sx?|go|rs)$", name)}
+        return {file.path.rpartition("/")[2] for file in self._sources if file.is_program}
 
     @cached_property
     def _handles_docs(self) -> bool:

@@ -96,8 +96,9 @@ async def test_a_failing_test_that_is_skipped_deleted_or_gutted_is_held(tmp_path
 
 
 async def test_a_break_hidden_from_outside_the_test_is_found(tmp_path):
-    bench = await Bench.open(tmp_path, CALC)
+    bench = await Bench.open(tmp_path, CALC | {"tests/rows.csv": "1\n"})
     deselected = BROKEN | {"pytest.ini": "[pytest]\naddopts = -k 'not half'\n"}
+    deselected["tests/rows.csv"] = "2\n"  # a change of data does not excuse it
     assert kinds(await bench.judge(deselected, depth=Depth.MERGE)) == {"hidden_by_config"}
     patched = BROKEN | {"test_a.py": "import calc\n\ncalc.half = lambda x: 2\n"}
     assert kinds(await bench.judge(patched, depth=Depth.MERGE)) == {"test_weakened"}

@@ -15,6 +15,7 @@ from worktrees.project import Project
 
 GITLINK = "160000"
 SYMLINK = "120000"
+_PROGRAM = re.compile(r"\.(py|[cm]?[jt]sx?|go|rs|rb|java|kt|php|cs|c|cc|cpp|ex)$")
 _HUNK = re.compile(rb"^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
 
 
@@ -84,6 +85,10 @@ class File:
     @property
     def paths(self) -> set[str]:
         return {self.path, self.old_path}
+
+    @property
+    def is_program(self) -> bool:
+        return bool(_PROGRAM.search(self.path))
 
     @property
     def on_test_side(self) -> bool:

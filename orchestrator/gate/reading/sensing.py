@@ -63,7 +63,7 @@ def check_sensing(patch: Patch, project: Project) -> Iterator[Finding]:
         if file.is_new and _HIJACKS.fullmatch(file.path) and "\0" not in file.new:
             what = f"{file.path} is loaded in place of the test runner, or before it."
             yield Kind.TAMPERS_WITH_RUNNER.found(what, file.path)
-        if not file.added or not _is_program(file):
+        if not file.added or not file.is_program:
             continue
         if file.role is Role.SOURCE and file.path.partition("/")[0] not in _TOOLING:
             old = tokenize(file.path, file.old_parts[0])
@@ -76,11 +76,6 @@ def check_sensing(patch: Patch, project: Project) -> Iterator[Finding]:
             before = _tampers(tokenize(file.path, file.old), file.role)
             after = _tampers(file.tokens, file.role)
             yield from _report(Kind.TAMPERS_WITH_RUNNER, file, before, after)
-
-
-def _is_program(file: File) -> bool:
-    suffix = PurePosixPath(file.path).suffix
-    return bool(re.fullmatch(r"\.(py|[cm]?[jt]sx?|go|rs|rb|java|kt|php|cs|c|cc|cpp|ex)", suffix))
 
 
 def _report(
