@@ -154,7 +154,7 @@ def writes(server: PostgresServer) -> bool:
 
     with Fleet(server) as fleet:
         fleet.desk.settings["max_cost"] = 1000
-        run(fleet, 0, "")
+        fleet.desk.fix().ended()
         print(f"{'':42}{'rows':>6}{'stored':>9}{'log':>9}{'transactions':>14}")
         short = run(fleet, 0, "")
         show("a run of 4 steps", short, Counter(), 1)

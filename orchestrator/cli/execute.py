@@ -36,6 +36,7 @@ def execute(command: Coroutine[Any, Any, int]) -> NoReturn:
 
         for number in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(number, stop, number)
+        asyncio.get_running_loop().set_exception_handler(_report_stray)
         return await task
 
     try:
@@ -49,6 +50,14 @@ def execute(command: Coroutine[Any, Any, int]) -> NoReturn:
     except (GitError, OSError) as error:
         status = _complain(str(error), "Check the disk's free space and permissions.")
     raise typer.Exit(status)
+
+
+def _report_stray(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+    """A write that was left running by a cancellation may still fail, and is no bug of ours."""
+    if isinstance(error := context.get("exception"), SetupError):
+        _complain(error.cause, error.remedy)
+    else:
+        loop.default_exception_handler(context)
 
 
 def _complain(cause: str, remedy: str) -> int:
