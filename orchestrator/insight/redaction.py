@@ -23,10 +23,14 @@ _WORD_REST = re.compile(r"[\w+/=.~-]*", re.ASCII)
 _RANDOM = re.compile(r"\d[A-Za-z]|[A-Za-z0-9]{20}")
 _KEY_BLOCK = re.compile(r"BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?:(?!-END ).){0,8000}", re.DOTALL)
 _KEY_LINE = re.compile(r"[A-Za-z0-9/](?:[A-Za-z0-9+/]{31,}=*|[A-Za-z0-9+/]+=+$)", re.MULTILINE)
-# Kinds for which detect-secrets has no rule.
+# Kinds that detect-secrets misses. Each rule's group is the secret.
 _MORE_RULES = (
-    re.compile(r"sk-ant-[\w-]{12}|github_pat_\w{20}"),
-    re.compile(r"authorization: *(?:bearer|basic|token) +([\w+/=.~-]{20,})", re.IGNORECASE),
+    re.compile(r"\b(sk-ant-[\w-]{8}|sk-(?:proj-[\w-]{20}|\w{32})|github_pat_\w{20}|AIza[\w-]{35})"),
+    re.compile(r"(?i)authorization: *(?:bearer|basic|token) +([\w+/=.~-]{20,})"),
+    re.compile(
+        r"(?i)(?:api.?key|token|secret|password)(?:=|: )"
+        r"((?=[^\s\d]{0,99}\d)[a-z\d+/=!@#%^&*-]{10,})(?=[\s'\"]|$)"
+    ),
 )
 _WINDOW, _OVERLAP = 1000, 250  # Some rules backtrack, so a long line is read in pieces.
 
@@ -47,7 +51,7 @@ class Redactor:
         """A copy of a model or of JSON, with each text in it redacted."""
         result: Any = value
         if type(value) is str:
-            result = self.text(value)
+            result = self.text(result)
         elif isinstance(value, BaseModel):
             result = value.model_copy(update={name: self.value(each) for name, each in value})
         elif isinstance(value, dict):
@@ -95,6 +99,8 @@ def _clean_line(line: str) -> str:
 
 
 def _spans(text: str) -> Iterator[tuple[int, int]]:
+    for rule in _MORE_RULES:
+        yield from (match.span(1) for match in rule.finditer(text))
     if not ("://" in text and "@" in text) and not any(map(_RANDOM.search, _WORD.findall(text))):
         return
     rules, keywords = _rules()
@@ -129,4 +135,4 @@ def _rules() -> tuple[list[re.Pattern[str]], Any]:
         unquoted = detector.analyze_string(text, CONFIG_DENYLIST_REGEX_TO_GROUP)
         return [*detector.analyze_string(text), *unquoted]
 
-    return [*rules, *_MORE_RULES], keywords
+    return rules, keywords

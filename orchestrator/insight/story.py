@@ -1,6 +1,7 @@
 """All that is known of one run, with its secrets taken out. The terminal and pages render this."""
 
 import asyncio
+import time
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -34,6 +35,11 @@ class Story:
     @property
     def state(self) -> str:
         return "orphaned" if is_orphaned(self.run, self.live) else self.run.state.value
+
+    @property
+    def seconds(self) -> float | None:
+        end = time.time() if self.live else self.run.ended
+        return end and end - self.run.created
 
     @property
     def issue_body(self) -> str:

@@ -8,6 +8,7 @@ from fastapi.responses import HTMLResponse
 
 from orchestrator.insight.pages import Pages
 from orchestrator.insight.redaction import Redactor
+from orchestrator.reports import is_orphaned
 from orchestrator.runtime import Runtime
 from orchestrator.state import ACTIVE, Run
 from orchestrator.store.database import StoreError
@@ -64,4 +65,4 @@ class Site:
         """A run that nobody holds is only waiting its turn, if there is a worker."""
         if run.state not in ACTIVE or await self.runtime.store.is_live(run.id):
             return run.state.value
-        return "orphaned" if self.no_worker else "queued"
+        return "orphaned" if self.no_worker and is_orphaned(run, live=False) else "queued"

@@ -13,6 +13,10 @@ KEY_LINE = "MIIEvQIBADANBgkqhkiG9w0BAQEFAASC" * 2
         ("token: {} end", f"ghp_{BODY}"),
         ("export KEY={}", f"sk-ant-api03-{BODY}"),
         ("{}", f"github_pat_{BODY}_{BODY}"),
+        ("{}", "sk-ant-test-0123456789"),
+        ("key {}", f"sk-proj-{BODY}"),
+        ("API_TOKEN={} make", "9f8e7d6c5b4a39281706"),
+        ("x-api-key: {}", BODY),
         ("id {},", "AKIA" + "Q3EGRZ7XK2M5PLWN"),
         ("curl -H 'Authorization: Bearer {}'", BODY),
         ("postgresql://app:{}@db/shop", "hunter2"),
@@ -20,7 +24,7 @@ KEY_LINE = "MIIEvQIBADANBgkqhkiG9w0BAQEFAASC" * 2
         ("x" * 990 + " {} " + "y" * 2000, f"ghp_{BODY}"),
         ("+-----BEGIN PRIVATE KEY" + "-----\n+{}\n+-----END PRIVATE KEY-----", KEY_LINE),
     ],
-    ids=range(9),
+    ids=range(13),
 )
 def test_a_credential_goes_and_the_rest_stays(line, secret):
     assert Redactor(load_settings()).text(line.format(secret)) == line.format("[redacted]")
@@ -31,6 +35,7 @@ def test_a_credential_goes_and_the_rest_stays(line, secret):
     [
         "commit 3f786850e387550fdab836ed7e6dc881de23001b",
         "password = read_password(prompt)",
+        "connect(token=options.oauth2_token, password=password2)",
         "tests/test_auth.py::test_token_expires_after_60s",
         "https://example.invalid/a?b=c and me@example.invalid",
     ],
