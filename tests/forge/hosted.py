@@ -27,6 +27,11 @@ class Hosted:
         self.clone.git("remote", "add", "origin", self.url)
         self.push("main")
 
+    @property
+    def repository(self):
+        """The local GitHub's own record of it."""
+        return self.server.repositories[f"owner/{self.name}"]
+
     def options(self, by="robot", **more):
         given = {"kind": self.kind, "api_url": self.server.api_url, "token": self.server.tokens[by]}
         return ForgeOptions(**given | {"patience": 5} | more)

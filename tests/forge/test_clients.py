@@ -8,7 +8,7 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 
 from orchestrator.forge.connect import connect
 from orchestrator.forge.errors import ForgeDown
-from orchestrator.forge.values import Comment, Failure, Labelled, Linked, Note, Renamed
+from orchestrator.forge.values import Comment, Event, Failure, Labelled, Linked, Note, Renamed
 from tests.forge.hosted import LABEL
 from tests.repos import CALC_FIX
 from tests.servers.github import APP
@@ -49,7 +49,7 @@ async def test_both_forges_tell_the_same_story(hosted):
     assert [(each.title, each.draft) for each in await forge.open_pulls()] == [("Fix", False)]
     assert [each.is_pull for each in await forge.changed(yesterday)].count(True) == 1
     kinds = [type(event) for event in await forge.history(number)]
-    assert kinds == [Labelled, Renamed, Comment, Linked]
+    assert [kind for kind in kinds if kind is not Event] == [Labelled, Renamed, Comment, Linked]
 
     note = Note(path="calc.py", line=2, body="Here")
     for _ in range(2):
@@ -156,7 +156,7 @@ async def test_rate_limits_are_waited_out_and_a_long_outage_is_named(github):
 
 
 async def test_a_repository_without_drafts_gets_a_plain_pull_request(github):
-    github.server.repositories[f"owner/{github.name}"].allows_drafts = False
+    github.repository.allows_drafts = False
     github.clone.branch("fix", CALC_FIX)
     github.push("fix")
     pull = await (await github.forge()).open_pull("fix", "main", "Fix", "", draft=True)

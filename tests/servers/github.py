@@ -8,6 +8,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 import tempfile
 import threading
 import traceback
@@ -74,7 +75,7 @@ class GitHubServer:
         self.app_key = None
         self.app_token_expiry = "2999-01-01T00:00:00Z"
         self.lock = threading.Lock()
-        self._http = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        self._http = Http(("127.0.0.1", 0), Handler)
         self._http.github = self
         self.url = f"http://127.0.0.1:{self._http.server_port}"
         self.api_url = f"{self.url}/api/v3"
@@ -209,12 +210,20 @@ class GitHubServer:
         return int(sent.pop("Status", "200")[:3]), sent, content
 
 
+class Http(ThreadingHTTPServer):
+    def handle_error(self, request, client_address):
+        if not isinstance(sys.exception(), ConnectionError):  # Tests kill clients.
+            super().handle_error(request, client_address)
+
+
 class Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
 
     def serve(self):
-        data = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        length = int(self.headers.get("Content-Length", 0))
+        if len(data := self.rfile.read(length)) < length:
+            raise ConnectionResetError
         github = self.server.github
         with github.lock:
             status, headers, content = github.answer(self.command, self.path, self.headers, data)

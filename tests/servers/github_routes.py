@@ -229,3 +229,10 @@ def check_runs(repo, call, ref):
     found = repo.check_runs.get(ref, [])
     runs = call.page(found, lambda run: shape("check-run", **run))
     return {"total_count": len(found), "check_runs": runs}
+
+
+@route("GET", "/issues/{issue_number}/events")
+def events(repo, call, issue_number):
+    found = repo.issue(issue_number).timeline
+    listed = [each for each in found if each["event"] not in ("commented", "cross-referenced")]
+    return call.page(listed, repo.show_event)

@@ -9,6 +9,7 @@ from jsonschema import Draft4Validator
 from jsonschema.exceptions import best_match
 
 DESCRIPTION = Path(__file__).parents[2] / ".tools" / "github-openapi-24.0.0.json"
+_VALID = set()
 BLANKS = {"string": "", "integer": 0, "number": 0, "boolean": False, "array": []}
 
 
@@ -95,4 +96,8 @@ class Operation:
         content = resolve(self._spec["responses"][str(status)]).get("content")
         if isinstance(body, list) and len(body) > 6:
             body = body[:3] + body[-3:]  # One piece of code made them all, and checking is slow.
-        return _errors(content["application/json"]["schema"], body) if content else []
+        if not content or (seen := (self.name, json.dumps(body))) in _VALID:
+            return []
+        if not (errors := _errors(content["application/json"]["schema"], body)):
+            _VALID.add(seen)
+        return errors
