@@ -86,7 +86,7 @@ def _meaning(command: str, parameter: Any) -> str:
     if not parameter.help:
         raise ValueError(f"`{parameter.name}` of `{command}` needs a help text.")
     has_default = parameter.default and "default" not in parameter.help.lower()
-    return parameter.help + (f" Default: `{parameter.default}`." if has_default else "")
+    return str(parameter.help) + (f" Default: `{parameter.default}`." if has_default else "")
 
 
 def settings_page() -> str:

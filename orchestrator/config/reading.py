@@ -1,7 +1,9 @@
 """Turns TOML into checked settings, and mistakes into errors that name them."""
 
 import difflib
+import re
 import tomllib
+import unicodedata
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, get_args, get_origin
@@ -19,11 +21,21 @@ def parse_toml(data: bytes, origin: str) -> dict[str, Any]:
     if len(data) > MAX_BYTES:
         raise SetupError(f"{origin} is over {MAX_BYTES // 1024} KB.", "Keep only settings in it.")
     try:
-        return tomllib.loads(data.decode("utf-8-sig"))
+        return tomllib.loads(text := data.decode("utf-8-sig"))
     except UnicodeDecodeError:
         raise SetupError(f"{origin} is not UTF-8 text.", "Save it as UTF-8.") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise SetupError(f"{origin} is not valid TOML: {error}.", "Correct that line.") from None
+        cause = f"{origin} is not valid TOML: {error}."
+        raise SetupError(cause, _syntax_remedy(text, str(error))) from None
+
+
+def _syntax_remedy(text: str, message: str) -> str:
+    """Names what a web page leaves in pasted text, which looks right: curly quotes, odd spaces."""
+    if place := re.search(r"line (\d+), column (\d+)", message):
+        found = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1]
+        if not found.isascii():
+            return f"Replace the {unicodedata.name(found, 'character').lower()} there."
+    return "Correct that line."
 
 
 @contextmanager

@@ -83,7 +83,7 @@ class Evaluation:
             target = await self._target(task, solver)
             request = Request(issue=Issue.from_text(task.issue), target=target, model=self.model)
             run = await self._solve(task, request)
-            return run and await self._judge(run, target, hidden, solver)
+            return await self._judge(run, target, hidden, solver) if run else None
         except (SetupError, GitError) as error:
             cost = self.purse.spent.get(task.id, 0)
             return Result(

@@ -50,7 +50,8 @@ class Folder:
         self._tasks.mkdir(parents=True, exist_ok=True)
 
     def repository(self, task: str) -> Path:
-        return self._tasks / task / "repo.git"
+        """A new path for each run, so that its mirror holds no work of an earlier one."""
+        return self._tasks / task / f"{self.run_id(task)}.git"
 
     def run_id(self, task: str) -> str:
         """Written down before the run is stored, so that no crash can start a task twice."""

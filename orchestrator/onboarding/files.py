@@ -53,7 +53,7 @@ def write(checkout: Path, name: str, text: str) -> None:
         raise SetupError(f"{path.parent} leads out of the repository.", "Make it a plain folder.")
     path.parent.mkdir(parents=True, exist_ok=True)
     path.unlink(missing_ok=True)
-    path.write_text(text, "utf-8")
+    path.write_text(text, "utf-8", "surrogateescape")  # An argument may hold any bytes.
 
 
 def _toml(value: str | tuple[str, ...]) -> str:

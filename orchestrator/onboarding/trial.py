@@ -10,6 +10,8 @@ from orchestrator.gate.baseline import Baseline
 from orchestrator.request import Target
 from orchestrator.sites import Sites
 from worktrees.checks.detect import detect, suggest_setup
+from worktrees.checks.layout import is_test_file
+from worktrees.dependencies import is_dependency_folder
 from worktrees.errors import SetupError
 from worktrees.mirror import Mirror
 from worktrees.project import Project
@@ -50,6 +52,9 @@ async def candidates(mirror: Mirror, given: Project, *, for_ci: bool) -> list[Pr
     commit = await mirror.resolve(None)
     setup = given.setup or await suggest_setup(mirror, commit)
     setups = [setup] if for_ci or given.setup or not setup else ["", setup]
+    installed = mirror.checkout and any(map(is_dependency_folder, mirror.checkout.iterdir()))
+    if not (installed or any(is_test_file(path, given) for path in await mirror.files(commit))):
+        setups.reverse()  # With no tests yet, no trial would show that packages are missing.
     projects = [
         await detect(mirror, commit, given.model_copy(update={"setup": each})) for each in setups
     ]

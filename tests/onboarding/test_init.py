@@ -6,7 +6,9 @@ from importlib.resources import files
 import pytest
 
 from orchestrator.onboarding.files import settings_text
+from orchestrator.onboarding.trial import candidates
 from tests.repos import CALC_FIX, QUICK_CHECK, Repo
+from worktrees.mirror import Mirror
 from worktrees.project import Project
 
 QUICK = ("--check", QUICK_CHECK.replace(sys.executable, "python3"), "--no-sandbox")
@@ -35,6 +37,18 @@ def test_a_fresh_clone_gets_a_setup_line_and_keeps_its_files_as_they_were(cli, t
     assert written(clone)["setup"].startswith("npm install")
     assert written(clone)["check"] == "npm test"
     assert clone.git("status", "--porcelain", "--ignored") == "?? mergewright.toml"
+
+
+async def test_setup_comes_first_where_no_test_would_show_the_need(tmp_path, home):
+    clone = Repo(tmp_path / "package", {"package.json": PACKAGE["package.json"]})
+    mirror = await Mirror.open(str(clone.path), home)
+
+    async def setups():
+        return [bool(each.setup) for each in await candidates(mirror, Project(), for_ci=False)]
+
+    assert await setups() == [True, False]
+    (clone.path / "node_modules").mkdir()
+    assert await setups() == [False, True]
 
 
 def test_verify_runs_on_what_init_wrote(cli, repo):

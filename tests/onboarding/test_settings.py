@@ -93,3 +93,12 @@ async def test_a_misspelt_name_in_the_repositorys_file_is_given_with_the_right_o
     repo.write({"mergewright.toml": "chek = 'make'"})
     with pytest.raises(SetupError, match=r"no setting `chek`\. Did you mean `check`"):
         await read(repo, home)
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [("jobs = 1\ndrain =\xa05", "no-break space"), ("drain = \u201c5m\u201d", "quotation mark")],
+)
+def test_a_pasted_character_that_looks_right_is_named(load, text, said):
+    with pytest.raises(SetupError, match=said):
+        load(text)
