@@ -60,7 +60,7 @@ class Worker:
     async def _take(self, ticket_id: str) -> None:
         ticket = Ticket(ticket_id)
         if len(self._driving) >= self._room:
-            await self._until_stored(lambda: self._queue.void(ticket))
+            await self._until_stored(lambda: self._queue.put_back(ticket))
             # The engine counts this call against our share, so we are not offered that much again.
             await asyncio.Future()
         task = asyncio.create_task(self._drive(ticket.run))
@@ -107,15 +107,15 @@ class Worker:
     async def _queue_unheld(self) -> None:
         tickets, runs = await self._queue.tickets(), await self._store.runs.active()
         living = await self._store.owners.living([*(t.holder for t in tickets), *runs.values()])
-        queued = set()
         for ticket in tickets:
-            if ticket.holder is None or ticket.holder in living:
-                queued.add(ticket.run)
-            else:
-                await self._queue.void(ticket)
-        for run_id, owner in runs.items():
-            if owner not in living and run_id not in queued:
-                await self._queue.add(run_id)
+            if ticket.holder and ticket.holder not in living:
+                await self._queue.put_back(ticket)
+        queued = {ticket.run for ticket in tickets}
+        unheld = [name for name, owner in runs.items() if not (owner in living or name in queued)]
+        # What was under way goes ahead of what has not begun.
+        new = await self._store.runs.unbegun() if unheld else set()
+        for run_id in unheld:
+            await self._queue.add(run_id, urgent=run_id not in new)
 
 
 async def schedule(

@@ -91,12 +91,16 @@ class RunQueue:
                 on_conflict="always_update",
             )
 
-    async def add(self, run_id: str) -> None:
+    async def add(self, run_id: str, *, urgent: bool) -> None:
         """Nothing happens if the run has a ticket."""
         with (
             self._engine.explained(),
             SetWorkflowID(f"{run_id}#{secrets.token_hex(4)}"),
-            SetEnqueueOptions(deduplication_id=run_id, duplication_policy="return-existing"),
+            SetEnqueueOptions(
+                priority=1 if urgent else 2,
+                deduplication_id=run_id,
+                duplication_policy="return-existing",
+            ),
         ):
             await DBOS.enqueue_workflow_async(_RUNS, _ticket)
 
@@ -114,10 +118,10 @@ class RunQueue:
             for each in found
         ]
 
-    async def void(self, ticket: Ticket) -> None:
-        """Free a ticket's place in the queue."""
+    async def put_back(self, ticket: Ticket) -> None:
+        """Take a ticket from its holder. It keeps its place, which is the head of the queue."""
         with self._engine.explained():
-            await DBOS.cancel_workflow_async(ticket.id)
+            await DBOS.resume_workflows_async([ticket.id], queue_name=_RUNS)
 
 
 async def serve_cron(engine: Engine, name: str, expression: str, handler: Handler) -> None:

@@ -112,6 +112,10 @@ class Runs:
         sql = f"SELECT id, owner FROM runs WHERE state IN ({marks(ACTIVE)}) ORDER BY created"
         return dict(await self._db.rows(sql, *map(str, ACTIVE)))
 
+    async def unbegun(self) -> set[str]:
+        rows = await self._db.rows("SELECT id FROM runs WHERE state = ?", str(State.CREATED))
+        return {run_id for (run_id,) in rows}
+
     async def owners(self, ids: Collection[str]) -> dict[str, str | None]:
         if not ids:
             return {}

@@ -35,7 +35,7 @@ def lapse(url, worker):
 
 def moved(desk, url, old, new):
     lapse(url, old)
-    return list(desk.owners().values()) == [new.owner]
+    return new.owner in desk.owners().values()
 
 
 def states(desk):
@@ -48,18 +48,20 @@ def test_machines_that_start_together_make_the_tables_once(desk):
         assert list(threads.map(lambda _: desk.runs(), range(6))) == [[]] * 6
 
 
-def test_a_dead_workers_run_moves_with_its_files(machines, desk, url, play, repo):
+def test_a_dead_workers_run_moves_with_its_files_and_goes_first(machines, desk, url, play, repo):
     play["worker"] = [bash("echo once >> log"), FIX[0], play.held(FIX[1])]
-    detach(desk)
-    first = machines("first", database_url=url).worker()
+    begun, waiting = detach(desk, 2)
+    first = machines("first", database_url=url, fleet_runs=1).worker()
     until(lambda: play.calls("worker", step=2))
-    second = machines("second", database_url=url).worker()
+    second = machines("second", database_url=url, fleet_runs=1).worker()
 
     first.kill()
     until(lambda: moved(desk, url, first, second))
+    assert desk.owners()[begun] == second.owner
+    desk("cancel", waiting)
     play.release.set()
 
-    assert states(desk) == ["done"]
+    assert states(desk) == ["done", "cancelled"]
     assert repo.git("show", f"{desk.runs()[0].branch}:log") == "once"
     assert [call.step for call in play.calls("worker")] == [0, 1, 2, 2]
 
