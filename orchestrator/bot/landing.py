@@ -5,6 +5,7 @@ from orchestrator.bot.desk import Desk
 from orchestrator.bot.judging import prepare
 from orchestrator.bot.orders import Order
 from orchestrator.bot.text import code, counted, inert
+from orchestrator.bot.trust import Trust
 from orchestrator.forge.values import Pull
 from orchestrator.merge_queue import MergeQueue
 from worktrees.branches import Branches
@@ -13,23 +14,35 @@ from worktrees.mirror import Mirror
 
 
 class _Base(Branches):
-    """Lets the forge itself move the base where it can, so that it records a merge."""
+    """The forge's branches, for the merge queue to move on one order."""
 
-    def __init__(self, desk: Desk, mirror: Mirror, pull: Pull, header: str) -> None:
+    def __init__(self, desk: Desk, mirror: Mirror, header: str, pull: Pull, order: Order) -> None:
         super().__init__(mirror, url=desk.forge.repository.clone_url, auth_header=header)
-        self._desk, self._pull = desk, pull
+        self._desk, self._pull, self._order = desk, pull, order
+        self._heads = [pull.head]
 
     async def advance(self, branch: str, new: str, expected: str) -> bool:
-        forge, pull = self._desk.forge, self._pull
-        if await self.tip(branch) != expected:
-            return False
-        # Only a branch of our own is brought up to the tested merge.
-        at_head = new == pull.head or (
-            self._desk.is_ours(pull) and await super().advance(pull.branch, new, pull.head)
-        )
-        if at_head and await forge.fast_forward(pull.model_copy(update={"head": new})):
-            return True
+        await self._require_standing()
+        forge = self._desk.forge
+        if not forge.notices_merges and await self.tip(branch) == expected:
+            # Only a branch of our own is brought up to the tested merge.
+            if self._desk.is_ours(self._pull) and len(self._heads) == 1:
+                moved = await super().advance(self._pull.branch, new, self._pull.head)
+                self._heads += [new] * moved
+            if new in self._heads and await forge.fast_forward(self._pull.number, new):
+                return True
         return await super().advance(branch, new, expected)
+
+    async def _require_standing(self) -> None:
+        """The tests took their time, and people may have changed their minds."""
+        forge, number = self._desk.forge, self._pull.number
+        pull, talk = await forge.pull(number), await Conversation.read(forge, number)
+        trust = Trust(forge, self._desk.runtime.settings.bot.name)
+        later = [each for each in talk.since(self._order.event) if each.at >= self._order.event.at]
+        if stop := await trust.last_stop(later):
+            raise SetupError(f"{stop.author.login} has stopped it.")
+        if not pull.open or pull.head not in self._heads or pull.base != self._pull.base:
+            raise SetupError("The pull request changed while it was tested.", "Repeat the order.")
 
 
 def _require_seen(talk: Conversation, pull: Pull, order: Order) -> None:
@@ -61,7 +74,7 @@ async def merge(desk: Desk, talk: Conversation, pull: Pull, order: Order) -> str
     async with desk.runtime.sites.open(mirror, target) as site:
         queue = MergeQueue(
             site,
-            _Base(desk, mirror, pull, await desk.forge.git_header()),
+            _Base(desk, mirror, await desk.forge.git_header(), pull, order),
             pull.base,
             (settings.commit.name, settings.commit.email),
             [name] if talk.ledger.approved == pull.head else [],

@@ -42,9 +42,10 @@ def progress(run: Run, name: str, failures: int, parked: bool) -> str:
     if run.state == State.DONE:
         opened = f"Opened {run.pull_request}" if run.pull_request else inert(run.reason or "")
         return f"**Done.** {opened}\n\n{spent}"
-    parts = [f"**{_STOPS[run.state]}.** {inert(run.reason or '')}"]
-    if run.pull_request:
-        parts.append(f"The work so far is in {run.pull_request}")
+    said = inert(_needs(run))
+    if run.pull_request and run.state == State.ESCALATED and not run.request.into:
+        said = f"The work so far, and what it needs, is in {run.pull_request}"
+    parts = [f"**{_STOPS[run.state]}.**", said]
     if parked:
         parts.append(
             f"Parked after {failures} failed attempts. Edit the issue, comment on it or label it "
@@ -62,11 +63,11 @@ def pull_title(run: Run) -> str:
 
 def pull_body(run: Run, name: str, link: str | None, template: str, draft: bool) -> str:
     parts = [f"Fixes {link}"] if link else []
+    needs = _needs(run) if draft else ""
     if draft:
-        needs = run.question.text if run.question else run.reason
-        parts.append(f"**This draft needs a person.**\n\n{inert(needs or '')}")
+        parts.append(f"**This draft needs a person.**\n\n{inert(needs)}")
         parts.append(f"Say `@{name} approve` to go on, or review it to ask for changes.")
-    parts.append(fill(template, _account(run), _evidence(run.judgement)))
+    parts.append(fill(template, _account(run), _evidence(run.judgement, told=needs)))
     spend = run.progress.spend
     unpriced = " and calls of unknown price" if spend.unpriced_calls else ""
     parts.append(
@@ -88,21 +89,25 @@ def note(finding: Finding) -> str:
     return f"**{finding.weight}**: {one_line(finding.message)}"
 
 
+def _needs(run: Run) -> str:
+    return run.question.text if run.question else run.reason or ""
+
+
 def _account(run: Run) -> str:
     return "\n\n".join(inert(job.summary) for job in run.jobs[:MAX_ITEMS] if job.summary)
 
 
-def _evidence(judgement: Judgement) -> str:
+def _evidence(judgement: Judgement, told: str = "") -> str:
+    """Findings that `told` has given already are not repeated."""
     tests = _items(map(code, judgement.proof.fail_to_pass))
     proof = f"These tests fail without the change and pass with it:\n\n{tests}"
-    findings = _items(map(note, judgement.findings))
+    findings = _items(note(each) for each in judgement.findings if each.message not in told)
     gate = f"The gate ran {counted(judgement.tests_run, 'test')}"
-    return "\n\n".join(
-        [
-            proof if tests else "Unproven: no test fails without the change.",
-            f"{gate} and found:\n\n{findings}" if findings else f"{gate}, with no findings.",
-        ]
-    )
+    if findings:
+        gate += f" and found:\n\n{findings}"
+    else:
+        gate += "." if judgement.findings else ", with no findings."
+    return f"{proof if tests else 'Unproven: no test fails without the change.'}\n\n{gate}"
 
 
 def _items(items: Iterable[str]) -> str:

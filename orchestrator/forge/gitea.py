@@ -23,6 +23,7 @@ REVISION = re.compile(r'<strong>(?P<login>[\w.-]+).*datetime="(?P<at>[^"]+)"', r
 class Gitea(RestForge):
     PAGE: ClassVar[Mapping[str, int]] = {"limit": 100}
     CREATOR = "created_by"
+    notices_merges = False
 
     def __init__(self, api: Api, repository: Any, me: str, token: str) -> None:
         super().__init__(api, repository, me)
@@ -97,12 +98,11 @@ class Gitea(RestForge):
         title = re.sub(r"^(WIP:|\[WIP\])\s*", "", pull.title, flags=re.IGNORECASE)
         await self.api.send("PATCH", f"{self.root}/pulls/{pull.number}", {"title": title})
 
-    async def fast_forward(self, pull: Pull) -> bool:
-        # Gitea does not take a push for a merge, and so would close no issue.
-        fields = {"Do": "fast-forward-only", "head_commit_id": pull.head}
+    async def fast_forward(self, number: int, head: str) -> bool:
+        fields = {"Do": "fast-forward-only", "head_commit_id": head}
         for _ in range(MERGE_TRIES):
             try:
-                await self.api.send("POST", f"{self.root}/pulls/{pull.number}/merge", fields)
+                await self.api.send("POST", f"{self.root}/pulls/{number}/merge", fields)
             except Refused as refusal:
                 # For a moment after each push, it is still checking the pull request.
                 if not re.search("try again later|head out of date", refusal.text):

@@ -35,6 +35,7 @@ Credential = Auth.Token | Auth.AppInstallationAuth
 class GitHub(RestForge):
     PAGE: ClassVar[Mapping[str, int]] = {"per_page": 100}
     CREATOR = "creator"
+    notices_merges = True
 
     def __init__(self, api: Api, repository: Any, me: str, auth: Credential) -> None:
         super().__init__(api, repository, me)
@@ -111,7 +112,7 @@ class GitHub(RestForge):
         data = await self.api.get(f"{self.root}/pulls/{pull.number}")
         await _graphql(self.api, READY, id=data["node_id"])
 
-    async def fast_forward(self, pull: Pull) -> bool:
+    async def fast_forward(self, number: int, head: str) -> bool:
         return False  # Each of its ways to merge makes a commit that nobody has tested.
 
     async def mark_merged(self, pull: Pull, commit: str) -> None:

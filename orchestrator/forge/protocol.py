@@ -25,6 +25,8 @@ class Forge(Protocol):
     repository: Repository
     me: str
     """The login that our comments appear under."""
+    notices_merges: bool
+    """Whether a pull request counts as merged once its head is pushed to its base."""
 
     def rationed(self, total: int) -> AbstractContextManager[None]:
         """Raise `OutOfRequests` rather than pass `total` requests, counted from connecting or
@@ -75,8 +77,8 @@ class Forge(Protocol):
 
     async def mark_ready(self, pull: Pull) -> None: ...
 
-    async def fast_forward(self, pull: Pull) -> bool:
-        """Have the forge move the base to exactly the head. False if that takes a push."""
+    async def fast_forward(self, number: int, head: str) -> bool:
+        """Have the forge move a pull request's base to exactly its head. False if it will not."""
 
     async def mark_merged(self, pull: Pull, commit: str) -> None:
         """Tell the forge that the base branch now holds the pull request."""

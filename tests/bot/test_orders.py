@@ -1,13 +1,14 @@
 """`fix --pr`, and what the bot does with orders, reviews, red CI and forks."""
 
 import json
+import threading
 
 import pytest
 
 from tests.bot.operator import FOLLOW_UP
 from tests.forge.hosted import LABEL, Hosted
 from tests.repos import CALC, CALC_FIX
-from tests.scenarios.harness import CHECK, FIX, bash, finish, write
+from tests.scenarios.harness import CHECK, FIX, bash, finish, until, write
 from tests.servers.github import APP
 
 TEMPLATE = "## What\n<!-- Say what. -->\n\n## Testing\n\n## Checklist\n- [ ] I read the guide\n"
@@ -131,6 +132,29 @@ def test_serve_stops_a_run_on_stop_and_when_its_issue_is_closed(github, on, play
     bot.serve(interrupt)
 
     assert (len(play.calls()), github.pulls()) == (2, [])
+
+
+@pytest.mark.parametrize("change", ["stop", "push"])
+def test_nothing_lands_if_people_change_their_minds_during_the_tests(github, on, tmp_path, change):
+    bot, number = on(github), github.pull("change", CALC_FIX)
+    bot.set(bot__verify_pulls=False)
+    started, go, main = tmp_path / "started", tmp_path / "go", github.fetch()["main"]
+    waiting = f"touch {started}; until [ -e {go} ]; do sleep 0.05; done"
+    bot.flags = ["--check", f"{waiting}; {bot.cli.check}", "--no-sandbox"]
+
+    def meanwhile():
+        until(started.exists)
+        if change == "stop":
+            github.comment(number, "@mergewright stop")
+        else:
+            github.add_commit("change", {"README": "One more thing."})
+        go.touch()
+
+    threading.Thread(target=meanwhile, daemon=True).start()
+    bot.order(number, "merge")
+
+    assert "`merge` was not carried out" in github.said(number)[0]
+    assert github.fetch()["main"] == main
 
 
 @pytest.mark.needs("bwrap")

@@ -60,9 +60,10 @@ class GiteaServer:
         self.api_url = f"{self.url}/api/v1"
         config = self.folder / "app.ini"
         config.write_text(CONFIG.format(folder=self.folder, port=port))
+        thrifty = {"GOMAXPROCS": "1", "GOGC": "800"}
         self._spawn = {
             "cwd": self.folder,
-            "env": {"PATH": os.environ["PATH"], "HOME": str(self.folder), "USER": "git"},
+            "env": {"PATH": os.environ["PATH"], "HOME": str(self.folder), "USER": "git"} | thrifty,
             "stdout": (self.folder / "log").open("w"),
             "stderr": subprocess.STDOUT,
         }
