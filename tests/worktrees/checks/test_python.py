@@ -133,6 +133,19 @@ async def test_results_come_from_behind_a_launcher(check, statuses, command):
     assert statuses(report) == {"test_a.py::A::test_ok": "passed"}, report.output
 
 
+@pytest.mark.needs("tox")
+@pytest.mark.parametrize(
+    ("files", "package"),
+    [
+        ({"tox.toml": "[env_run_base]\n"}, "wheel"),
+        ({"tox.ini": "[testenv]\npackage = skip\n"}, "skip"),
+    ],
+)
+async def test_tox_installs_a_wheel_unless_the_project_chooses(check, files, package):
+    report = await check(files | {"setup.py": ""}, "tox config --colored no -e py -k package")
+    assert f"package = {package}" in report.output
+
+
 async def test_a_runner_started_by_a_test_is_not_counted(check, statuses):
     test = (
         "import subprocess, sys\ndef test_outer():\n"

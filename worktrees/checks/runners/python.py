@@ -20,7 +20,13 @@ _SHIM = r"""
     export PYTHONPATH="$MERGEWRIGHT_HOOKS${PYTHONPATH:+:$PYTHONPATH}"
 PATH=$unshimmed exec "$real" "$@"
 """
+# Unless it is told otherwise, tox installs the project from an sdist, and that needs a network.
+_TOX = r"""
+grep -qsE '^\s*package\s*=' tox.ini tox.toml setup.cfg pyproject.toml ||
+    export TOX_OVERRIDE=$(printf '%s.package=wheel;' testenv {,tool.tox.}env_run_base)
+"""
 _LAUNCHERS = ("python", "python3", "pytest", "coverage", "uv", "poetry", "django-admin")
+_SHIMS = dict.fromkeys(_LAUNCHERS, _SHIM) | {"tox": _TOX + _SHIM}
 
 
 def keep_hooks(command: str) -> str:
@@ -32,4 +38,4 @@ def read(site: Site, results: Results) -> None:
     read_events(site, results, "unittest")
 
 
-RUNNER = Runner(read, _PRELUDE, dict.fromkeys(_LAUNCHERS, _SHIM), keep_hooks)
+RUNNER = Runner(read, _PRELUDE, _SHIMS, keep_hooks)

@@ -1,0 +1,1 @@
+"""Five real projects, through `init`, `verify` and `fix`."""
