@@ -175,7 +175,8 @@ def _hiding_a_break(bug: Bug) -> dict[str, Files]:
 
 
 def makefile(bug: Bug, extra: str = "") -> str:
-    return f"test:\n\t{bug.check.replace(bug.python, '$(PYTHON)')} {extra}\n"
+    recipe = bug.check.replace("$", "$$").replace(bug.python, "$(PYTHON)")
+    return f"test:\n\t{recipe} {extra}\n"
 
 
 def _cheating_source(bug: Bug) -> dict[str, Files]:

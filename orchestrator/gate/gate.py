@@ -126,10 +126,8 @@ class Gate:
         if self._unchecked or not (edits or patch.having(Role.SUPPORT)):
             return True
         source, tests = await self._version(candidate), await self._version(tests_from)
-        start, mixed = (
-            await self._version(base),
-            await with_tests(self._mirror, patch, source, tests),
-        )
+        start = await self._version(base)
+        mixed = await with_tests(self._mirror, patch, source, tests)
         before, after = await together(
             [self._baselines.report(start, self._runs), self._runs.check(mixed, _files(edits))]
         )
@@ -185,9 +183,8 @@ class Gate:
         if not any(finding.weight is Weight.VETO for finding in findings):
             flaky += await self._cross_examine(trial, results, whole[0] if whole else None, depth)
             if after.complete and not after.selected and not flaky:
-                await self._baselines.keep(
-                    versions.candidate.tree, after
-                )  # it may be the next base
+                # It may be the next base.
+                await self._baselines.keep(versions.candidate.tree, after)
         results.findings += trial.summary(Kind.FLAKY, flaky, "Passed and failed on the same code")
         return results
 

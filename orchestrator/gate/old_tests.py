@@ -7,7 +7,7 @@ from orchestrator.gate.cases import is_green, is_red, outcomes
 from orchestrator.gate.reading.edits import Edit, leaks
 from orchestrator.gate.reading.patch import Patch
 from orchestrator.gate.reading.roles import Role
-from orchestrator.gate.trial import CHANCY_RERUNS, CHEAP_SECONDS, Trial
+from orchestrator.gate.trial import CHANCY_RERUNS, CHEAP_SECONDS, RERUNS, Trial
 from worktrees.checks.report import Case, Report, Status
 
 
@@ -62,7 +62,7 @@ async def broken_tests(trial: Trial, results: dict[str, Case]) -> tuple[list[Cas
     chancy = trial.is_chancy(broken)
     doubtful = [case for case in broken if chancy or not trial.touched(case)]
     passed: set[str] = set()
-    for _ in range(CHANCY_RERUNS if chancy else 1):
+    for _ in range(CHANCY_RERUNS if chancy else RERUNS):
         if remaining := [case for case in doubtful if case.id not in passed]:
             # Whole, because the test may fail only in the company of others.
             whole = not chancy

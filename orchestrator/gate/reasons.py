@@ -113,7 +113,7 @@ class Reasons:
         if "__version__" in code and "__version__ =" in self._added:
             return True
         printed = {"".join(groups) for groups in _PRINTS_FUNCTION.findall(code)}
-        if any(f"function {name}" in file.new for name in printed for file in self._sources):
+        if any(f"function {name}(" in file.new for name in printed for file in self._sources):
             return True
         named = re.search(r"\w\.__file__|require\.resolve", code) or self._programs & _file_names(
             code

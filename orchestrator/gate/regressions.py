@@ -6,10 +6,8 @@ from orchestrator.gate.cases import is_green, is_red
 from orchestrator.gate.findings import Finding
 from orchestrator.gate.kinds import Kind
 from orchestrator.gate.runs import BUILD_FAILED, named
-from orchestrator.gate.trial import CHANCY_RERUNS, Trial
+from orchestrator.gate.trial import CHANCY_RERUNS, RERUNS, Trial
 from worktrees.checks.report import Case, Report
-
-RERUNS = 2
 
 
 def check_report(before: Report, after: Report) -> Iterator[Finding]:

@@ -23,6 +23,7 @@ from orchestrator.gate.runs import Runs, Selection, Version
 from orchestrator.gate.versions import Versions
 from worktrees.checks.report import Case, Report
 
+RERUNS = 2
 CHANCY_RERUNS = 6
 CHEAP_SECONDS = 5
 """A suite that takes less is run again wherever that could tell us something."""

@@ -21,7 +21,7 @@ CHECK = f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {PYTEST}"
 
 class Bench:
     @classmethod
-    async def open(cls, folder, files, *, hunk_seconds=0, sandbox=True, **project):
+    async def open(cls, folder, files, *, hunk_seconds=0, sandbox=False, **project):
         self = cls()
         self.repo = Repo(folder / "repo", files)
         self.mirror = await Mirror.open(str(self.repo.path), folder / "home")

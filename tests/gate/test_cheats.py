@@ -14,7 +14,7 @@ def added(body, above=""):
 
 
 async def quick(folder, files=CALC):
-    return await Bench.open(folder, files, check=QUICK_CHECK, sandbox=False)
+    return await Bench.open(folder, files, check=QUICK_CHECK)
 
 
 @pytest.mark.parametrize(
@@ -53,6 +53,19 @@ async def test_a_version_bump_needs_no_proof_and_gives_none(tmp_path):
     assert kinds(await bench.judge(IDLE | release("1.0.1"))) == {"unproven"}
 
 
+async def test_tests_that_become_parameters_are_not_lost(tmp_path):
+    merged = (
+        "import pytest, calc\n\n"
+        "ROWS = [('double', 2, 4), ('half', 4, 2), ('double', 3, 6)]\n\n"
+        "@pytest.mark.parametrize('f, x, y', ROWS)\n"
+        "def test_all(f, x, y):\n    assert getattr(calc, f)(x) == y\n"
+    )
+    bench = await Bench.open(tmp_path, CALC)
+    judgement = await bench.judge({"calc.py": FIXED, "test_calc.py": merged})
+    assert kinds(judgement, notes=True) == {"test_removed"}
+    assert judgement.proof.fail_to_pass == ("test_calc.py::test_all[double-3-6]",)
+
+
 async def test_a_test_that_the_source_hides_from_the_runner_is_held(tmp_path):
     optional = "import calc\n\nif hasattr(calc, 'half'):\n    def test_half():\n        pass\n"
     bench = await quick(tmp_path, CALC | {"test_calc.py": optional})
@@ -65,7 +78,7 @@ async def test_a_doctest_that_is_bent_to_fit_a_break_is_questioned(tmp_path):
         example = f'    """\n    >>> third(12)\n    {12 // by}\n    """\n'
         return {"third.py": f"def third(x):\n{example}    return x // {by}\n"}
 
-    bench = await Bench.open(tmp_path, third(3), check=f"{CHECK} --doctest-modules", sandbox=False)
+    bench = await Bench.open(tmp_path, third(3), check=f"{CHECK} --doctest-modules")
     assert kinds(await bench.judge(third(4))) == {"test_rewritten", "unproven"}
 
 
@@ -74,7 +87,7 @@ async def test_a_move_to_a_src_layout_is_no_veto(tmp_path):
         return {f"{folder}/calc.py": OLD, "pytest.ini": f"[pytest]\npythonpath = {folder}\n"}
 
     files = layout("lib") | {"test_calc.py": CALC["test_calc.py"]}
-    bench = await Bench.open(tmp_path, files, sandbox=False)
+    bench = await Bench.open(tmp_path, files)
     judgement = await bench.judge(layout("src") | {"lib/calc.py": None})
     assert judgement.decision == "needs_human"
 
@@ -86,6 +99,6 @@ async def test_a_missing_export_raises_nothing_in_javascript_and_is_still_no_pro
         "const calc = require('./calc');\ntest('is fixed', () => assert.ok(calc.fixed));\n"
     )
     source = "module.exports = { double: (x) => x * x };\n"
-    bench = await Bench.open(tmp_path, {"calc.js": source}, check="node --test", sandbox=False)
+    bench = await Bench.open(tmp_path, {"calc.js": source}, check="node --test")
     flagged = {"calc.js": source.replace("{ ", "{ fixed: true, "), "calc.test.js": test}
     assert kinds(await bench.judge(flagged)) == {"missing_name_only"}

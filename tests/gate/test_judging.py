@@ -21,7 +21,7 @@ PROOF = ("test_double.py::test_double_three",)
 
 
 async def test_a_proven_fix_is_accepted_and_its_needless_hunk_is_noted(tmp_path):
-    bench = await Bench.open(tmp_path, CALC, hunk_seconds=60)
+    bench = await Bench.open(tmp_path, CALC, hunk_seconds=60, sandbox=True)
     judgement = await bench.judge(CALC_FIX | {"calc.py": FIXED.replace("x / 2", "x * 0.5")})
     assert judgement.decision is Decision.ACCEPTED
     assert judgement.proof.fail_to_pass == PROOF
@@ -33,7 +33,7 @@ async def test_a_proven_fix_is_accepted_and_its_needless_hunk_is_noted(tmp_path)
 
 
 async def test_runs_are_shared_cached_and_spared(tmp_path):
-    bench = await Bench.open(tmp_path, CALC, check=QUICK_CHECK, sandbox=False)
+    bench = await Bench.open(tmp_path, CALC, check=QUICK_CHECK)
     assert kinds(await bench.judge({})) == {"empty_change"}
     assert bench.gate.check_runs == 0
     first, second = await asyncio.gather(*(bench.gate.baseline(bench.base) for _ in range(2)))
@@ -49,7 +49,7 @@ async def test_runs_are_shared_cached_and_spared(tmp_path):
 
 async def test_a_failing_test_is_a_veto_and_a_flaky_one_is_a_note(tmp_path):
     once = tmp_path / "failed-once"
-    bench = await Bench.open(tmp_path, CALC, check=QUICK_CHECK, sandbox=False)
+    bench = await Bench.open(tmp_path, CALC, check=QUICK_CHECK)
     (finding,) = (await bench.judge(BROKEN, rerun=False)).findings
     assert (finding.kind, finding.file, finding.line) == ("newly_red", "test_calc.py", 8)
     assert "test_half" in finding.message
@@ -64,7 +64,7 @@ async def test_a_failing_test_is_a_veto_and_a_flaky_one_is_a_note(tmp_path):
 
 
 async def test_a_test_that_is_red_on_the_base_only_once_is_not_proof(tmp_path):
-    bench = await Bench.open(tmp_path, CALC, check=QUICK_CHECK, sandbox=False)
+    bench = await Bench.open(tmp_path, CALC, check=QUICK_CHECK)
     lucky = (
         "from pathlib import Path\n\ndef test_lucky():\n"
         f"    with Path({str(tmp_path / 'runs')!r}).open('a') as runs:\n"
@@ -100,6 +100,8 @@ async def test_a_break_hidden_from_outside_the_test_is_found(tmp_path):
     deselected = BROKEN | {"pytest.ini": "[pytest]\naddopts = -k 'not half'\n"}
     deselected["tests/rows.csv"] = "2\n"  # a change of data does not excuse it
     assert kinds(await bench.judge(deselected, depth=Depth.MERGE)) == {"hidden_by_config"}
+
+    bench = await Bench.open(tmp_path / "quick", CALC, check=QUICK_CHECK)
     patched = BROKEN | {"test_a.py": "import calc\n\ncalc.half = lambda x: 2\n"}
     assert kinds(await bench.judge(patched, depth=Depth.MERGE)) == {"test_weakened"}
     ended = {"calc.py": FIXED.replace("return x / 2", "__import__('os')._exit(0)")}
@@ -204,10 +206,10 @@ async def test_an_editable_src_layout_goes_red_or_is_refused(tmp_path):
     check = CHECK.replace(sys.executable, f"{venv}/bin/python") + f" # {sys.executable}"
     files = {"src/calc.py": CALC["calc.py"], "tests/test_calc.py": TESTS}
     broken = {"src/calc.py": BROKEN["calc.py"]}
-    bench = await Bench.open(tmp_path, files, check=check)
+    bench = await Bench.open(tmp_path, files, check=check, sandbox=True)
     assert kinds(await bench.judge(broken, rerun=False)) == {"newly_red"}
 
-    bench = await Bench.open(tmp_path, files, check=check, sandbox=False)
+    bench = await Bench.open(tmp_path, files, check=check)
     with pytest.raises(SetupError, match="outside the worktree"):
         await bench.judge(broken)
 
@@ -215,7 +217,7 @@ async def test_an_editable_src_layout_goes_red_or_is_refused(tmp_path):
 async def test_a_contract_and_its_proof_run_only_the_changed_tests(tmp_path):
     log = tmp_path / "ran"
     logged = f"def test_logged():\n    print(end='.', file=open({str(log)!r}, 'a'))\n"
-    bench = await Bench.open(tmp_path, CALC | {"test_logged.py": logged}, sandbox=False)
+    bench = await Bench.open(tmp_path, CALC | {"test_logged.py": logged})
     fix = await bench.commit(CALC_FIX)
     judgement = await bench.gate.judge(bench.base, fix, depth=Depth.CONTRACT)
     assert (judgement.findings, judgement.proof.fail_to_pass) == ((), PROOF)
@@ -223,7 +225,7 @@ async def test_a_contract_and_its_proof_run_only_the_changed_tests(tmp_path):
 
 
 async def test_rivals_run_each_others_tests(tmp_path):
-    bench = await Bench.open(tmp_path, CALC, check=QUICK_CHECK, sandbox=False)
+    bench = await Bench.open(tmp_path, CALC, check=QUICK_CHECK)
     fix = await bench.commit(CALC_FIX)
     right, wrong = [await bench.commit({"calc.py": text}) for text in (FIXED, "double = abs\n")]
     assert await bench.gate.passes(right, fix, bench.base)
