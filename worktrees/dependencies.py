@@ -16,8 +16,8 @@ NATIVE_SOURCES = ("*.[ch]", "*.[ch]pp", "*.cc", "*.pyx", "*.px[di]")
 _FOLDERS = ("node_modules", ".tox", ".nox", ".pixi", "__pypackages__")
 # What an editable install leaves among the sources.
 _PRODUCTS = ("*.egg-info", "*.so", "*.dylib", "_version.py", "version.py", "__version__.py")
-# Yarn's module map, and what tells a version manager which toolchain to use.
-_CHOICES = (".pnp.*", ".python-version", ".tool-versions", ".ruby-version")
+# What decides the versions of packages and of the toolchain.
+_CHOICES = (".pnp.*", "Cargo.lock", ".python-version", ".tool-versions", ".ruby-version")
 _IGNORED_FOLDERS = ("vendor", "**/vendor/bundle/", "**/.yarn/cache/", "**/.yarn/unplugged/")
 
 

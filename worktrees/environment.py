@@ -60,7 +60,8 @@ def setup_variables(options: SandboxOptions, *, trusted: bool) -> dict[str, str]
     # An address with an @ holds a password, which only the operator may choose to pass on.
     public = {name: value for name, value in _inherit(_NETWORK).items() if "@" not in value}
     granted = _inherit(options.setup_variables) if trusted else {}
-    return public | _inherit(CERTIFICATES) | granted
+    # No later command can keep bytecode, so each would compile every package that it imports.
+    return {"UV_COMPILE_BYTECODE": "1"} | public | _inherit(CERTIFICATES) | granted
 
 
 def rustup_home() -> Path:

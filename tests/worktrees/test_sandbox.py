@@ -62,6 +62,28 @@ async def test_no_command_sees_the_key_or_the_users_untracked_files(
 
 
 @bubblewrap
+async def test_toolchains_are_found_wherever_they_live(repo, open_pool, tmp_path, sh, monkeypatch):
+    user, nvm = tmp_path / "user", tmp_path / "user/.nvm/versions/node/v20"
+    program(nvm / "lib/node_modules/npm/cli", "echo nvm")
+    (nvm / "bin").mkdir()
+    (nvm / "bin/npm").symlink_to("../lib/node_modules/npm/cli")
+    program(user / "envs/a/bin/tool", "echo home")
+    program(tmp_path / "beside/bin/tool", "echo beside")
+    program(repo.path / ".direnv/py/bin/tool", "echo ignored")
+    program(tmp_path / "real/bin/python", "echo linked")
+    program(tmp_path / "real/bin/script", f"{tmp_path}/real/bin/python")
+    (tmp_path / "real/pyvenv.cfg").touch()
+    (repo.path / ".venv").symlink_to(tmp_path / "real")
+    repo.commit({".gitignore": ".venv\n.direnv/\n"})
+    monkeypatch.setenv("HOME", str(user))
+    put_on_path(monkeypatch, nvm / "bin")
+    check = "npm; $HOME/envs/a/bin/tool; ../beside/bin/tool; .direnv/py/bin/tool; script"
+    pool = await open_pool(repo, check=check)
+    async with pool.lease(pool.base) as worktree:
+        assert (await sh(worktree, check)).split() == ["nvm", "home", "beside", "ignored", "linked"]
+
+
+@bubblewrap
 async def test_only_named_ports_and_sockets_are_reachable(repo, open_pool, sh):
     async def greet(reader, writer):
         writer.write(b"hello " + await reader.readline())
