@@ -4,6 +4,7 @@ import time
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import count, pairwise
 from pathlib import Path
 
 from orchestrator.state import ACTIVE, JobState, State
@@ -13,6 +14,9 @@ from tests.scenarios.harness import Play, bash, contract, finish, plan, until, v
 from tests.servers.messages import MessagesServer, together
 
 PHASES = ("planning", "work", "gate", "review", "merge")
+# Work and gates take turns, so neither comes after the other.
+_AFTER = {phase: set(PHASES[at + 1 :]) for at, phase in enumerate(PHASES)}
+_AFTER["work"].remove("gate")
 _PROJECT = {
     ".gitignore": "__pycache__/\n",
     "check.py": Path(__file__).parents[1].joinpath("quick_check.py").read_text(),
@@ -77,14 +81,14 @@ class Soak:
 
     def broken(self, phases, *, sandbox=True):
         """Aim one kill at a random moment of each of these phases, and resume after each."""
-        story = self._play(sorted(phases, key=PHASES.index), sandbox)
+        story = self._play(self._aims(list(phases)), sandbox)
         if story.tree != self.unbroken.tree:
             story.faults.append("The tree is not that of the unbroken run.")
         if story.calls != self.unbroken.calls:
             story.faults.append(f"Other model calls: {story.calls ^ self.unbroken.calls}")
         return story
 
-    def _play(self, phases, sandbox):
+    def _play(self, aims, sandbox):
         self._count += 1
         folder, story = self._folder / str(self._count), Story()
         repo = Repo(folder / "repo", _PROJECT)
@@ -94,10 +98,10 @@ class Soak:
             MessagesServer(_script(), latency=0.1) as model,
             Machine(folder / "home", repo, model.url) as machine,
         ):
-            for life, aim in enumerate([*phases, None]):
+            for life in count():
                 machine.variables["ANTHROPIC_API_KEY"] = f"sk-ant-life-{life}"
                 process = machine.start(*command, "--json")
-                killed = self._watch(machine, process, aim, story)
+                killed = _kill_at_the_next_aim(machine, process, aims, story)
                 with suppress(AssertionError):
                     until(lambda: not processes_in(folder))
                 story.faults += [f"Left behind: {line}" for line in processes_in(folder)]
@@ -114,28 +118,38 @@ class Soak:
         _count_repeats(model.calls, story)
         return story
 
-    def _watch(self, machine, process, aim, story):
-        """Kill the process once the run has spent a random share of the usual time in `aim`."""
-        wait = aim and self._random.random() * self.unbroken.seconds[aim]
-        before, last = None, time.monotonic()
-        while process.alive:
-            time.sleep(0.03)
-            runs = machine.runs()
-            phase, now = phase_of(runs[0]) if runs else None, time.monotonic()
-            spent, last = now - last, now
-            story.seconds[phase] += spent
-            if phase is None or aim is None:
-                continue
-            before = before or phase
-            wait -= spent if phase == aim else 0
-            # Work and gates alternate, so only a later phase means that the moment has passed.
-            passed = PHASES.index(phase) > max(PHASES.index(aim), 2 if aim == "work" else 0)
-            if (phase == aim and wait <= 0) or (passed and phase != before):
+    def _aims(self, phases):
+        """Each kill's phase, with how long to let the run go on in it since the last kill."""
+        usual, chance, aims = self.unbroken.seconds, self._random, []
+        for phase in PHASES:
+            moments = sorted(chance.uniform(0, usual[phase]) for _ in range(phases.count(phase)))
+            for earlier, moment in pairwise([0, *moments]):
+                # After a kill in this same phase, the restart itself is sometimes hit too.
+                restart = chance.uniform(0, 2 * usual["starting"]) if earlier else 0
+                aims.append([phase, moment - earlier + restart])
+        return aims
+
+
+def _kill_at_the_next_aim(machine, process, aims, story):
+    """False if the run ended first. An aim that the run has gone past is dropped."""
+    last = time.monotonic()
+    while process.alive:
+        time.sleep(0.03)
+        runs = machine.runs()
+        phase, now = phase_of(runs[0]) if runs else "starting", time.monotonic()
+        spent, last = now - last, now
+        story.seconds[phase] += spent
+        while aims and phase in _AFTER[aims[0][0]]:
+            del aims[0]
+        if aims and phase == aims[0][0]:
+            aims[0][1] -= spent
+            if aims[0][1] <= 0:
+                del aims[0]
                 process.kill()
                 if fell := phase_of(machine.runs()[0]):
                     story.kills[fell] += 1
                 return bool(fell)
-        return False
+    return False
 
 
 def _count_repeats(calls, story):

@@ -20,11 +20,12 @@ def busy(tmp_path):
 
 
 @pytest.mark.needs("bwrap")
-def test_a_run_that_is_killed_in_every_phase_ends_as_an_unbroken_one(tmp_path):
-    story = Soak(tmp_path, random.Random(5)).broken(PHASES)
-
-    assert story.faults == []
-    assert story.kills.total() >= 3
+def test_a_run_that_is_killed_at_random_moments_ends_as_an_unbroken_one(tmp_path):
+    soak, kills = Soak(tmp_path, random.Random(5)), 0
+    while kills < 3:  # A run that goes faster than the unbroken one escapes some.
+        story = soak.broken(PHASES)
+        assert story.faults == []
+        kills += story.kills.total()
 
 
 def test_a_command_that_is_killed_halfway_is_applied_once(cli, machine, play, repo, tmp_path):
