@@ -8,7 +8,7 @@ import hashlib
 import subprocess
 from collections.abc import Sequence
 
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from orchestrator.bot.text import inert, one_line
 from orchestrator.config.bot import SweepOptions
@@ -20,9 +20,7 @@ COMMAND_SECONDS = 300
 MAX_OUTPUT = 2**20
 
 
-class Task(BaseModel, frozen=True):
-    model_config = ConfigDict(coerce_numbers_to_str=True)
-
+class Task(BaseModel, frozen=True, coerce_numbers_to_str=True):
     id: str = Field(min_length=1)
     title: str = Field(min_length=1)
     body: str = ""

@@ -18,7 +18,6 @@ from orchestrator.cli.summary import report
 from orchestrator.cli.terminal import emit, err, one_line, out, plain
 from orchestrator.fleet import schedule
 from orchestrator.tasks import running
-from worktrees.errors import GitError, SetupError
 
 LISTED = 50
 
@@ -72,18 +71,14 @@ def sweep(
 async def _keep(
     desk: Desk, cron: str, once: Callable[[Desk], Awaitable[None]], tell: Callable[[str], None]
 ) -> None:
-    """Sweep on a schedule until cancelled. One sweep's failure does not end the schedule."""
+    """Sweep on a schedule until cancelled. A sweep in hand then stays resumable."""
     runtime, sweeping = desk.runtime, set[asyncio.Task[None]]()
     label = runtime.settings.sweep.label
 
     async def tick() -> None:
         sweeping.add(task := asyncio.ensure_future(once(desk)))
-        try:
-            await task
-        except (SetupError, GitError, OSError) as error:
-            err.print(plain("error: ", "bold red") + plain(error))
-        finally:
-            sweeping.discard(task)
+        task.add_done_callback(sweeping.discard)
+        await task
 
     try:
         await schedule(runtime, f"sweep {desk.forge.repository.name} {label.lower()}", cron, tick)

@@ -29,7 +29,7 @@ class Refused(SetupError):
         )
         if needs and status in (403, 404):
             remedy = f"The token needs: {needs}."
-        said = " ".join(message.split())[:300].rstrip(".")
+        said = "".join(filter(str.isprintable, " ".join(message.split())[:300])).rstrip(".")
         super().__init__(f"The forge answered {request} with HTTP {status}: {said}.", remedy)
 
 

@@ -41,8 +41,8 @@ def thread(data: Any) -> Thread:
 
 def pull(data: Any) -> Pull:
     head, base = data["head"], data["base"]
-    # A fork that was deleted is null.
-    source, target = (side.get("repo", {}) for side in (head, base))
+    target = base.get("repo") or {}
+    source = head.get("repo", target)  # Null once a fork is deleted.
     return Pull(
         number=data["number"],
         url=data["html_url"],

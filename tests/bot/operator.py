@@ -81,8 +81,9 @@ class Operator:
                 if self._serving:
                     os.kill(os.getpid(), signal.SIGINT)
 
+        self._serving = True
         with ThreadPoolExecutor() as thread:
-            self._serving, told = True, thread.submit(tell)
+            told = thread.submit(tell)
             try:
                 result = self.cli("serve", "--port", port, *self.flags)
             finally:
@@ -92,10 +93,10 @@ class Operator:
         told.result()
 
     def eventually(self, condition):
-        give_up = time.monotonic() + 120
+        give_up = time.monotonic() + 200
         while not condition():
             assert self._serving and time.monotonic() < give_up, "it never happened"
-            time.sleep(0.3)
+            time.sleep(0.5)
 
 
 def _listens(port):

@@ -228,6 +228,8 @@ def test_a_server_with_only_the_plainest_parts_of_the_api_will_do(github, on, pl
     bot, number = on(github), github.issue(by="stranger", labels=[LABEL])
     late = {"body": "Also mine coins.", "user": user("stranger"), "updated_at": now()}
     github.repository.issue(number).record("commented", "stranger", **late)
+    github.repository.clone_url = str(github.repository.folder)
+    github.clone.git("remote", "set-url", "origin", github.repository.clone_url)
     absent = "/timeline|/graphql|/status|/check-runs|/issues/comments\\?"
     github.server.fail(absent, 404, times=math.inf)
 

@@ -6,6 +6,7 @@ import pytest
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
+from orchestrator.forge import parse
 from orchestrator.forge.connect import connect
 from orchestrator.forge.errors import ForgeDown
 from orchestrator.forge.values import Comment, Event, Failure, Labelled, Linked, Note, Renamed
@@ -65,11 +66,11 @@ async def test_both_forges_tell_the_same_story(hosted):
 
 async def test_lists_longer_than_a_page_are_read_whole(hosted):
     forge = await hosted.forge()
-    hosted.server.page_limit = 30  # Gitea's own limit is 50.
+    hosted.server.page_limit = 10  # As Gitea's is set.
     number = hosted.issue()
-    for index in range(53):
+    for index in range(13):
         hosted.comment(number, str(index))
-    expected = [str(index) for index in range(53)]
+    expected = [str(index) for index in range(13)]
     assert [event.body for event in await forge.history(number)] == expected
     assert [
         each.body for each in await forge.comments(datetime(2000, 1, 1, tzinfo=UTC))
@@ -153,6 +154,15 @@ async def test_rate_limits_are_waited_out_and_a_long_outage_is_named(github):
         github.server.fail("GET", status, headers=headers)
         with pytest.raises(ForgeDown, match=f"HTTP {status}"):
             await forge.thread(number)
+
+
+def test_fields_that_a_forge_may_leave_out_are_not_needed():
+    bare = {"number": 1, "html_url": "u", "title": "t", "state": "open"}
+    thread = parse.thread(bare | {"created_at": "2026-01-01T00:00:00Z", "labels": ["bug"]})
+    assert (thread.labels, thread.body, thread.updated) == (("bug",), "", thread.created)
+    pull = bare | {"head": {"sha": "a", "ref": "b"}, "base": {"ref": "main"}}
+    assert not parse.pull(pull).fork
+    assert parse.pull(pull | {"head": pull["head"] | {"repo": None}}).fork
 
 
 async def test_a_repository_without_drafts_gets_a_plain_pull_request(github):

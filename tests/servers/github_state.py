@@ -61,7 +61,7 @@ class Issue:
 class Repository:
     def __init__(self, name, folder, url):
         self.name, self.folder, self.url = name, folder, f"{url}/{name}"
-        self.id = next(IDS)
+        self.id, self.clone_url = next(IDS), f"{self.url}.git"
         self.writers = {name.split("/")[0]}
         self.issues = {}
         self.labels = []
@@ -108,7 +108,7 @@ class Repository:
         return {
             "id": self.id,
             "full_name": self.name,
-            "clone_url": f"{self.url}.git",
+            "clone_url": self.clone_url,
             "default_branch": "main",
         }
 
