@@ -15,6 +15,7 @@ from pydantic import BaseModel, ValidationError
 from orchestrator.gate.reading.edits import outline
 from orchestrator.gate.reading.patch import as_text
 from orchestrator.gate.runs import BUILD_FAILED, Runs, Version, named
+from worktrees import checks
 from worktrees.checks.layout import is_test_file
 from worktrees.checks.report import Report, Status
 from worktrees.errors import SetupError
@@ -30,8 +31,8 @@ _OWN_FAULT = re.compile(
     r"cannot import name .* \((?![^)]*(-packages|/lib/python))|NameError|: undefined: "
 )
 _INSTALL = (
-    "Install the project's dependencies where the check command finds them, or set `setup` and "
-    "`services` in mergewright.toml, or name the right command with --check."
+    "Install the project's dependencies where the check command finds them, or set `setup`, "
+    "`build` and `services` in mergewright.toml, or name the right command with --check."
 )
 
 
@@ -114,15 +115,20 @@ class Baselines:
 
 
 def _environment(pool: Pool) -> list[object]:
-    """Changes when the programs that the check names, or the packages beside them, do."""
-    words = (word for command in pool.project.check for word in re.findall(r"[\w./+-]+", command))
+    """Changes with the programs that the check names, the packages beside them, or our runners."""
+    words = {word for command in pool.project.check for word in re.findall(r"[\w./+-]+", command)}
+    checkout = pool.mirror.checkout
+    if checkout:
+        words = {str(checkout / word) if "/" in word else word for word in words}
     found = map(shutil.which, sorted({*words, "python3", "node"}))
     places = [Path(program) for program in found if program]
     prefixes = [program.parent.parent for program in places]
-    if checkout := pool.mirror.checkout:
+    if checkout:
         prefixes += (checkout / ".venv", checkout / "venv")
         places += (checkout / name for name in ("node_modules", *pool.project.ignored_files))
     places += (path for prefix in prefixes for path in prefix.glob("lib/python*/site-packages"))
+    ours = Path(checks.__file__).parent
+    places += sorted(path for part in ("hooks", "runners") for path in ours.glob(f"{part}/*.*"))
     return [pool.mounted, *((path, path.stat().st_mtime_ns) for path in places if path.exists())]
 
 
