@@ -78,13 +78,13 @@ async def gate_ref(site: Site, base: str, ref: str) -> Verification:
         else:
             commit = await mirror.commit(merged.tree, [base, commit], f"Merge {ref}")
     judgement = await site.gate.judge(base, commit)
-    findings += _excusing_new_packages(judgement.findings)
+    findings += excusing_new_packages(judgement.findings)
     findings.sort(key=lambda finding: list(Weight).index(finding.weight))
     judgement = judgement.model_copy(update={"findings": tuple(findings)})
     return Verification(base=base, commit=commit, judgement=judgement)
 
 
-def _excusing_new_packages(findings: tuple[Finding, ...]) -> list[Finding]:
+def excusing_new_packages(findings: tuple[Finding, ...]) -> list[Finding]:
     """Only the base's packages are installed, so a ref that adds one is untested and not wrong.
 
     Whatever lands a change keeps the veto, which no approval can lift.

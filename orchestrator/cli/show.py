@@ -12,9 +12,9 @@ from orchestrator.cli.execute import Exit, execute
 from orchestrator.cli.telling import tell
 from orchestrator.cli.terminal import emit, err, one_line, out, plain
 from orchestrator.config.settings import load_settings
-from orchestrator.insight.redaction import Redactor
 from orchestrator.insight.story import Story, read_story
 from orchestrator.insight.wording import clock
+from orchestrator.redaction import Redactor
 from orchestrator.reports import is_orphaned
 from orchestrator.state import ACTIVE, Activity, Run
 from orchestrator.store.store import Store

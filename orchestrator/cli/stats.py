@@ -1,5 +1,6 @@
 """`mergewright stats`."""
 
+import os
 import time
 from pathlib import Path
 from typing import Annotated
@@ -12,9 +13,9 @@ from orchestrator.cli.execute import Exit, execute
 from orchestrator.cli.terminal import emit, err, out, plain
 from orchestrator.config.limits import seconds
 from orchestrator.config.settings import load_settings
-from orchestrator.insight.redaction import Redactor
 from orchestrator.insight.stats import METRICS, Period, Report, Stats, report, working_model
 from orchestrator.insight.wording import dollars
+from orchestrator.redaction import Redactor
 from orchestrator.store.figures import read_figures
 from orchestrator.store.store import Store
 from worktrees.errors import SetupError
@@ -50,7 +51,7 @@ def stats(
         with Store(settings) as store:
             runs = await read_figures(store.database, redacted, _moment(since))
         if repo:
-            names = {_bare(redacted(repo)), _bare(str(Path(repo).expanduser().resolve()))}
+            names = {_bare(redacted(repo)), _bare(redacted(_checkout(repo)))}
             runs = [each for each in runs if _bare(each.repo) in names]
         if model:
             runs = [each for each in runs if working_model(each) == model]
@@ -68,6 +69,13 @@ def stats(
 
 def _bare(source: str) -> str:
     return source.rstrip("/").removesuffix(".git")
+
+
+def _checkout(source: str) -> str:
+    """Runs are stored under the top folder of a checkout, which `source` may be inside."""
+    path = Path(os.path.realpath(os.path.expanduser(source)))
+    folders = (path, *path.parents) if os.path.isdir(path) else ()
+    return str(next((each for each in folders if (each / ".git").exists()), path))
 
 
 def _moment(since: str | None) -> float:

@@ -17,8 +17,8 @@ from opentelemetry.sdk.trace.export import BatchSpanProcessor
 from opentelemetry.trace import Span, SpanKind, StatusCode, set_span_in_context
 
 from orchestrator.config.settings import Settings
-from orchestrator.insight.redaction import Redactor
 from orchestrator.insight.transcript import Conversation, Step, read_transcript
+from orchestrator.redaction import Redactor
 from orchestrator.state import ACTIVE, Run, State
 from orchestrator.store.runs import Event
 from orchestrator.store.store import Store

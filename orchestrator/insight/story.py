@@ -8,8 +8,8 @@ from typing import Any
 
 from orchestrator.gate.findings import Shift
 from orchestrator.insight.diff import FileDiff, parse_diff
-from orchestrator.insight.redaction import Redactor
 from orchestrator.insight.transcript import Conversation, read_transcript
+from orchestrator.redaction import Redactor
 from orchestrator.reports import is_orphaned, job_state, next_steps, run_object
 from orchestrator.state import ACTIVE, Hop, Job, JobState, Run, Spend, State
 from orchestrator.store.runs import Event

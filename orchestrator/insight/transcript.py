@@ -10,7 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 from agents.events import Advised, Asked, Called, Compacted, Event, Opened
 from agents.model import Charge
 from agents.outcome import StopReason
-from orchestrator.insight.redaction import Redactor
+from orchestrator.redaction import Redactor
 from orchestrator.store.database import Database
 
 _EVENT: TypeAdapter[Event] = TypeAdapter(Event)

@@ -5,7 +5,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import PlainTextResponse
 from starlette.exceptions import HTTPException
 
-from orchestrator.insight.redaction import Redactor
+from orchestrator.redaction import Redactor
 from orchestrator.runtime import Runtime
 from orchestrator.store.database import StoreError
 from orchestrator.web import actions, metrics, views

@@ -7,7 +7,7 @@ from fastapi import HTTPException, Request
 from fastapi.responses import HTMLResponse
 
 from orchestrator.insight.pages import Pages
-from orchestrator.insight.redaction import Redactor
+from orchestrator.redaction import Redactor
 from orchestrator.reports import is_orphaned
 from orchestrator.runtime import Runtime
 from orchestrator.state import ACTIVE, Run

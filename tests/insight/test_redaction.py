@@ -1,7 +1,7 @@
 import pytest
 
 from orchestrator.config.settings import load_settings
-from orchestrator.insight.redaction import Redactor
+from orchestrator.redaction import Redactor
 
 BODY = "aB3dE6gH9jK2" * 3
 KEY_LINE = "MIIEvQIBADANBgkqhkiG9w0BAQEFAASC" * 2
