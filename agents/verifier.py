@@ -74,7 +74,7 @@ async def review(session: Session, brief: ReviewBrief) -> Outcome[Verdict]:
         system=render("verifier"),
         assignment=brief.assignment,
         task=render("verifier_task", brief=brief, diff=diff),
-        goal="Check the claim." if brief.claim else f"Try to break the change ({brief.focus}).",
+        goal=f"Try to break the change ({brief.focus})." if brief.diff else "Check the claim.",
         findings=tuple(f"{item.kind}: {item.message}" for item in brief.questions),
         tools=(BASH, VIEW, edit_tool(WHOLE_REPOSITORY)),
         closing=Closing("submit_verdict", "Hand in your verdict. This ends your work.", Verdict),

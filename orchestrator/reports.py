@@ -1,6 +1,7 @@
 """A run as programs and people are told of it: its JSON object, and what to do next."""
 
 import shlex
+from pathlib import Path
 from typing import Any
 
 from agents.outcome import StopReason
@@ -91,8 +92,14 @@ def _after_success(run: Run) -> list[tuple[str, str]]:
     target = run.request.target
     if run.pull_request or not run.branch or run.request.into:
         return [(f"mergewright show {run.id}", "read the whole story")]
-    steps = [(f"git diff {run.base[:10]} {run.branch}", "read the change")]
+    here = Path.cwd().is_relative_to(target.repo)
+    git = ["git"] if here else ["git", "-C", run.mirror]
+    change = run.branch if here else (run.commit or "")[:10]
+    steps = [(shlex.join([*git, "diff", run.base[:10], change]), "read the change")]
     if target.base_branch and target.project.check != ("none",):
-        merge = shlex.join(["mergewright", "merge", run.branch, "--into", target.base_branch])
-        steps.append((merge, "land it"))
+        merge = ["mergewright", "merge", run.branch, "--into", target.base_branch]
+        merge += [] if here else ["--repo", target.repo]
+        merge += ["--check", target.check_flag] if target.check_flag else []
+        merge += [] if target.sandbox else ["--no-sandbox"]
+        steps.append((shlex.join(merge), "land it"))
     return steps

@@ -45,6 +45,8 @@ class Target(BaseModel, frozen=True, extra="forbid"):
     base: str
     base_branch: str | None = None
     project: Project
+    check_flag: str | None = None
+    """What `--check` gave, which a later command must be told again."""
     limits: Limits
     sandbox: bool = True
     trusted: bool = True

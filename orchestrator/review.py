@@ -94,11 +94,9 @@ def _doubts(verdict: Verdict, brief: ReviewBrief) -> list[str]:
         doubts.append(
             f"The verifier's confidence is {verdict.confidence:.2f}, below {MIN_CONFIDENCE}."
         )
-    answered = [answer.finding for answer in verdict.answers if answer.evidence.strip()]
     doubts += [
         f"The verifier left a question unanswered: {question.message}"
-        for question in brief.questions
-        if not any(_names(text, question) for text in answered)
+        for question in _unanswered(verdict, brief)
     ]
     met = {_plain(item.item) for item in verdict.acceptance if item.met and item.evidence.strip()}
     return doubts + [
@@ -106,6 +104,15 @@ def _doubts(verdict: Verdict, brief: ReviewBrief) -> list[str]:
         for number, item in enumerate(brief.assignment.acceptance, 1)
         if not met & {_plain(item), str(number)}
     ]
+
+
+def _unanswered(verdict: Verdict, brief: ReviewBrief) -> list[Objection]:
+    """Where only one kind of question was asked, an answer need not name it exactly."""
+    answered = [answer.finding for answer in verdict.answers if answer.evidence.strip()]
+    to_notes = [any(_names(text, note) for note in brief.notes) for text in answered]
+    if len({question.kind for question in brief.questions}) == 1 and not all(to_notes):
+        return []
+    return [each for each in brief.questions if not any(_names(text, each) for text in answered)]
 
 
 def _plain(text: str) -> str:

@@ -6,14 +6,13 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
-from worktrees.checks.detect import detect
-
 from orchestrator.config.limits import Limits
 from orchestrator.config.reading import explained
 from orchestrator.config.repository import read_repository_file
 from orchestrator.config.settings import Settings
 from orchestrator.gate.gate import Gate
 from orchestrator.request import Target
+from worktrees.checks.detect import detect
 from worktrees.errors import SetupError
 from worktrees.mirror import Mirror
 from worktrees.pool import Pool
@@ -64,6 +63,7 @@ class Sites:
             base=commit,
             base_branch=base or await mirror.default_branch(),
             project=await detect(mirror, commit, project),
+            check_flag=check,
             limits=allowed,
             sandbox=self._settings.sandbox.enabled,
             trusted=trusted,

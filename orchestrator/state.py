@@ -112,8 +112,12 @@ class Candidate(BaseModel, extra="forbid"):
     revision: int
     """How many amendments the goal had."""
     judgement: Judgement | None = None
+    round: int = 0
+    """The number of the review that is under way, if one is."""
     review: Review | None = None
     approved: bool = False
+    delivered: str = ""
+    """The commit that was pushed for it."""
 
 
 class Question(BaseModel, frozen=True, extra="forbid"):

@@ -25,6 +25,11 @@ Words = Annotated[str, Argument(metavar="[TEXT]", help="Words for the agents.")]
 Act = Callable[[Runtime, str], Awaitable[Run]]
 
 
+def _read(text: str) -> str:
+    """A person's words, under the same rules as an issue's."""
+    return Issue.from_text(text).text if text.strip() else ""
+
+
 async def _carry_on(runtime: Runtime, run_id: str, act: Act, as_json: bool, detach: bool) -> int:
     if not detach and (await runtime.store.runs.get(run_id)).state != State.DONE:
         await runtime.prepare_agents()
@@ -62,7 +67,9 @@ def approve(
     as_json: options.Json = False,
 ) -> None:
     """Approve a plan, a held change or a risky call, or grant a stuck contract another hop."""
-    _execute(run_id, partial(control.approve, text=text), as_json, detach)
+    _execute(
+        run_id, lambda runtime, run: control.approve(runtime, run, _read(text)), as_json, detach
+    )
 
 
 def reject(
@@ -76,8 +83,8 @@ def reject(
     async def run() -> int:
         async with open_runtime() as (runtime, _):
             question = (await runtime.store.runs.get(run_id)).question
-            goes_on = text or (question and question.kind == "call")
-            act = partial(control.reject, text=text)
+            goes_on = _read(text) or (question and question.kind == "call")
+            act = partial(control.reject, text=_read(text))
             return await _carry_on(runtime, run_id, act, as_json, detach or not goes_on)
 
     execute(run())
@@ -107,9 +114,8 @@ def say(
     """
 
     async def run() -> int:
-        if not text.strip():
+        if not (words := _read(text)):
             raise SetupError("The message is empty.", "Say what the run should do.")
-        words = Issue.from_text(text).text
         async with open_runtime() as (runtime, _):
             found = await runtime.store.runs.get(run_id)
             if found.state in ACTIVE:

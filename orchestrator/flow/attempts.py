@@ -23,6 +23,8 @@ class Attempt:
     outcome: Outcome[WorkReport]
     tree: str
     commit: str
+    amendments: int
+    """How many of them the worker was shown."""
 
 
 def worker_id(run: Run, job: Job) -> AgentId:
@@ -75,12 +77,14 @@ async def _attempt(context: Context, job: Job, post: Post) -> Attempt:
         diagnose=request.diagnose,
     )
     prices = context.crew.services.settings.models.prices
-    role = partial(worker_for(request, prices), order=order)
-    outcome = await context.crew.send(post, Outcome[WorkReport], role)
+    worker = worker_for(request, prices)
+    outcome = await context.crew.send(post, Outcome[WorkReport], partial(worker, order=order))
+    # Only our own worker hears what is said in the middle of a hop.
+    heard = len(run.amendments if worker is work else order.assignment.amendments)
     if request.diagnose or outcome.tree == job.tree:
-        return Attempt(outcome, job.tree, job.commit)
+        return Attempt(outcome, job.tree, job.commit, heard)
     tree = await _formatted(context, job, outcome.tree)
-    return Attempt(outcome, tree, await context.commit(tree, job.commit))
+    return Attempt(outcome, tree, await context.commit(tree, job.commit), heard)
 
 
 async def _formatted(context: Context, job: Job, tree: str) -> str:

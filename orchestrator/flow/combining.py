@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from agents.briefs import Objection
 from agents.contract import WHOLE_REPOSITORY
 from orchestrator.flow.context import Context
+from orchestrator.flow.installing import pending_install
 from orchestrator.flow.rework import send_back, to_answer_for
 from orchestrator.gate.findings import Judgement, Weight
 from orchestrator.gate.gate import Depth
@@ -75,7 +76,8 @@ async def combine(context: Context) -> Candidate | None:
     if candidate.judgement is None:
         context.record.show("gate on the combined tree")
         scope = run.jobs[0].contract.scope if len(run.jobs) == 1 else WHOLE_REPOSITORY
-        judgement = candidate.judgement = await context.gate.judge(run.base, pile.head, scope=scope)
+        judgement = await context.gate.judge(run.base, pile.head, scope=scope)
+        candidate.judgement = pending_install(context, judgement)
         proof = len(judgement.proof.fail_to_pass)
         await context.record.save(
             f"gate: {judgement.tests_run} tests ran, {proof} prove the change"

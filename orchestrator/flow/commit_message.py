@@ -19,8 +19,9 @@ def branch_name(run: Run) -> str:
 
 
 def commit_message(run: Run, options: CommitOptions, *, draft: bool = False) -> str:
-    title = (run.jobs[0].title if len(run.jobs) == 1 else "") or run.request.issue.title
-    subject = textwrap.shorten(f"Draft: {title}" if draft else title, 72, placeholder="…")
+    title = (run.jobs[0].title.strip() if len(run.jobs) == 1 else "") or run.request.issue.title
+    line = " ".join((f"Draft: {title}" if draft else title).split())
+    subject = line if len(line) <= 72 else f"{line[:71].rsplit(' ', 1)[0]}…"
     summaries = [textwrap.fill(job.summary[:2000], 72) for job in run.jobs if job.summary]
     proof = () if draft else run.judgement.proof.fail_to_pass
     tests = [f"  {test}" for test in proof[:_LISTED_TESTS]]
@@ -36,7 +37,7 @@ def commit_message(run: Run, options: CommitOptions, *, draft: bool = False) -> 
 
 def _inert(text: str) -> str:
     """Forges act on commit messages, and terminals on what `git log` prints."""
-    text = re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", text)
+    text = re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]", " ", text)
     text = re.sub(r"(?i)\[(skip[ -]\w+|\w+[ -]skip|no ci)\]", r"(\1)", text)
     text = re.sub(r"(?<!\w)@(?=\w)", "@ ", text)
     closing = r"(?i)\b(close[sd]?|fix(?:e[sd])?|resolve[sd]?|reopen(?:s|ed)?):?(\s+)"

@@ -10,13 +10,15 @@ from orchestrator.flow.commit_message import branch_name, commit_message
 from orchestrator.flow.context import Context, HaltError
 from orchestrator.flow.record import Ending
 from orchestrator.gate.findings import Weight
+from orchestrator.gate.kinds import Kind
 from orchestrator.merge_queue import MergeQueue
-from orchestrator.state import Candidate
+from orchestrator.state import Candidate, JobState
 from worktrees.branches import Branches
 from worktrees.errors import SetupError
 
 # Pushing these does the harm already: a workflow file runs with the repository's secrets.
 _UNPUSHABLE = {"protected_path", "possible_credential"}
+_VETOES = {kind.label for kind in Kind if kind.weight == Weight.VETO}
 
 
 class Written(BaseModel, frozen=True, extra="forbid"):
@@ -33,12 +35,16 @@ async def deliver(context: Context, candidate: Candidate) -> bool:
     """False means that the target has moved under the work, which must be merged with it anew."""
     run = context.run
     await require_wanted(context)
-    commit = await _squash(context, candidate.tree, draft=False)
     if run.request.into:
+        commit = await _squash(context, candidate.tree, draft=False)
         if not await _land(context, run.request.into, commit, candidate.approved):
             return False
+    elif candidate.delivered == run.pushed:
+        run.commit = run.pushed
     else:
+        commit = await _squash(context, candidate.tree, draft=False)
         await _push(context, commit)
+        candidate.delivered = commit
     await _publish(context, draft=False)
     return True
 
@@ -51,7 +57,11 @@ async def offer_draft(context: Context) -> None:
     tree = await context.mirror.tree_of(run.commit)
     judged = run.candidate and run.candidate.tree == tree and run.candidate.judgement
     findings = judged.findings if judged else await gate.inspect(run.base, run.commit)
-    if any(finding.weight == Weight.VETO or finding.kind in _UNPUSHABLE for finding in findings):
+    # In a run of several, a contract's own gate may have vetoed what was then never combined.
+    refused = [each for job in run.jobs if job.state == JobState.FAILED for each in job.objections]
+    if {each.kind for each in findings} & (_VETOES | _UNPUSHABLE):
+        return
+    if {each.kind for each in refused} & _VETOES:
         return
     await require_wanted(context)
     if not run.pushed or await context.mirror.tree_of(run.pushed) != tree:
@@ -132,7 +142,10 @@ async def _land(context: Context, into: str, commit: str, approved: bool) -> boo
     if landed := await _write(context, "merge", commit, land):
         run.branch, run.commit = into, landed
         return True
-    run.base = await (await _branches(context)).tip(into) or run.base
+    tip = await (await _branches(context)).tip(into)
+    if not tip or tip == run.base:  # The same round would come again, for ever.
+        raise SetupError(f"{into} moved, and was then reset or deleted.", "Merge the kept work.")
+    run.base = tip
     await context.record.save(f"{into} has moved, and the change no longer fits it")
     return False
 

@@ -11,8 +11,10 @@ from agents.worker import WorkReport
 from orchestrator.flow.attempts import attempt_hop, worker_id
 from orchestrator.flow.combining import rebase, stack
 from orchestrator.flow.context import Context
+from orchestrator.flow.installing import pending_install
 from orchestrator.flow.rework import send_back, to_answer_for
 from orchestrator.gate.gate import Depth
+from orchestrator.redaction import Redactor
 from orchestrator.review import objection
 from orchestrator.state import Hop, Job, JobState
 from orchestrator.tasks import together
@@ -84,7 +86,9 @@ async def _work(context: Context, job: Job) -> None:
     if fatal:
         job.state, job.stop, told = JobState.FAILED, fatal, fatal.detail
     elif report:
-        told = _take_report(context, job, report)
+        run.amendments_worked = max(run.amendments_worked, attempt.amendments)
+        # Its words go on to a commit message and a pull request.
+        told = _take_report(context, job, Redactor(context.crew.services.settings).value(report))
     else:
         ended = Objection(kind=stop.reason, message=f"The hop ended early. {stop.detail}")
         open_ones = [each for each in job.objections if each.kind not in set(StopReason)]
@@ -96,7 +100,6 @@ def _take_report(context: Context, job: Job, report: WorkReport) -> str:
     run = context.run
     job.hops[-1].summary = job.summary = report.summary
     job.title, job.evidence = report.title or job.title, report.evidence
-    run.amendments_worked = len(run.amendments)
     if report.status == "blocked":
         run.blocks += 1
         detail = f"Contract {job.contract.id} is blocked: {report.summary}"
@@ -116,7 +119,7 @@ async def _check(context: Context, job: Job) -> None:
     judgement = await context.gate.judge(
         job.start, job.commit, depth=Depth.CONTRACT, scope=job.contract.scope
     )
-    if findings := to_answer_for(context.run, job, judgement):
+    if findings := to_answer_for(context.run, job, pending_install(context, judgement)):
         told = send_back(context.run, job, [objection(finding) for finding in findings])
     else:
         job.state, told = JobState.DONE, f"hop {len(job.hops)} passed its gate"

@@ -20,7 +20,15 @@ async def make_plan(context: Context) -> None:
     run = context.run
     proposal = None if run.request.diagnose else await _propose(context)
     if proposal:
+        earlier, terms = run.jobs, [job.contract for job in run.jobs]
         run.jobs = _jobs(run, list(proposal.contracts))
+        run.plan_approved &= terms == [job.contract for job in run.jobs]
+        run.warnings += [
+            f"The new plan drops contract {job.contract.id}. Its work is kept in the mirror, as "
+            f"commit {job.commit}."
+            for job in earlier
+            if job not in run.jobs and job.commit != job.start
+        ]
         run.acceptance = tuple(proposal.acceptance)
     elif not run.jobs:
         goal = run.request.issue.title
@@ -89,6 +97,9 @@ def _jobs(run: Run, proposed: list[PlannedContract]) -> list[Job]:
             revised = job.contract.model_copy(update=terms)
             if revised != job.contract and len(job.hops) < revised.max_hops:
                 job.contract, job.state, job.stop = revised, JobState.PENDING, None
+            else:
+                # Its old dependencies may be gone from the plan, or wait for it in turn.
+                job.contract = job.contract.model_copy(update={"depends_on": revised.depends_on})
         else:
             fixed = {"deadline": limits.deadline, "max_hops": limits.max_hops}
             fields = terms | fixed | {"id": name, "owner": f"worker-{name}"}

@@ -1,6 +1,7 @@
 """A run in the hands of its owner: changed in memory, then stored."""
 
 import asyncio
+import hashlib
 from dataclasses import dataclass
 
 from agents.model import AgentId
@@ -94,7 +95,8 @@ class Record(Meter):
         return (await super().standing(agent)).model_copy(update={"amendments": amendments})
 
     async def permit(self, agent: AgentId, call_id: str, description: str) -> bool:
-        key = f"{agent.key}/{call_id}"
+        # A gateway may give two calls one id, and an approval is for the call that was read.
+        key = f"{agent.key}/{call_id}/{hashlib.sha256(description.encode()).hexdigest()[:16]}"
         if key not in self.run.permits:
             detail = f"A call outside the sandbox needs approval: {description}"
             question = Question(kind="call", text=description, call_id=key)

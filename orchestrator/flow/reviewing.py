@@ -4,9 +4,11 @@ from agents.briefs import Objection
 from agents.outcome import StopReason
 from agents.verifier import ReviewBrief
 from orchestrator.flow.context import Context, HaltError
+from orchestrator.flow.installing import needs_install
 from orchestrator.flow.record import Ending
 from orchestrator.flow.rework import send_back
 from orchestrator.gate.findings import Weight
+from orchestrator.redaction import Redactor
 from orchestrator.review import convene, decide, objection
 from orchestrator.state import Candidate, Question, Review
 
@@ -15,7 +17,8 @@ async def accepted(context: Context, candidate: Candidate) -> bool:
     """False means that the work went back. Halts where only a person can decide."""
     run = context.run
     if candidate.revision != len(run.amendments):
-        candidate.revision, candidate.review, candidate.approved = len(run.amendments), None, False
+        candidate.revision, candidate.round = len(run.amendments), 0
+        candidate.review, candidate.approved = None, False
     if candidate.approved:
         return True
     review = candidate.review or await _review(context, candidate)
@@ -23,6 +26,8 @@ async def accepted(context: Context, candidate: Candidate) -> bool:
         await _return_to_owners(context, review)
         return False
     needs = [hold.message for hold in run.judgement.weighing(Weight.HOLD)] + list(review.doubts)
+    if needs_install(context, run.judgement):
+        needs.append("Approval runs `setup` on this change, with the network, and tests it again.")
     if needs:
         detail = f"A person must decide. {' '.join(needs)}"
         question = Question(kind="change", text="\n".join(f"- {need}" for need in needs))
@@ -47,15 +52,20 @@ async def _review(context: Context, candidate: Candidate) -> Review:
             if job.claim != "done"
         ),
     )
-    post = context.post("verifier", run.reviews + 1, settings.models.verifier, candidate.tree)
+    if not candidate.round:
+        # The number names the conversation, and one begun on other work must not be carried on.
+        run.reviews = candidate.round = run.reviews + 1
+        await context.record.save()
+    post = context.post("verifier", candidate.round, settings.models.verifier, candidate.tree)
     outcomes = await convene(context.crew, post, brief)
     fatal = [await context.fatal(outcome.stop, post.agent) for outcome in outcomes]
-    run.reviews += 1
+    candidate.round = 0
     for outcome in outcomes:
         run.count(outcome.tally)
     if stop := next(filter(None, fatal), None):
         raise HaltError(Ending(stop))
-    review = candidate.review = decide(outcomes, brief, settings.review.verifiers)
+    review = decide(outcomes, brief, settings.review.verifiers)
+    review = candidate.review = Redactor(settings).value(review)
     await context.record.save(f"verifier: {review.decision}, confidence {review.confidence:.2f}")
     return review
 

@@ -17,8 +17,10 @@ def send_back(run: Run, job: Job, objections: Sequence[Objection]) -> str:
     said = sorted((each.kind, each.message) for each in objections)
     hop.fingerprint = hashlib.sha256(ascii((job.tree, said)).encode()).hexdigest()[:16]
     job.objections = hop.objections = tuple(objections)
-    for each in objections:
-        run.caught[each.kind] = run.caught.get(each.kind, 0) + 1
+    # A hop that ended early was not judged, and only carries the earlier findings on.
+    if not hop.stop or hop.stop.reason == StopReason.SUCCESS:
+        for each in objections:
+            run.caught[each.kind] = run.caught.get(each.kind, 0) + 1
     still = " ".join(each.message for each in objections)
     job.state, job.stop = JobState.FAILED, None
     if len(job.hops) >= job.contract.max_hops:

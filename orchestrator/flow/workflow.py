@@ -14,6 +14,7 @@ from orchestrator.flow.combining import combine
 from orchestrator.flow.context import Context, HaltError
 from orchestrator.flow.delivery import deliver, require_wanted
 from orchestrator.flow.hops import work_all
+from orchestrator.flow.installing import installed
 from orchestrator.flow.planning import describe, make_plan, require_approval
 from orchestrator.flow.record import Ending
 from orchestrator.flow.reviewing import accepted
@@ -25,7 +26,7 @@ async def advance(context: Context) -> Ending:
     try:
         await require_wanted(context)
         while not (ending := await _round(context)):
-            pass  # A round that ends nothing has used a hop or the one replan, so this stops.
+            pass  # Such a round used a hop, the one replan, an approval or a move of `--into`.
     except HaltError as halt:
         return halt.ending
     return ending
@@ -55,8 +56,9 @@ async def _round(context: Context) -> Ending | None:
         return None
     if candidate.judgement is None:
         return _non_fix(run)
-    if not await deliver(context, candidate):
-        return None
+    async with installed(context, candidate) as there:
+        if there is None or not await deliver(there, candidate):
+            return None
     return await _fixed(context, candidate)
 
 
@@ -79,7 +81,7 @@ def _after_work(run: Run) -> Ending | None:
     blocked = [job for job in run.jobs if job.state == JobState.BLOCKED]
     can_replan = not (run.replanned or run.request.diagnose)
     if can_replan and any(len(job.hops) < job.contract.max_hops for job in blocked):
-        run.replanned, run.plan_approved = True, False
+        run.replanned = True
         run.setback = (
             f"{details}\n\nThe plan was:\n{describe(run.jobs)}\n\n"
             "A contract that keeps its id keeps its work. Repeat finished ones unchanged. "

@@ -63,6 +63,13 @@ def test_each_question_needs_its_own_answer_with_evidence():
     assert answering(unproven="Ran it.", source_deleted="") == "needs_human"
 
 
+def test_the_only_question_may_be_answered_in_other_words():
+    questions = (Objection(kind="unproven", message="a"),)
+    answers = [{"finding": "No test shows it", "evidence": "It is a refactor."}]
+    assert decision({"answers": answers}, questions=questions) == "accepted"
+    assert decision(PASS, questions=questions) == "needs_human"
+
+
 def test_an_open_acceptance_item_blocks():
     item = {"item": "Handles zero", "evidence": "0 gives 0"}
     wanted = ("handles zero.",)
@@ -105,6 +112,12 @@ def test_a_models_words_in_a_commit_message_order_no_forge_about():
     assert "Fixes issue #7, closes issue o/r#8 (skip ci) @ boss" in message
     assert "\x1b" not in message
     assert message.endswith("Signed-off-by: Mergewright <mergewright@localhost>\n")
+
+
+def test_a_long_title_with_no_spaces_still_gives_a_subject():
+    run = new_run()
+    run.request = run.request.model_copy(update={"issue": Issue(text="倍" * 90)})
+    assert commit_message(run, CommitOptions()).startswith("倍" * 71 + "…\n")
 
 
 def test_durations_read_as_people_write_them():

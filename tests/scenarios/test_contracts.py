@@ -98,6 +98,20 @@ def test_a_blocked_contract_is_replanned_once(cli, play):
     assert (run["state"], run["contracts"][0]["scope"]) == ("done", ["**"])
 
 
+def test_a_new_plan_may_drop_what_a_spent_contract_depended_on(cli, play, repo):
+    with_modules(repo, "ab")
+    play["planner", 1] = [plan(owning("a"), owning("b", after=["a"]), owning("c"))]
+    play["planner", 2] = [plan(owning("b"), owning("c"))]
+    play["a"] = [write(module("a", 7)), finish()]
+    play["b"] = [say("Hmm.")]
+    play["c"] = [finish("Which value?", "blocked")]
+
+    run = cli.fix("--max-hops", 2).json
+
+    assert (run["state"], run["contracts"][0]["depends_on"]) == ("escalated", [])
+    assert "drops contract a" in run["warnings"][0]
+
+
 def test_several_issues_share_the_job_slots(cli, play, repo):
     two_at_once, busy, peak = threading.Barrier(2, timeout=60), [], []
 

@@ -1,5 +1,6 @@
 """One contract, from the issue to the branch."""
 
+import shlex
 import subprocess
 
 import pytest
@@ -52,15 +53,19 @@ def test_a_fix_arrives_as_one_proven_commit_and_the_checkout_gains_nothing_else(
 
 
 def test_the_summary_gives_the_branch_the_proof_and_the_next_command(cli, play, repo):
+    play["worker"] = [FIX[0], finish("I tried it with password=hunter2hunter2 set.")]
     result = cli("fix", f"[bold]{ISSUE}\x1b[2J", "--check", cli.check, "--no-sandbox")
 
     assert result.status == 0, result
     branch = repo.branches()[1]
     for words in (branch, "calc.py +1 -1", "test_double_three", "3 ran", "$0."):
         assert words in result.out
-    assert f"mergewright merge {branch} --into main" in result.out
+    assert "hunter2" not in result.out + result.err + repo.git("log", "-1", branch)
     assert "[bold]" in result.out
     assert "\x1b" not in result.out + result.err + repo.git("log", "-1", branch)
+    merge = next(line for line in result.out.splitlines() if "mergewright merge" in line)
+    assert cli(*shlex.split(merge, comments=True)[1:]).status == 0
+    assert repo.git("rev-parse", "main") == repo.git("rev-parse", branch)
 
 
 def test_a_worker_that_claims_success_without_a_change_runs_out_of_hops(cli, play, repo):

@@ -1,10 +1,14 @@
 """Runs that stop for a person, and carry on after one."""
 
+import asyncio
 import json
+import shlex
 import signal
 import subprocess
 import sys
 
+from orchestrator.config.settings import load_settings
+from orchestrator.store.store import Store
 from tests.repos import CALC_FIX
 from tests.scenarios.harness import (
     FIX,
@@ -22,6 +26,26 @@ from tests.scenarios.harness import (
 from tests.servers.messages import say, use
 
 WORKFLOW = {".github/workflows/ci.yml": "on: push\n"}
+ASKER = """
+import os, urllib.request as web
+body = b'{"model": "claude-haiku-5-5", "max_tokens": 9,'
+body += b'"messages": [{"role": "user", "content": "Well?"}]}'
+headers = {"x-api-key": os.environ["ANTHROPIC_API_KEY"], "anthropic-version": "2023-06-01"}
+request = web.Request(os.environ["ANTHROPIC_BASE_URL"] + "/v1/messages", body, headers)
+web.build_opener(web.ProxyHandler({})).open(request).read()
+"""
+
+
+def order(run, kind, text=""):
+    """What `say` and `cancel` leave for a live run, without the cost of a second process."""
+
+    async def leave():
+        with Store(load_settings()) as store:
+            await store.runs.add_order(run, kind, text)
+            while kind == "amend" and await store.runs.orders([run]):
+                await asyncio.sleep(0.05)
+
+    asyncio.run(leave())
 
 
 def test_a_plan_waits_for_approval_and_a_rejected_one_is_made_again(cli, play):
@@ -52,6 +76,20 @@ def test_a_hold_goes_to_the_worker_once_and_then_to_a_person(cli, play, repo):
     assert len(play.calls("verifier")) == reviews
 
 
+def test_setup_runs_on_new_dependencies_only_once_they_are_approved(cli, play, repo):
+    setup = "setup = 'for name in $(cat requirements.txt); do echo TWO = 2 > dep_$name.py; done'"
+    repo.commit({"mergewright.toml": setup, "requirements.txt": "one\n"})
+    source = "from dep_two import TWO\n" + CALC_FIX["calc.py"].replace("x * 2", "x * TWO")
+    change = CALC_FIX | {"calc.py": source, "requirements.txt": "one\ntwo\n"}
+    play["worker"] = [write(change), finish()]
+
+    run = cli.fix("--max-hops", 1, "--into", "main").json
+    assert (run["waiting_for"], run["proof"]["fail_to_pass"]) == ("change", [])
+
+    run = cli("approve", run["id"], "--json").json
+    assert (run["result"], run["commit"]) == ("fixed", repo.git("rev-parse", "main"))
+
+
 def test_no_approval_overrides_a_veto(cli, play, repo):
     play["worker"] = [finish()]
     name = cli.fix("--max-hops", 1).json["id"]
@@ -68,7 +106,7 @@ def test_no_approval_overrides_a_veto(cli, play, repo):
 
 def test_an_answer_carries_a_blocked_worker_on(cli, play):
     play["worker", 1] = [finish("Should double() take strings?", "blocked")]
-    run = cli.fix().json
+    run = cli("approve", cli.fix("--approve-plan").json["id"], "caf\udce9", "--json").json
     assert (run["stop_reason"], len(play.calls("worker"))) == ("blocked", 1)
 
     run = cli("say", run["id"], "Numbers only.", "--json").json
@@ -145,6 +183,48 @@ def test_a_live_run_is_steered_by_what_belongs_to_its_goal(cli, play):
     assert ended(process).json["state"] == "done"
     assert "negative integer" in play.calls("worker")[-1].text
     assert "Welsh" not in play.calls("worker")[-1].text
+
+
+def test_a_review_that_was_cut_short_is_not_carried_over_to_other_work(cli, play, repo):
+    def amend_and_cancel(call):
+        order(call.run, "amend", "Say what the module is for.")
+        order(call.run, "cancel")
+        return play.held(verdict())(call)
+
+    play["verifier", 1] = [amend_and_cancel]
+    play["worker", 2] = [bash("echo '# Arithmetic' >> calc.py"), finish()]
+    name = cli.fix().json["id"]
+    play["verifier", 1] = [verdict()]
+
+    assert cli("resume", name, "--json").json["state"] == "done"
+    assert "+# Arithmetic" in play.calls("verifier")[-1].text
+
+
+def test_a_run_that_stops_after_its_push_adds_no_second_commit(cli, play, repo):
+    def cancel(call):
+        order(call.run, "cancel")
+        return play.held(say("None."))(call)
+
+    play["lessons"] = [cancel]
+    name = cli.fix().json["id"]
+    del play["lessons"]
+
+    run = cli("resume", name, "--json").json
+
+    assert repo.git("rev-list", f"main..{run['branch']}") == run["commit"]
+
+
+def test_what_an_outside_worker_could_not_hear_gets_a_further_hop(cli, play):
+    def amend(call):
+        order(call.run, "amend", "Mind the zero.")
+        return say("Fine.")
+
+    play["worker", 1] = [amend]
+    command = f"grep 'the zero' || {shlex.join([sys.executable, '-c', ASKER])}"
+
+    run = cli.fix("--diagnose", "--worker-cmd", command).json
+
+    assert (run["contracts"][0]["hops"], "Mind the zero." in run["reason"]) == (2, True)
 
 
 def test_ctrl_c_leaves_no_process_behind_and_keeps_the_work(cli, play, repo):
