@@ -3,6 +3,7 @@
 import asyncio
 import shutil
 import tempfile
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -16,6 +17,7 @@ from worktrees.checks.report import Report, Status
 from worktrees.errors import SetupError
 from worktrees.git import Git
 from worktrees.mirror import Mirror
+from worktrees.project import Project
 from worktrees.remote import FETCH
 
 
@@ -28,7 +30,9 @@ class Hidden:
     base: str
     reference: str
     """A tree with the hidden tests, and with the reference fix if the task has one."""
-    test_files: tuple[str, ...]
+    test_files: Collection[str]
+    fix_files: Collection[str] = ()
+    """Those known to hold the reference fix. Some look like tests, as `django/test/` does."""
 
     @classmethod
     async def open(cls, task: Task, sites: Sites) -> Self:
@@ -43,9 +47,9 @@ class Hidden:
                 )
             return cls(task, mirror, base, await mirror.tree_of(commit), task.test_files)
         tests = await _applied(mirror, base, task.test_patch, "test_patch")
-        changes = await mirror.changes(base, tests)
-        paths = tuple(path for each in changes for path in (each.path, each.old_path) if path)
-        return cls(task, mirror, base, await _applied(mirror, tests, task.patch, "patch"), paths)
+        fixed = await _applied(mirror, tests, task.patch, "patch")
+        test_files = await _differing(mirror, base, tests)
+        return cls(task, mirror, base, fixed, test_files, await _differing(mirror, tests, fixed))
 
     async def export_base(self, path: Path) -> None:
         """Make a repository of the base's history. A fetch copies nothing else; a clone would."""
@@ -68,17 +72,24 @@ class Hidden:
         if not task.fail_to_pass:
             raise SetupError("The task names no test that a fix must turn green.")
         await mirror.unpack(await solver.pack(work, [self.base]))
-        # The solver's own edits to tests count for nothing.
-        differing = await mirror.changes(self.reference, work)
-        paths = [path for each in differing for path in (each.path, each.old_path) if path]
-        tests = [p for p in paths if is_test_file(p, project) or is_test_support(p, project)]
-        graded = await mirror.overlay(work, self.reference, {*tests, *self.test_files})
         async with sites.open(mirror, target.model_copy(update={"repo": mirror.source})) as site:
             runs = Runs(site.pool, target.limits.check_timeout, asyncio.Semaphore())
             only = _files(task)
             wanted = self._wanted(await runs.check(Version(self.base, self.reference), only))
-            report = await runs.check(Version(self.base, graded), only)
-        return sorted(wanted - _passing(report))
+            report = await runs.check(await self._with_hidden_tests(work, project), only)
+            if failing := sorted(wanted - _passing(report)):
+                return failing
+            unfixed = await runs.check(await self._with_hidden_tests(self.base, project), only)
+        if _passing(unfixed).issuperset(task.fail_to_pass):
+            raise SetupError("Here the hidden tests pass even without a fix.")
+        return []
+
+    async def _with_hidden_tests(self, commit: str, project: Project) -> Version:
+        """The solver's own edits to tests count for nothing."""
+        paths = (await _differing(self.mirror, self.reference, commit)).difference(self.fix_files)
+        tests = [p for p in paths if is_test_file(p, project) or is_test_support(p, project)]
+        tree = await self.mirror.overlay(commit, self.reference, {*tests, *self.test_files})
+        return Version(self.base, tree)
 
     def _wanted(self, reference: Report) -> set[str]:
         """A test that fails here whatever the code is not held against the solver."""
@@ -109,6 +120,11 @@ def _files(task: Task) -> Selection | None:
     if task.pass_to_pass is None or not all("::" in test for test in tests):
         return None
     return Selection(tuple(sorted({test.partition("::")[0] for test in tests})))
+
+
+async def _differing(mirror: Mirror, old: str, new: str) -> set[str]:
+    changes = await mirror.changes(old, new)
+    return {path for each in changes for path in (each.path, each.old_path) if path}
 
 
 async def _applied(mirror: Mirror, rev: str, patch: str, name: str) -> str:
