@@ -73,8 +73,8 @@ def _bare(source: str) -> str:
 
 def _checkout(source: str) -> str:
     """Runs are stored under the top folder of a checkout, which `source` may be inside."""
-    path = Path(os.path.realpath(os.path.expanduser(source)))
-    folders = (path, *path.parents) if os.path.isdir(path) else ()
+    path = Path(os.path.expanduser(source)).resolve()  # noqa: PTH111 (Path's raises on `~typo`.)
+    folders = (path, *path.parents) if path.is_dir() else ()
     return str(next((each for each in folders if (each / ".git").exists()), path))
 
 

@@ -1,6 +1,9 @@
 import time
 
-from agents.outcome import Tally
+from agents.briefs import Objection
+from agents.outcome import Stop, StopReason, Tally
+from orchestrator.flow.rework import send_back
+from orchestrator.state import Hop
 from tests.insight.records import made_up, store_all
 
 DAY = 86400
@@ -58,6 +61,22 @@ def test_filters_choose_the_runs(cli, home):
     assert "No run matches" in cli("stats", "--model", "unused").err
     refused = cli("stats", "--since", "lately")
     assert (refused.status, "not a duration" in refused.err) == (2, True)
+
+
+def test_a_folder_inside_a_checkout_names_it(cli, home, tmp_path):
+    for folder in (".git", "src"):
+        (tmp_path / "shop" / folder).mkdir(parents=True)
+    store_all(home, [made_up("a", repo=str(tmp_path / "shop"))])
+    for name, runs in [(tmp_path / "shop/src", 1), (tmp_path / "shop/typo", 0), ("~nobody-", 0)]:
+        assert cli("stats", "--json", "--repo", name).json["runs"] == runs
+
+
+def test_a_finding_that_outlasts_an_unfinished_hop_is_caught_once():
+    run, red = made_up("a", "running"), Objection(kind="newly_red", message="It fails.")
+    for reason in (StopReason.SUCCESS, StopReason.STEPS):
+        run.jobs[0].hops.append(Hop(stop=Stop(reason=reason)))
+        send_back(run, run.jobs[0], [red])
+    assert run.caught == {"newly_red": 1}
 
 
 def test_a_repository_is_printed_as_text_without_its_password(cli, home, monkeypatch):
