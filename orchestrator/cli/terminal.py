@@ -1,11 +1,12 @@
 """Writes to the terminal. Whatever issues, models and repositories say stays plain text."""
 
 import json
-import re
 import sys
 
 from rich.console import Console
 from rich.text import Text
+
+from orchestrator.insight.wording import visible
 
 out = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
 err = Console(markup=False, emoji=False, highlight=False, soft_wrap=True, stderr=True)
@@ -16,13 +17,11 @@ COLOURS = {
     **dict.fromkeys(("escalated", "needs_human", "blocked", "orphaned", "hold"), "yellow"),
     **dict.fromkeys(("cancelled", "pending", "note"), "dim"),
 }
-# Control characters, marks that reorder text, and halves of surrogate pairs.
-_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def plain(text: object, style: str = "") -> Text:
     """The style stays on this text, and does not spread to what is added after it."""
-    return Text.styled(_UNSAFE.sub(lambda match: ascii(match[0])[1:-1], str(text)), style)
+    return Text.styled(visible(str(text)), style)
 
 
 def one_line(text: object, width: int = 200) -> Text:
