@@ -141,10 +141,15 @@ def is_runnable(arguments):
     return name == "merge" or not rest or rest[0].startswith("--")
 
 
-RUNNABLE = {shlex.join(words) for page in MANUAL for words in examples(page) if is_runnable(words)}
+# Of those that differ only in their values, such as the names of branches, the longest is run.
+RUNNABLE = {
+    (words[0], *(word for word in words if word.startswith("--"))): shlex.join(words)
+    for words in sorted((words for page in MANUAL for words in examples(page)), key=len)
+    if is_runnable(words)
+}
 
 
-@pytest.mark.parametrize("line", sorted(RUNNABLE))
+@pytest.mark.parametrize("line", sorted(RUNNABLE.values()))
 def test_keyless_examples_run(line, cli, repo, monkeypatch):  # noqa: F811
     arguments = shlex.split(line)
     values = parse(arguments)
