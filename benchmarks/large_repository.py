@@ -6,9 +6,7 @@ With --cpu the clock is CPU time, children included, which a busy machine distur
 """
 
 import asyncio
-import os
 import resource
-import subprocess
 import sys
 import tempfile
 import time
@@ -17,9 +15,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
+from benchmarks import rig
 from tests.repos import CALC, Repo
 from tests.scenarios.harness import CHECK, ISSUE, PROGRAM, Play
-from tests.servers.messages import MessagesServer
 from worktrees.mirror import Mirror
 from worktrees.options import SandboxOptions
 from worktrees.pool import Pool
@@ -100,20 +98,11 @@ async def lease_and_steps(repo: Repo, home: Path) -> tuple[float, float, float]:
     return median(leases), reading, editing
 
 
-def whole_fix(repo: Repo, home: Path) -> tuple[float, float]:
-    """From an empty state folder. The memory is the peak of the largest process."""
-    with MessagesServer(Play()) as server:
-        env = os.environ | {
-            "MERGEWRIGHT_HOME": str(home),
-            "ANTHROPIC_BASE_URL": server.url,
-            "ANTHROPIC_API_KEY": "local",
-        }
-        command = [PROGRAM, "fix", ISSUE, "--repo", repo.path, "--check", f"{CHECK} test_*.py"]
-        started = clock()
-        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        _, status, usage = os.wait4(subprocess.Popen(command, env=env, **quiet).pid, 0)
-        assert not status, "the scripted fix was not accepted"
-        return clock() - started, usage.ru_maxrss / 1024
+def whole_fix(repo: Repo) -> tuple[float, float]:
+    """From an empty state folder. The check names its files, or pytest's walk would be timed."""
+    started = clock()
+    done = rig.measure([PROGRAM, "fix", ISSUE, "--check", f"{CHECK} test_*.py"], repo.path, Play())
+    return clock() - started, done.megabytes
 
 
 def measure(count: int) -> Costs:
@@ -126,7 +115,7 @@ def measure(count: int) -> Costs:
         )
         status = median(seconds(lambda: repo.git("status", "--short")) for _ in range(ROUNDS))
         pooled = asyncio.run(lease_and_steps(repo, folder / "pool"))
-        return Costs(add, status, *pooled, *whole_fix(repo, folder / "home"))
+        return Costs(add, status, *pooled, *whole_fix(repo))
 
 
 def main() -> int:
@@ -139,13 +128,12 @@ def main() -> int:
     extra = large.editing_step - small.editing_step
     results = [
         ("recycled worktree / git worktree add", large.lease / large.add, 0.2),
-        ("extra cost of an editing step, in git status calls", extra / large.status, 3),
+        ("an editing step's extra, in git status calls", extra / large.status, 3),
         ("ten times the files: time of a fix", large.fix / tenth.fix, 12),
         ("ten times the files: memory of a fix", large.megabytes / tenth.megabytes, 12),
     ]
-    for name, value, limit in results:
-        print(f"{name}: {value:.2f} (at most {limit})")
-    return int(any(value > limit for _, value, limit in results))
+    met = [rig.row(name, f"{value:.2f} of {most}", value <= most) for name, value, most in results]
+    return 0 if all(met) else 1
 
 
 if __name__ == "__main__":

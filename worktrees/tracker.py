@@ -48,10 +48,13 @@ class Tracker:
         (self._admin / "HEAD").write_text(f"{commit}\n")
         (self._admin / "exclude").write_bytes(os.fsencode("\n".join(self._hidden)))
         (self._admin / "index.lock").unlink(missing_ok=True)
-        # Cleaning comes first: a stray .gitattributes would change what is checked out.
-        await self.git("clean", "-ffdxq")
-        await self._check_out(tree)
-        entries = await self._mirror.entries(tree, folders=True)
+        listing = asyncio.ensure_future(self._mirror.entries(tree, folders=True))
+        try:
+            # Cleaning comes first: a stray .gitattributes would change what is checked out.
+            await self.git("clean", "-ffdxq")
+            await self._check_out(tree)
+        finally:
+            entries = await listing
         links = {path: entry.id for path, entry in entries.items() if entry.kind == "commit"}
         await asyncio.to_thread(self._scrub, [".", *entries])
         return links
