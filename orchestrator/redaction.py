@@ -26,9 +26,11 @@ _KEY_LINE = re.compile(r"[A-Za-z0-9/](?:[A-Za-z0-9+/]{31,}=*|[A-Za-z0-9+/]+=+$)"
 # Kinds that detect-secrets misses. Each rule's group is the secret.
 _MORE_RULES = (
     re.compile(r"\b(sk-ant-[\w-]{8}|sk-(?:proj-[\w-]{20}|\w{32})|github_pat_\w{20}|AIza[\w-]{35})"),
+    re.compile(r"\b((?:hf|npm)_[A-Za-z0-9]{34})"),
+    re.compile(r"https?://([\w-]{20,})(?::x-oauth-basic)?@"),
     re.compile(r"(?i)authorization: *(?:bearer|basic|token) +([\w+/=.~-]{20,})"),
     re.compile(
-        r"(?i)(?:api.?key|token|secret|password)(?:=|: )"
+        r"(?i)(?:api.?key|token|secret|password)(?:=|: )['\"]?"
         r"((?=[^\s\d]{0,99}\d)[a-z\d+/=!@#%^&*-]{10,})(?=[\s'\"]|$)"
     ),
 )

@@ -23,8 +23,11 @@ KEY_LINE = "MIIEvQIBADANBgkqhkiG9w0BAQEFAASC" * 2
         ('password = "{}"', "x7Kp2mQ9vL4z"),
         ("x" * 990 + " {} " + "y" * 2000, f"ghp_{BODY}"),
         ("+-----BEGIN PRIVATE KEY" + "-----\n+{}\n+-----END PRIVATE KEY-----", KEY_LINE),
+        ("{}", f"hf_{BODY}"),
+        ("git clone https://{}@example.invalid/a.git", BODY),
+        ("password='{}'", "c0rrect!horse#9"),
     ],
-    ids=range(13),
+    ids=range(16),
 )
 def test_a_credential_goes_and_the_rest_stays(line, secret):
     assert Redactor(load_settings()).text(line.format(secret)) == line.format("[redacted]")

@@ -7,6 +7,8 @@ import signal
 import subprocess
 import sys
 
+import pytest
+
 from orchestrator.config.settings import load_settings
 from orchestrator.store.store import Store
 from tests.repos import CALC_FIX
@@ -76,9 +78,10 @@ def test_a_hold_goes_to_the_worker_once_and_then_to_a_person(cli, play, repo):
     assert len(play.calls("verifier")) == reviews
 
 
-def test_setup_runs_on_new_dependencies_only_once_they_are_approved(cli, play, repo):
-    setup = "setup = 'for name in $(cat requirements.txt); do echo TWO = 2 > dep_$name.py; done'"
-    repo.commit({"mergewright.toml": setup, "requirements.txt": "one\n"})
+@pytest.mark.parametrize(("two", "word"), [(2, "accepted"), (5, "rejected")])
+def test_new_dependencies_are_installed_and_tested_once_approved(cli, play, repo, two, word):
+    setup = f"setup = 'for x in $(cat requirements.txt); do echo TWO = {two} > dep_$x.py; done'"
+    base = repo.commit({"mergewright.toml": setup, "requirements.txt": "one\n"})
     source = "from dep_two import TWO\n" + CALC_FIX["calc.py"].replace("x * 2", "x * TWO")
     change = CALC_FIX | {"calc.py": source, "requirements.txt": "one\ntwo\n"}
     play["worker"] = [write(change), finish()]
@@ -87,7 +90,8 @@ def test_setup_runs_on_new_dependencies_only_once_they_are_approved(cli, play, r
     assert (run["waiting_for"], run["proof"]["fail_to_pass"]) == ("change", [])
 
     run = cli("approve", run["id"], "--json").json
-    assert (run["result"], run["commit"]) == ("fixed", repo.git("rev-parse", "main"))
+    landed = repo.git("rev-parse", "main") != base
+    assert (run["verdict"], landed, run["result"] == "fixed") == (word, two == 2, two == 2)
 
 
 def test_no_approval_overrides_a_veto(cli, play, repo):
