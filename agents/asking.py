@@ -17,6 +17,7 @@ from agents.role import Role
 from agents.session import Session
 
 _SIDE_SECONDS = 120
+_SIDE_PATIENCE = 3
 _SIDE_MAX_TOKENS = 8_000
 
 
@@ -72,6 +73,7 @@ async def ask_aside(session: Session, role: str, prompt: str, tools: list[Block]
         tools=tools,
         messages=[{"role": "user", "content": [text_block(prompt)]}],
         max_tokens=_SIDE_MAX_TOKENS,
+        patience=_SIDE_PATIENCE,
     )
     return await _ask(session, request, min(session.seconds, _SIDE_SECONDS))
 

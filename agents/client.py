@@ -56,7 +56,7 @@ class Claude:
         transport = await self.connect()
         from agents.transport import Outage
 
-        give_up = time.monotonic() + self._options.patience
+        give_up = time.monotonic() + min(self._options.patience, request.patience)
         retries, problem = 0, "Other requests to it keep failing."
         while model := await self._admit(request, give_up):
             admitted = time.monotonic()

@@ -1,5 +1,6 @@
 """What the loop needs from a model, free of any SDK."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
@@ -68,6 +69,8 @@ class Request:
     max_tokens: int
     prefer_fallback: bool = False
     """Set once the model has refused, so that another is asked where one is named."""
+    patience: float = math.inf
+    """Seconds for which it is retried, where that is less than the operator allows."""
     abandoned: Callable[[Charge], None] | None = None
     """Told what a reply had cost when the request was cancelled in the middle of it."""
     retrying: Callable[[str], None] | None = None

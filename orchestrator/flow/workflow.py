@@ -116,5 +116,7 @@ async def _fixed(context: Context, candidate: Candidate) -> Ending:
             partial(advice.lessons, issue=run.request.issue.text, summary=_account(run), diff=diff),
         )
         await Lessons(services.store.memos, run.request.target.repo).add(learnt)
+    for late in run.amendments[candidate.revision :]:
+        await context.record.warn(f"This came after the change was accepted: {late.text}")
     how = "Fixed, with proof." if proof else "Accepted, but unproven: no test fails without it."
     return Ending.because(StopReason.SUCCESS, how)

@@ -123,6 +123,12 @@ async def test_unusable_advice_is_done_without(rig, turn):
     assert await advice.pick(session, "issue", ["one", "two"]) is None
 
 
+async def test_advice_does_not_wait_out_an_outage(rig):
+    session = rig.session(lambda call: error(503, retry_after=30))
+    assert await advice.lessons(session, "issue", "summary", "diff") == ()
+    assert len(rig.calls) == 1
+
+
 async def test_a_replay_plays_its_script_at_no_cost(rig):
     calls = [("echo", {"text": "hello"}), ("finish", {"status": "blocked", "summary": "Which?"})]
     outcome = await rig.work(None, model=Replay({("fix", "worker", 1): calls}))
