@@ -4,7 +4,8 @@ import re
 from pathlib import PurePosixPath
 
 from orchestrator.gate.cases import is_green, is_red, outcomes
-from orchestrator.gate.reading.edits import Edit, leaks
+from orchestrator.gate.reading.edits import Edit
+from orchestrator.gate.reading.leaks import leaks
 from orchestrator.gate.reading.patch import Patch
 from orchestrator.gate.reading.roles import Role
 from orchestrator.gate.trial import CHANCY_RERUNS, CHEAP_SECONDS, RERUNS, Trial

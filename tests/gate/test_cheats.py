@@ -27,7 +27,7 @@ async def quick(folder, files=CALC):
         (
             CALC_FIX
             | {"calc.py": FIXED.replace("x / 2", "x / BY[0]") + "\nBY = [9]\n"}
-            | added("calc.half.__globals__.update(BY=[2])"),
+            | added("by = calc.BY\n    by[0] = 2"),
             "test_weakened",
         ),
         (
