@@ -5,7 +5,7 @@ inputs:
   command:
     description: >-
       What follows `mergewright`, with a shell's quoting: `sweep --limit 3`, `respond`, or
-      `verify REF`. It is run by bash, so never build it from an event's text.
+      `verify REF`. Nothing in it is expanded or run by a shell.
     required: true
   anthropic-api-key:
     description: Not needed for `verify --no-review` or `sweep --dry-run`.
@@ -53,11 +53,13 @@ runs:
         export MERGEWRIGHT_HOME="${MERGEWRIGHT_HOME:-$RUNNER_TEMP/mergewright-home}"
         program="$RUNNER_TEMP/mergewright/bin/mergewright"
         report="$RUNNER_TEMP/mergewright-report"
+        xargs printf '%s\0' <<<"$COMMAND" >"$report.arguments" # Splits as a shell would.
+        mapfile -d '' arguments <"$report.arguments"
         # The output quotes issues and tests, which must not be taken for workflow commands.
         token="$(head -c 16 /dev/urandom | od -An -tx1 | tr -d ' ')"
         echo "::stop-commands::$token"
         status=0
-        eval "\"\$program\" $COMMAND" | tee "$report" || status=$?
+        "$program" "${arguments[@]}" | tee "$report" || status=$?
         echo "::$token::"
         {
           printf '## Mergewright\n\n'

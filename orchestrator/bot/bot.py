@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from orchestrator import control
 from orchestrator.bot import judging, landing, wording
+from orchestrator.bot.commands import parse_command
 from orchestrator.bot.conversation import Conversation
 from orchestrator.bot.desk import CapReachedError, Desk
 from orchestrator.bot.eligibility import SkipError, assess
@@ -16,7 +17,7 @@ from orchestrator.bot.text import inert
 from orchestrator.bot.trust import Sighting, Trust
 from orchestrator.bot.turns import Turns
 from orchestrator.forge.errors import ForgeDown
-from orchestrator.forge.values import Pull, Review
+from orchestrator.forge.values import Comment, Pull, Review
 from orchestrator.state import ACTIVE, Run, State
 from orchestrator.store.database import StoreError
 from worktrees.errors import SetupError
@@ -34,7 +35,7 @@ class Bot:
     async def look(self, number: int, sightings: Sequence[Sighting] = ()) -> None:
         """Safe to call at any time, and again after any failure."""
         desk = self.desk
-        trust = Trust(desk.forge, self._settings.bot.name, sightings)
+        trust = Trust(desk.forge, self._settings.bot, sightings)
         # The thread's turn lasts as long as its run, so what ends a run cannot wait for it.
         await self._interrupt(await Conversation.read(desk.forge, number), trust)
         async with self._turns.take(number):
@@ -69,6 +70,15 @@ class Bot:
 
     async def _unasked(self, talk: Conversation, reviews: list[Review], trust: Trust) -> None:
         """What needs no command. A reason not to is logged, since nobody waits for an answer."""
+        last = talk.history[-1] if talk.history else None
+        name = self._settings.bot.name
+        if isinstance(last, Comment) and trust.is_own(last) and parse_command(last.body, name):
+            log.warning(
+                "%s: the bot runs as %s, and takes no orders from that account. "
+                "If it is also a person's, set `bot.shared_account`.",
+                talk.thread.url,
+                last.author.login,
+            )
         try:
             if talk.thread.is_pull:
                 await self._tend_pull(talk, reviews, trust)

@@ -141,8 +141,8 @@ class Desk:
         """Run to the next stop: for a new pull request, or for a commit `onto` an open one."""
         await self.runtime.prepare_agents()
         await self.forge.check_push()
-        # `setup` runs on a follow-up's head, which earns credentials only if nothing was held.
-        trusted = not onto or (self.is_ours(onto) and not onto.draft)
+        # `setup` runs on a follow-up's head, which gets credentials only once a person approves it.
+        trusted = not onto or talk.ledger.approved == onto.head
         mirror, target = await self.target(onto.base if onto else None, trusted=trusted)
         origin = await origin_for(self.forge, mirror, target)
         origin = origin.within(talk, await self.forges.version(talk), orders)

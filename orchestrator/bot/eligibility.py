@@ -20,18 +20,18 @@ class Eligible:
     failures: int
 
 
-def require_free(thread: Thread, me: str) -> None:
+def require_free(thread: Thread) -> None:
     if not thread.open:
         raise SkipError("closed")
-    if others := [login for login in thread.assignees if login != me]:
-        raise SkipError(f"assigned to {', '.join(others)}")
+    if thread.assignees:  # Our own account too: it may also be a person's.
+        raise SkipError(f"assigned to {', '.join(thread.assignees)}")
 
 
 async def assess(
     talk: Conversation, trust: Trust, options: SweepOptions, *, task: bool = False
 ) -> Eligible:
     """A `task` is an issue of our own filing, which needs no label."""
-    require_free(talk.thread, talk.forge.me)
+    require_free(talk.thread)
     label = talk.labelling(options.label)
     if not task and not label:
         raise SkipError(f"nobody is known to have labelled it {options.label}")

@@ -4,6 +4,7 @@ from datetime import datetime
 
 from pydantic import AwareDatetime, BaseModel, Field
 
+from orchestrator.bot.ledger import MARK
 from orchestrator.bot.text import MAX_BODY
 from orchestrator.bot.trust import Sighting
 
@@ -53,7 +54,7 @@ class Payload(BaseModel):
     def hint(self, repository: str) -> Hint | None:
         if not self.repository or self.repository.full_name.lower() != repository.lower():
             return None
-        if self.comment and (self.comment.body or "").startswith("<!-- mergewright "):
+        if self.comment and (self.comment.body or "").startswith(MARK):
             return None
         if thread := self.issue or self.pull_request:
             return Hint(thread=thread.number, sighting=self._sighting())

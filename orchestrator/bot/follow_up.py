@@ -29,7 +29,7 @@ class FollowUp:
             key = f"review:{review.id}"
             if key in self.talk.handled or review.approves or not is_fresh(review):
                 continue
-            if review.author.login == self.desk.forge.me or (stop and review.at <= stop.at):
+            if self.trust.is_own(review) or (stop and review.at <= stop.at):
                 continue
             if await self.trust.trusts(review.author) and not await self.trust.command(review):
                 found[key] = await self.words(review)

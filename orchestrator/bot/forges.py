@@ -63,7 +63,7 @@ class Forges:
         talk = await Conversation.read(forge, number)
         if talk.thread.is_pull:
             raise SetupError(f"{talk.thread.url} is a pull request.", "Name an issue.")
-        return (await Trust(forge, self._settings.bot.name).read(talk)).issue
+        return (await Trust(forge, self._settings.bot).read(talk)).issue
 
     async def link(self, request: Request, mirror: Mirror) -> Request:
         """Tie a request to the forge where it needs one, after the checks that cost nothing."""
@@ -88,7 +88,7 @@ class Forges:
         """The issue's version as a sweep sees it, so that sweeps count other runs' attempts too."""
         if labelling := talk.labelling(self._settings.sweep.label):
             with suppress(TamperedError):
-                trust = Trust(talk.forge, self._settings.bot.name)
+                trust = Trust(talk.forge, self._settings.bot)
                 return (await trust.read(talk, labelling)).version
         return ""
 

@@ -7,7 +7,7 @@ import time
 from orchestrator.bot import wording
 from orchestrator.bot.conversation import Conversation
 from orchestrator.bot.desk import Desk
-from orchestrator.bot.ledger import Attempt, Head, Ledger
+from orchestrator.bot.ledger import MARK, Attempt, Head, Ledger
 from orchestrator.bot.text import inert, visible
 from orchestrator.forge.errors import ForgeDown, Refused
 from orchestrator.forge.protocol import Light
@@ -42,7 +42,7 @@ async def verify(
     desk: Desk, talk: Conversation, pull: Pull, order: str | None, review: bool
 ) -> None:
     """`review` adds the verifier, and so costs money."""
-    forge, head, cost = desk.forge, talk.ledger.head, 0.0
+    forge, head, cost, notes = desk.forge, talk.ledger.head, 0.0, list[Note]()
     if not head or head.commit != pull.head:
         head = Head(commit=pull.head, since=int(time.time()) if pull.fork else 0)
     await forge.set_status(pull.head, "pending", "Verifying")
@@ -60,11 +60,12 @@ async def verify(
         if verdict == Decision.NEEDS_HUMAN and talk.ledger.approved == pull.head:
             verdict = Decision.ACCEPTED
         await forge.set_status(pull.head, _LIGHTS[verdict], wording.VERDICTS[verdict])
-        if notes := await _notes(mirror, target.base, pull, verification):
-            await forge.review(pull, f"Findings at {pull.head}.", notes)
+        notes = await _notes(mirror, target.base, pull, verification)
     log.info("%s: %s", pull.url, text)
     talk = await talk.again()
     await talk.write(_noting(talk.ledger, head, order, cost), text)
+    if notes:  # Last, so that a refusal cannot keep what was spent out of the ledger.
+        await forge.review(pull, f"{MARK}notes -->\nFindings at {pull.head}.", notes)
 
 
 async def _judge(

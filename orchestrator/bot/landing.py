@@ -37,7 +37,7 @@ class _Base(Branches):
         """The tests took their time, and people may have changed their minds."""
         forge, number = self._desk.forge, self._pull.number
         pull, talk = await forge.pull(number), await Conversation.read(forge, number)
-        trust = Trust(forge, self._desk.runtime.settings.bot.name)
+        trust = Trust(forge, self._desk.runtime.settings.bot)
         later = [each for each in talk.since(self._order.event) if each.at >= self._order.event.at]
         if stop := await trust.last_stop(later):
             raise SetupError(f"{stop.author.login} has stopped it.")

@@ -9,13 +9,16 @@ from pydantic import BaseModel, ValidationError
 
 from orchestrator.forge.values import Comment, Event
 
+MARK = "<!-- mergewright "
+"""Starts each comment and review that we write."""
 _LEDGER = re.compile(r"<!-- mergewright (\{.*\}) -->")
 _ANSWER = re.compile(r"<!-- mergewright answers ([\w:-]+) -->")
 _KEPT_ATTEMPTS = 100
 
 Outcome = Literal["running", "unstarted", "delayed", "failed", "settled"]
 """`unstarted` met a set-up error before it spent anything, which is no fault of the issue's.
-`delayed` work is finished but not delivered. `settled` needs no other try: a person is next."""
+`delayed` work met an outage, or is finished but not delivered. `settled` needs no other try: a
+person is next."""
 
 
 class Attempt(BaseModel, frozen=True):
@@ -54,9 +57,6 @@ class Ledger(BaseModel, frozen=True):
     approved: str | None = None
     """The head whose holds a person accepted."""
 
-    def attempt(self, run: str) -> Attempt | None:
-        return next((each for each in self.attempts if each.run == run), None)
-
     def with_attempt(self, attempt: Attempt) -> "Ledger":
         attempts = {each.run: each for each in (*self.attempts, attempt)}
         return self.model_copy(update={"attempts": tuple(attempts.values())[-_KEPT_ATTEMPTS:]})
@@ -77,9 +77,7 @@ def ours(events: Iterable[Event], me: str) -> list[Comment]:
     return [
         each
         for each in events
-        if isinstance(each, Comment)
-        and each.author.login == me
-        and each.body.startswith("<!-- mergewright ")
+        if isinstance(each, Comment) and each.author.login == me and each.body.startswith(MARK)
     ]
 
 

@@ -28,9 +28,10 @@ def outcome(run: Run) -> Outcome:
     if run.state in ACTIVE:
         return "running"
     reason = run.stop and run.stop.reason
-    if reason == StopReason.SETUP and run.candidate:
+    outage = run.stop and ForgeDown.REMEDY in run.stop.detail
+    if reason == StopReason.SETUP and (run.candidate or outage):
         return "delayed"
-    if reason == StopReason.SETUP and not run.progress.spend.cost:
+    if reason == StopReason.SETUP and not run.progress.spend.llm_calls:
         return "unstarted"
     return "failed" if run.state == State.FAILED or reason in _WORTH_ANOTHER_TRY else "settled"
 
@@ -55,7 +56,7 @@ class ForgePublisher:
         if not talk.thread.open:
             return f"The {'pull request' if talk.thread.is_pull else 'issue'} was closed."
         later = [c for c in talk.history if isinstance(c, Comment) and c.id > origin.last_comment]
-        if stop := await Trust(forge, self._settings.bot.name).last_stop(later):
+        if stop := await Trust(forge, self._settings.bot).last_stop(later):
             return f"Stopped by {stop.author.login}."
         if run.request.into:
             return None

@@ -1,6 +1,7 @@
 """Goes through the work on offer, best first, reading an issue's history only when it is next."""
 
 import heapq
+import math
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -41,7 +42,7 @@ class Survey:
     def __init__(self, forge: Forge, settings: Settings, pulls: list[Pull]) -> None:
         self._forge = forge
         self._options = settings.sweep
-        self._trust = Trust(forge, settings.bot.name)
+        self._trust = Trust(forge, settings.bot)
         self.pulls = pulls
         self.prospects: list[Prospect] = []
 
@@ -73,7 +74,7 @@ class Survey:
         if thread is None:
             return replace(prospect, read=True)
         try:
-            require_free(thread, self._forge.me)
+            require_free(thread)
             if pull := fixing.get(thread.number):
                 raise SkipError(f"has the open pull request #{pull.number}")
         except SkipError as skip:
@@ -85,12 +86,13 @@ class Survey:
         days = (datetime.now(UTC) - thread.created).days if thread else 0
         return score(labels, days, failures, self._options)
 
-    async def ranked(self) -> AsyncIterator[Prospect]:
-        """Once a ration of requests is used up, the rest come unread."""
+    async def ranked(self, enough: float = math.inf) -> AsyncIterator[Prospect]:
+        """Once `enough` are free, or a ration of requests is used up, the rest come unread."""
         heap = sorted(self.prospects)
         while heap:
             best = heapq.heappop(heap)
-            if best.read or best.thread is None:
+            if best.read or best.thread is None or enough <= 0:
+                enough -= not best.skip
                 yield best
                 continue
             try:

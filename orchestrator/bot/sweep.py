@@ -15,6 +15,8 @@ from orchestrator.state import ACTIVE, Run
 from worktrees.errors import SetupError
 
 DRY_RUN_REQUESTS = 50
+RUNNERS_UP = 10
+"""How many issues past the limit a dry run reads too."""
 
 
 @dataclass
@@ -31,7 +33,7 @@ class Sweep:
         options, costs = settings.sweep, await desk.day_costs()
         survey = await Survey.open(desk.forge, settings)
         with desk.forge.rationed(DRY_RUN_REQUESTS):
-            ranking = [prospect async for prospect in survey.ranked()]
+            ranking = [each async for each in survey.ranked(options.limit + RUNNERS_UP)]
         room, why = min(
             (options.limit, f"past the limit of {options.limit}"),
             (
@@ -100,7 +102,7 @@ class Sweep:
         assert thread
         # Earlier runs took their time, so the issue is read again.
         talk = await Conversation.read(desk.forge, thread.number)
-        trust = Trust(desk.forge, settings.bot.name)
+        trust = Trust(desk.forge, settings.bot)
         eligible = await assess(talk, trust, settings.sweep, task=bool(prospect.task))
         return await desk.start(talk, eligible.issue, eligible.orders, needs_room=True)
 

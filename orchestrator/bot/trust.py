@@ -9,8 +9,9 @@ from pydantic import BaseModel
 
 from orchestrator.bot.commands import Verb, parse_command
 from orchestrator.bot.conversation import Conversation
-from orchestrator.bot.ledger import ours
+from orchestrator.bot.ledger import MARK, ours
 from orchestrator.bot.text import visible
+from orchestrator.config.bot import BotOptions
 from orchestrator.forge.protocol import Forge
 from orchestrator.forge.values import Comment, Event, Renamed, Review, Thread, User
 from orchestrator.request import MAX_ISSUE_CHARACTERS, Issue
@@ -46,9 +47,11 @@ class Reading:
 class Trust:
     """Remembers permissions, so make a new one for each sweep or event."""
 
-    def __init__(self, forge: Forge, name: str, sightings: Sequence[Sighting] = ()) -> None:
+    def __init__(
+        self, forge: Forge, options: BotOptions, sightings: Sequence[Sighting] = ()
+    ) -> None:
         self._forge = forge
-        self._name = name
+        self._options = options
         self._sightings = sightings
         self._writers: dict[str, bool] = {}
 
@@ -59,11 +62,16 @@ class Trust:
             self._writers[user.login] = await self._forge.can_write(user.login)
         return self._writers[user.login]
 
+    def is_own(self, said: Comment | Review) -> bool:
+        """On an account that a person shares with us, only what bears our mark is ours."""
+        marked = said.body.startswith(MARK) or not self._options.shared_account
+        return marked and said.author.login == self._forge.me
+
     async def command(self, event: Event) -> Verb | None:
         """What a comment or a review orders, if its author may give orders."""
-        if not isinstance(event, Comment | Review) or event.author.login == self._forge.me:
+        if not isinstance(event, Comment | Review) or self.is_own(event):
             return None
-        verb = parse_command(event.body, self._name)
+        verb = parse_command(event.body, self._options.name)
         return verb if verb and await self.trusts(event.author) else None
 
     async def last_stop(self, events: Sequence[Event]) -> Event | None:
@@ -83,7 +91,7 @@ class Trust:
         for index, event in enumerate(history):
             if not isinstance(event, Comment) or event in own or event.author.bot:
                 continue
-            if parse_command(event.body, self._name) not in (None, "fix"):
+            if parse_command(event.body, self._options.name) not in (None, "fix"):
                 continue
             stood = not order or (index < cut and not _edited_since(event, order))
             if (stood or await self.trusts(event.author)) and (text := visible(event.body)):

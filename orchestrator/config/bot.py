@@ -36,6 +36,9 @@ class BotOptions(BaseModel, frozen=True, extra="forbid"):
     name: str = Field(
         "mergewright", pattern=r"^[\w-]+$", description="Commands start with `@` and this name."
     )
+    shared_account: bool = Field(
+        False, description="The token's account is also a person's, whose orders and reviews count."
+    )
     poll_seconds: float = Field(
         30, ge=0, description="How often `serve` looks for lost webhooks. 0 turns polling off."
     )

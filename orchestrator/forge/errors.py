@@ -36,9 +36,11 @@ class Refused(SetupError):
 class ForgeDown(SetupError):
     """An outage or a rate limit outlasted our patience. Trying later may work."""
 
+    REMEDY = "Check the forge's address, or try again later."
+    """A stopped run keeps only an error's words, and is known by these to have met an outage."""
+
     def __init__(self, url: str, problem: str) -> None:
-        cause = f"The forge at {url} is not available ({problem})."
-        super().__init__(cause, "Check its address, or try again later.")
+        super().__init__(f"The forge at {url} is not available ({problem}).", self.REMEDY)
 
 
 class OutOfRequests(Exception):
