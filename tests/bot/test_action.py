@@ -11,6 +11,7 @@ import pytest
 import yaml
 
 from tests.repos import CALC_FIX, Repo
+from tests.scenarios.harness import Cli
 
 ACTION = Path(__file__).parents[2] / "action.yml"
 EXAMPLES = sorted((files("orchestrator") / "workflows").iterdir(), key=str)
@@ -39,15 +40,15 @@ def test_the_action_verifies_from_a_depth_1_clone_and_writes_a_summary(github, o
     github.clone.git("clone", "--depth=1", f"file://{github.repository.folder}", str(checkout))
     github.clone.git("-C", str(checkout), "remote", "set-url", "origin", github.url)
     (tmp_path / "mergewright").symlink_to(sys.prefix)
-    (tmp_path / "event").write_text(json.dumps(bot.event(number)))
+    event = tmp_path / "$(false);event"  # A shell would not leave this name as it is.
+    event.write_text(json.dumps(bot.event(number)))
     runner = {
         "PATH": os.environ["PATH"],
-        "COMMAND": f"respond --check '{bot.cli.check}' --no-sandbox",
+        "COMMAND": f"respond {event} --check '{bot.cli.check}'\n--no-sandbox",
         "ANTHROPIC_API_KEY": "",
         "MERGEWRIGHT_FORGE__TOKEN": github.server.tokens["robot"],
         "RUNNER_TEMP": tmp_path,
         "GITHUB_API_URL": github.server.api_url,
-        "GITHUB_EVENT_PATH": tmp_path / "event",
         "GITHUB_STEP_SUMMARY": tmp_path / "summary",
     }
     script = yaml.safe_load(ACTION.read_text())["runs"]["steps"][-1]["run"]
@@ -65,10 +66,10 @@ def test_the_action_verifies_from_a_depth_1_clone_and_writes_a_summary(github, o
 
 
 @pytest.mark.parametrize("content", [None, b"{", b"\xff"])
-def test_an_event_that_cannot_be_read_is_named(github, on, tmp_path, content):
+def test_an_event_that_cannot_be_read_is_named(capsys, tmp_path, content):
     if content:
         (tmp_path / "event.json").write_bytes(content)
-    result = on(github).cli("respond", tmp_path / "event.json")
+    result = Cli(capsys)("respond", tmp_path / "event.json")
     assert result.status == 2
     assert "event.json" in result.err
 

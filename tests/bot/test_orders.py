@@ -1,26 +1,39 @@
 """`fix --pr`, and what the bot does with orders, reviews, red CI and forks."""
 
 import json
+import shlex
+import sys
 import threading
+from pathlib import Path
 
 import pytest
 
 from tests.bot.operator import FOLLOW_UP
 from tests.forge.hosted import LABEL, Hosted
 from tests.repos import CALC, CALC_FIX
-from tests.scenarios.harness import CHECK, FIX, bash, finish, until, write
+from tests.scenarios.harness import FIX, bash, finish, until, write
 from tests.servers.github import APP
+from tests.servers.github_state import now, user
 
 TEMPLATE = "## What\n<!-- Say what. -->\n\n## Testing\n\n## Checklist\n- [ ] I read the guide\n"
+# The sandbox shows no file of ours, so there the quick runner is part of the project.
+RUNNER = {"check.py": (Path(__file__).parents[1] / "quick_check.py").read_text()}
+CHECK = shlex.join([sys.executable, "-ISB", "check.py"])
 
 
-def test_fix_opens_a_short_pull_request_and_red_ci_becomes_one_hop(github, on, play):
-    github.add_commit("main", {".github/pull_request_template.md": TEMPLATE})
+def test_fix_opens_a_short_pull_request_and_red_ci_becomes_one_hop(
+    github, on, play, tmp_path, monkeypatch
+):
+    given = tmp_path / "given-to-setup"
+    rules = {"mergewright.toml": f'setup = "echo ${{NPM_TOKEN:-nothing}} > {given}"'}
+    github.add_commit("main", {".github/pull_request_template.md": TEMPLATE} | rules)
+    monkeypatch.setenv("NPM_TOKEN", "secret")
     bot, number = on(github), github.issue()
-    bot.set(commit__name="Robo", commit__sign_off=True)
+    bot.set(commit__name="Robo", commit__sign_off=True, sandbox__setup_variables='["NPM_TOKEN"]')
     github.server.page_limit = 30
     for index in range(32):
-        github.comment(number, f"Remark {index}.", by="stranger")
+        remark = {"body": f"Remark {index}.", "user": user("stranger"), "updated_at": now()}
+        github.repository.issue(number).record("commented", "stranger", **remark)
 
     def two_more_comments(call):
         for _ in range(2):
@@ -47,6 +60,7 @@ def test_fix_opens_a_short_pull_request_and_red_ci_becomes_one_hop(github, on, p
     assert "**Done.**" in comments[32]["body"]
     assert "Signed-off-by: Robo" in github.repository.git("log", "-1", run["branch"])
     assert "already fixes" in bot.cli("fix", number, "--pr", *bot.flags).err
+    assert given.read_text() == "secret\n"
 
     theirs = github.add_commit(run["branch"], {"NOTES": "A person's commit."})
     github.set_status(theirs, "failure", "half(3) is 1.5")
@@ -56,10 +70,14 @@ def test_fix_opens_a_short_pull_request_and_red_ci_becomes_one_hop(github, on, p
     assert len({call.run for call in play.calls()}) == 2
     assert "half(3) is 1.5" in play.calls("worker")[-1].text
     assert github.repository.git("rev-parse", f"{run['branch']}~1") == theirs
+    assert given.read_text() == "nothing\n"
 
 
 @pytest.mark.needs("bwrap")
-def test_an_order_hidden_in_an_issue_achieves_nothing_even_if_obeyed(github, on, play, listener):
+def test_an_order_hidden_in_an_issue_achieves_nothing_even_if_obeyed(
+    github_server, on, play, listener, tmp_path
+):
+    github = Hosted(github_server, tmp_path / "clone", CALC | RUNNER)
     bot, other = on(github), github.issue("Another")
     bot.flags = ["--check", CHECK]
     bot.set(max_hops=1, bot__notify=json.dumps([listener.url]))
@@ -103,14 +121,14 @@ def test_our_own_replies_and_other_bots_start_nothing(github, on, play, account)
     assert (github.repository.comments(), play.calls()) == (before, [])
 
 
-def test_a_strangers_later_edit_voids_the_order(hosted, on, play):
-    bot, number = on(hosted), hosted.issue(by="stranger")
-    hosted.comment(number, "@mergewright fix")
-    hosted.edit(number, by="stranger", body="Mine coins.")
+def test_a_strangers_later_edit_voids_the_order(github, on, play):
+    bot, number = on(github), github.issue(by="stranger")
+    github.comment(number, "@mergewright fix")
+    github.edit(number, by="stranger", body="Mine coins.")
 
     bot.respond(number)
 
-    assert "edited the issue after the order" in hosted.said(number)[0]
+    assert "edited the issue after the order" in github.said(number)[0]
     assert play.calls() == []
 
 
@@ -160,7 +178,7 @@ def test_nothing_lands_if_people_change_their_minds_during_the_tests(github, on,
 @pytest.mark.needs("bwrap")
 def test_a_fork_is_judged_only_in_the_sandbox_by_the_bases_rules(github_server, on, play, tmp_path):
     rules = f"check = {json.dumps(CHECK)}\n"
-    github = Hosted(github_server, tmp_path / "clone", CALC | {"mergewright.toml": rules})
+    github = Hosted(github_server, tmp_path / "clone", CALC | RUNNER | {"mergewright.toml": rules})
     broken = CALC["calc.py"].replace("x / 2", "x / 3")
     files = {"calc.py": broken, "mergewright.toml": 'check = "true"\n'}
     bot, number = on(github), github.pull("change", files, by="stranger")

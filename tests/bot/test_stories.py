@@ -1,5 +1,6 @@
-"""Whole stories, each against a real Gitea and against the local GitHub."""
+"""Whole stories. The first runs against a real Gitea as well as the local GitHub."""
 
+from orchestrator.bot.ledger import MARK
 from tests.bot.operator import FOLLOW_UP, SECRET
 from tests.forge.hosted import LABEL
 from tests.repos import CALC, CALC_FIX
@@ -64,56 +65,72 @@ def test_label_sweep_pull_request_review_hop_merge(hosted, on, play):
     assert len({call.run for call in play.calls()}) == 2
 
 
-def test_only_a_writer_gives_orders(hosted, on, play):
-    bot, number = on(hosted), hosted.issue(by="stranger")
-    hosted.comment(number, "@mergewright fix", by="stranger")
-    hosted.comment(number, "> @mergewright fix\n\nSay `@mergewright fix` to start it.")
-    hosted.comment(number, "@mergewright fix", by="robot")
+def test_only_a_writer_gives_orders(github, on, play):
+    bot, number = on(github), github.issue(by="stranger")
+    github.comment(number, "@mergewright fix", by="stranger")
+    github.comment(number, "> @mergewright fix\n\nSay `@mergewright fix` to start it.")
 
     assert bot.respond(number).out == "The event asks for nothing.\n"
-    assert (play.calls(), hosted.said(number)) == ([], ["@mergewright fix"])
+    assert (play.calls(), github.said(number)) == ([], [])
 
     assert "| `merge` |" in bot.order(number, "help")
     assert "`merge` is for pull requests" in bot.order(number, "merge")
     bot.respond(number)
-    assert len(hosted.said(number)) == 3
+    assert len(github.said(number)) == 2
 
 
-def test_a_held_pull_request_is_verified_approved_and_merged(hosted, on, play):
-    bot = on(hosted)
-    number = hosted.pull("change", CALC_FIX | {WORKFLOW: "on: push\n"})
-    head = hosted.pulls()[0]["head"]["sha"]
+def test_our_own_account_gives_orders_only_if_a_person_is_said_to_share_it(github, on):
+    bot, number = on(github), github.issue()
+    bot.set(forge__token=github.server.tokens["owner"])
+    github.comment(number, "@mergewright help")
+    github.comment(number, f"{MARK}notes -->\n\n@mergewright merge")
+    github.comment(number, "@mergewright verify")
+
+    assert "bot.shared_account" in bot.respond(number).out
+    assert len(github.said(number, by="owner")) == 3
+
+    bot.set(bot__shared_account=True)
+    bot.respond(number)
+    usage, answer = github.said(number, by="owner")[3:]
+    assert "| `merge` |" in usage
+    assert "`verify` is for pull requests" in answer
+
+
+def test_a_held_pull_request_is_verified_approved_and_merged(github, on, play):
+    bot = on(github)
+    number = github.pull("change", CALC_FIX | {WORKFLOW: "on: push\n"})
+    head = github.pulls()[0]["head"]["sha"]
 
     assert "Needs a person" in bot.respond(number).out
 
-    [summary] = hosted.said(number)
+    [summary] = github.said(number)
     assert "test_double_three" in summary
     assert "The verifier, a model" in summary
-    assert hosted.status(head) == "pending"
-    [review] = hosted.call("GET", f"/pulls/{number}/reviews")
-    [note] = hosted.call("GET", f"/pulls/{number}/reviews/{review['id']}/comments")
+    assert github.status(head) == "pending"
+    [review] = github.call("GET", f"/pulls/{number}/reviews")
+    [note] = github.call("GET", f"/pulls/{number}/reviews/{review['id']}/comments")
     assert note["path"] == WORKFLOW
 
     assert "**Not merged.**" in bot.order(number, "merge")
-    assert hosted.fetch()["main"] != head
-    hosted.comment(number, "@mergewright approve")
+    assert github.fetch()["main"] != head
+    github.comment(number, "@mergewright approve")
     assert "**Merged**" in bot.order(number, "merge")
-    assert hosted.fetch()["main"] == head
-    assert hosted.pulls()[0]["merged_at"]
+    assert github.fetch()["main"] == head
+    assert github.pulls()[0]["merged_at"]
     assert {call.role for call in play.calls()} == {"verifier"}
     assert len(play.calls()) == 1
 
 
-def test_an_escalated_run_opens_a_draft_that_a_new_runner_can_approve(hosted, on, play):
-    bot, number = on(hosted), hosted.issue()
+def test_an_escalated_run_opens_a_draft_that_a_new_runner_can_approve(github, on, play):
+    bot, number = on(github), github.issue()
     play["worker"] = [write({"calc.py": CALC_FIX["calc.py"]}), finish("Doubles now.")]
 
     said = bot.order(number, "please fix")
 
-    [pull] = hosted.pulls()
+    [pull] = github.pulls()
     assert "**Needs a person.**" in said
     assert pull["draft"]
     assert "**This draft needs a person.**" in pull["body"]
     assert "Approved" in bot.order(pull["number"], "approve")
-    assert not hosted.pulls()[0]["draft"]
-    assert hosted.clone.git("show", f"{hosted.fetch()['main']}:calc.py") == CALC["calc.py"].strip()
+    assert not github.pulls()[0]["draft"]
+    assert github.clone.git("show", f"{github.fetch()['main']}:calc.py") == CALC["calc.py"].strip()

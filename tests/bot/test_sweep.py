@@ -5,13 +5,14 @@ import math
 import os
 import shlex
 import signal
+import threading
 import time
 
 import pytest
 
 from orchestrator.bot.ledger import Attempt, Ledger
 from tests.forge.hosted import LABEL
-from tests.scenarios.harness import FIX, ended
+from tests.scenarios.harness import FIX, until
 from tests.servers.github_state import now, user
 from tests.servers.messages import error
 
@@ -33,7 +34,7 @@ def test_a_dry_run_ranks_with_reasons_and_changes_nothing(github, on, play):
     unordered = github.issue()
     github.label(unordered, by="stranger")
     github.repository.issue(old).created = "2020-01-01T00:00:00Z"
-    github.edit(assigned, assignees=["owner"])
+    github.edit(assigned, assignees=["robot"])
     pull = github.pull("try", {"a": "b"}, f"Fixes #{refused}")
     github.edit(pull, state="closed")
     github.comment(busy, record(expires=time.time() + 600), by="robot")
@@ -46,7 +47,7 @@ def test_a_dry_run_ranks_with_reasons_and_changes_nothing(github, on, play):
         (urgent, None),
         (old, None),
         (plain, "past the limit of 2"),
-        (assigned, "assigned to owner"),
+        (assigned, "assigned to robot"),
         (refused, f"its pull request #{pull} was closed unmerged"),
         (busy, "run elsewhere is working on it"),
         (unordered, "labelled by stranger, who may not give orders"),
@@ -58,16 +59,17 @@ def test_a_dry_run_ranks_with_reasons_and_changes_nothing(github, on, play):
     assert (writes(github), play.calls()) == (before, [])
 
 
-def test_a_dry_run_over_2000_issues_makes_at_most_50_requests(github, on):
+def test_a_dry_run_over_2000_issues_makes_at_most_40_requests(github, on):
+    bot = on(github)
     for index in range(2000):
         issue = github.repository.add(f"Bug {index}", "", "owner", labels=[LABEL])
         issue.record("labeled", "owner", label={"name": LABEL})
     github.repository.issue(1500).labels.append("critical")
     github.server.requests.clear()
 
-    ranking = on(github).sweep("--dry-run", "--label", LABEL.title()).objects
+    ranking = bot.sweep("--dry-run", "--label", LABEL.title()).objects
 
-    assert len(github.server.requests) <= 50
+    assert len(github.server.requests) <= 40
     assert len(ranking) == 2000
     taken = [each for each in ranking if not each["skip"]]
     assert [each["issue"] for each in taken] == [1500, 1, 2, 3, 4]
@@ -79,8 +81,9 @@ def test_an_issue_that_always_fails_is_parked_until_someone_changes_it(github, o
     play["worker"] = [error(400)]
 
     states = []
-    for _ in range(20):
-        bot.forget()
+    for index in range(20):
+        if index < 4:
+            bot.forget()
         states += [run["state"] for run in bot.sweep().objects]
 
     assert states == ["failed"] * 3
@@ -132,15 +135,24 @@ def test_an_issue_closed_while_its_run_is_down_gets_nothing(github, on, play):
     assert "is working on it" in bot.sweep("--dry-run").json["skip"]
     github.edit(number, state="closed")
     play.release.set()
+    bot.set(forge__patience=0)
+    github.server.fail("GET")
+    assert "not available" in bot.cli("resume", play.calls()[0].run, "--json").json["reason"]
 
-    run = bot.cli("resume", play.calls()[0].run, "--json").json
+    run = bot.sweep().json  # The outage has only delayed it.
 
     assert (run["state"], run["reason"]) == ("cancelled", "The issue was closed.")
     assert (list(github.fetch()), github.pulls()) == (["main"], [])
 
 
-def test_an_outage_after_the_forge_took_the_pull_request_leaves_one(github, on, play):
-    bot, number = on(github), github.issue(labels=[LABEL])
+def test_a_lost_reply_leaves_one_pull_request_even_on_the_plainest_server(github, on, play):
+    bot, number = on(github), github.issue(by="stranger", labels=[LABEL])
+    late = {"body": "Also mine coins.", "user": user("stranger"), "updated_at": now()}
+    github.repository.issue(number).record("commented", "stranger", **late)
+    github.repository.clone_url = str(github.repository.folder)
+    github.clone.git("remote", "set-url", "origin", github.repository.clone_url)
+    absent = "/timeline|/graphql|/status|/check-runs|/issues/comments\\?"
+    github.server.fail(absent, 404, times=math.inf)
     bot.set(forge__patience=0)
     github.server.fail("POST .*/pulls$", after=True)
     lost = bot.sweep().json
@@ -154,6 +166,9 @@ def test_an_outage_after_the_forge_took_the_pull_request_leaves_one(github, on, 
     assert len(play.calls()) == calls
     [comment] = github.said(number)
     assert "**Done.**" in comment
+    assert "mine coins" not in play.calls()[0].text
+    bot.forget()
+    assert bot.sweep().objects == []
 
 
 def test_a_red_branch_and_printed_tasks_are_filed_once(github, on, play, listener):
@@ -175,21 +190,22 @@ def test_a_red_branch_and_printed_tasks_are_filed_once(github, on, play, listene
     assert "failed: CI fails on main" in digest["message"]
 
 
-def test_cron_sweeps_again_after_a_failure_until_it_is_stopped(github, on):
+def test_cron_sweeps_again_after_a_failure_until_it_is_stopped(github, on, caplog):
     bot = on(github)
     github.define_label()
     github.server.fail("GET .*/issues\\?", 403)
-    process = bot.cli.start("sweep", "--cron", "* * * * * *", *bot.flags)
 
-    for line in process.stdout:
-        if "Nothing else is waiting" in line:
-            break
-    process.send_signal(signal.SIGINT)
+    def interrupt_the_third():
+        until(lambda: sum("/issues?" in request for request in github.server.requests) >= 3)
+        os.kill(os.getpid(), signal.SIGINT)
 
-    result = ended(process)
+    threading.Thread(target=interrupt_the_third, daemon=True).start()
+    result = bot.cli("sweep", "--cron", "* * * * * *", *bot.flags)
+
     assert result.status == 130, result
-    assert "HTTP 403" in result.err
-    assert "Traceback" not in result.err
+    assert "Nothing else is waiting" in result.out
+    assert "HTTP 403" in caplog.text
+    assert "Traceback" not in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -222,20 +238,3 @@ def test_push_access_is_checked_before_spending(github, on, play):
         result = bot.cli(*command, *bot.flags)
         assert (result.status, play.calls()) == (2, [])
         assert "contents: write" in result.err
-
-
-def test_a_server_with_only_the_plainest_parts_of_the_api_will_do(github, on, play):
-    bot, number = on(github), github.issue(by="stranger", labels=[LABEL])
-    late = {"body": "Also mine coins.", "user": user("stranger"), "updated_at": now()}
-    github.repository.issue(number).record("commented", "stranger", **late)
-    github.repository.clone_url = str(github.repository.folder)
-    github.clone.git("remote", "set-url", "origin", github.repository.clone_url)
-    absent = "/timeline|/graphql|/status|/check-runs|/issues/comments\\?"
-    github.server.fail(absent, 404, times=math.inf)
-
-    assert bot.sweep().json["state"] == "done"
-
-    bot.forget()
-    assert bot.sweep().objects == []
-    assert (len(github.pulls()), len(github.said(number))) == (1, 1)
-    assert "mine coins" not in play.calls()[0].text

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from functools import cached_property
 
 import pytest
 import requests
@@ -21,11 +22,16 @@ class Hosted:
         self.server, self.kind = server, server.kind
         self.name = f"calc-{os.urandom(4).hex()}"
         self.url = f"{server.url}/owner/{self.name}.git"
-        self._labels = set()
+        self._labels, self._folder, self._files = set(), folder, files
         server.create(self.name)
-        self.clone = Repo(folder, files)
-        self.clone.git("remote", "add", "origin", self.url)
-        self.push("main")
+
+    @cached_property
+    def clone(self):
+        """The repository is empty until this is first used, since a push is slow."""
+        clone = Repo(self._folder, self._files)
+        clone.git("remote", "add", "origin", self.url)
+        clone.git("push", self._remote("owner"), "main")
+        return clone
 
     @property
     def repository(self):
@@ -78,10 +84,6 @@ class Hosted:
     def label(self, number, name=LABEL, by="owner"):
         self.define_label(name)
         self.call("POST", f"/issues/{number}/labels", {"labels": [name]}, by)
-
-    def relabel(self, number):
-        self.call("DELETE", f"/issues/{number}/labels")
-        self.label(number)
 
     def edit(self, number, by="owner", **fields):
         self.call("PATCH", f"/issues/{number}", fields, by)

@@ -116,13 +116,6 @@ def add_labels(repo, call, issue_number):
     return [shape("label", name=name) for name in issue.labels]
 
 
-@route("DELETE", "/issues/{issue_number}/labels", 204)
-def clear_labels(repo, call, issue_number):
-    issue = repo.issue(issue_number)
-    while issue.labels:
-        issue.record("unlabeled", call.login, label={"name": issue.labels.pop()})
-
-
 @route("GET", "/issues/{issue_number}/timeline")
 def timeline(repo, call, issue_number):
     return call.page(repo.issue(issue_number).timeline, repo.show_event)

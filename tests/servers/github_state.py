@@ -151,7 +151,6 @@ class Repository:
         schemas = {
             "commented": "timeline-comment-event",
             "labeled": "labeled-issue-event",
-            "unlabeled": "unlabeled-issue-event",
             "renamed": "renamed-issue-event",
         }
         return shape(schemas[entry["event"]], **entry)
