@@ -35,30 +35,30 @@ class ReviewBrief(BaseModel, frozen=True, extra="forbid"):
 
 def _asking_for(*fields: str) -> ConfigDict:
     """Ask for fields whose absence is not an error, but weighed by whoever reads the verdict."""
-    return ConfigDict(json_schema_extra={"required": list(fields)})
+    return ConfigDict(frozen=True, json_schema_extra={"required": list(fields)})
 
 
-class BlockingIssue(Form, frozen=True):
+class BlockingIssue(Form):
     model_config = _asking_for("contract", "summary", "evidence")
     contract: str = Field("", description="The id of the contract whose owner must fix it.")
     summary: Text = Field(description="What is wrong, and where.")
     evidence: Text = Field("", description="The command or input, what it gave, and what is right.")
 
 
-class Answer(Form, frozen=True):
+class Answer(Form):
     model_config = _asking_for("finding", "evidence")
     finding: str = Field(description="The question's kind, exactly as given.")
     evidence: Text = Field("", description="What you ran or read that shows it is no fault here.")
 
 
-class AcceptanceAnswer(Form, frozen=True):
+class AcceptanceAnswer(Form):
     model_config = _asking_for("item", "met", "evidence")
     item: str = Field(description="The item's text, exactly as given.")
     met: bool
     evidence: Text = ""
 
 
-class Verdict(Form, frozen=True):
+class Verdict(Form):
     model_config = _asking_for("verdict", "blocking_issues", "evidence", "confidence")
     verdict: Annotated[Literal["pass", "revise", "needs_human"], AnyCase]
     blocking_issues: tuple[BlockingIssue, ...] = ()

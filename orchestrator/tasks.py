@@ -9,7 +9,7 @@ T = TypeVar("T")
 
 
 @asynccontextmanager
-async def running(work: Iterable[Awaitable[T]]) -> AsyncIterator[list[asyncio.Future[T]]]:
+async def running(work: Iterable[Awaitable[T]]) -> AsyncIterator[list[asyncio.Task[T]]]:
     """Start each piece of work, and on leaving cancel the unfinished and wait for them."""
     tasks = [asyncio.ensure_future(each) for each in work]
     try:
