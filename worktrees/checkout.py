@@ -47,6 +47,8 @@ class Local:
         return ref
 
     async def _check_usable(self) -> None:
+        if (shown := str(self.root).encode(errors="replace").decode()) != str(self.root):
+            raise SetupError(f"The path {shown} is not UTF-8.", "Rename the folder.")
         if not await self.git("rev-list", "--max-count=1", "--all"):
             raise SetupError(f"{self.root} has no commits.", "Commit your files first.")
         partial = await self.git.attempt(

@@ -1,12 +1,11 @@
 """Frees the disk space of worktrees and caches that nobody uses."""
 
 import asyncio
-import os
 import time
 from contextlib import ExitStack
 from pathlib import Path
 
-from worktrees.files import remove
+from worktrees.files import remove, size
 from worktrees.locks import try_lock
 
 
@@ -37,13 +36,9 @@ def _remove_idle(folder: Path, cutoff: float) -> int:
         if doomed != folder:
             remove(doomed)
             folder.rename(doomed)
-        size = sum(
-            os.lstat(Path(parent, name)).st_size
-            for parent, _, names in os.walk(doomed)
-            for name in names
-        )
+        freed = size(doomed)
         remove(doomed)
-        return size
+        return freed
 
 
 def _hold(folder: Path, held: ExitStack) -> bool:

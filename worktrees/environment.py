@@ -48,12 +48,14 @@ STORE_VARIABLES = ("CARGO_HOME", "GOPATH", "GOMODCACHE")
 
 
 def search_path() -> list[Path]:
-    entries = os.environ.get("PATH", os.defpath).split(os.pathsep)
-    return list(dict.fromkeys(Path(entry) for entry in entries if entry.startswith("/")))
+    return list(dict.fromkeys(map(Path, _absolute(os.environ.get("PATH", os.defpath)))))
 
 
 def command_variables(options: SandboxOptions) -> dict[str, str]:
-    return {"LANG": "C.UTF-8"} | _FIXED | _inherit([*_INHERITED, *options.variables])
+    env = {"LANG": "C.UTF-8"} | _FIXED | _inherit([*_INHERITED, *options.variables])
+    if libraries := _absolute(env.pop("LD_LIBRARY_PATH", "")):
+        env["LD_LIBRARY_PATH"] = os.pathsep.join(libraries)
+    return env
 
 
 def setup_variables(options: SandboxOptions, *, trusted: bool) -> dict[str, str]:
@@ -82,6 +84,11 @@ def users_stores(files: Sequence[str]) -> dict[str, Path]:
         for name, path in stores.items()
         if os.access(path, os.R_OK) and any(file.endswith(STORES[name]) for file in files)
     }
+
+
+def _absolute(folders: str) -> list[str]:
+    """The sandbox starts in the worktree, where any other entry would find untrusted files."""
+    return [folder for folder in folders.split(os.pathsep) if folder.startswith("/")]
 
 
 def _inherit(names: Iterable[str]) -> dict[str, str]:

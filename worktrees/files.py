@@ -5,7 +5,23 @@ import shutil
 import stat
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
+
+
+def as_typed(path: str | Path) -> Path:
+    """Absolute, with `~` expanded. `~typo` stays a name, as in a shell, where pathlib raises."""
+    return Path(os.path.expanduser(path)).absolute()  # noqa: PTH111
+
+
+def size(folder: Path) -> int:
+    """The bytes of its files. Some may vanish meanwhile, or be out of reach."""
+    total = 0
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            with suppress(OSError):
+                total += os.lstat(f"{parent}/{name}").st_size
+    return total
 
 
 def remove(path: Path) -> None:

@@ -116,8 +116,9 @@ class Git:
             and not name.startswith(_KEPT)
             and not (self.personal and name.startswith("GIT_CONFIG_"))
         ]
-        return git.Git(self.folder).execute(
-            [*(["env", *unset] if unset else []), "git", *args],
+        # Started in a worktree, a relative entry of PATH or LD_LIBRARY_PATH would find its files.
+        return git.Git("/").execute(
+            [*(["env", *unset] if unset else []), "git", "-C", str(self.folder.absolute()), *args],
             istream=subprocess.PIPE,
             as_process=True,
             env=env,

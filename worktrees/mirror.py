@@ -11,7 +11,7 @@ from pathlib import Path
 
 from worktrees.checkout import Local
 from worktrees.errors import SetupError
-from worktrees.files import remove
+from worktrees.files import as_typed, remove
 from worktrees.git import Git
 from worktrees.locks import locked
 from worktrees.objects import FULL_ID, Change, Objects
@@ -40,11 +40,11 @@ class Mirror(Objects):
     @classmethod
     async def open(cls, source: str, home: Path, *, auth_header: str | None = None) -> "Mirror":
         """Create or refresh the mirror of a path or URL. `auth_header` is a whole header line."""
-        home = home.expanduser().resolve()
+        home = home.resolve()
         if is_url(source) and not Path(source[:255]).exists():
             mirror = cls(source.rstrip("/"), home, None, auth_header)
         else:
-            local = await Local.find(Path(source).expanduser().absolute())
+            local = await Local.find(as_typed(source))
             mirror = cls(str(local.root), home, local, None)
         try:
             mirror.path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)

@@ -1,6 +1,7 @@
 """A repository that we fetch from or push to, and the credentials for it."""
 
 import base64
+import posixpath
 import re
 from dataclasses import replace
 from urllib.parse import unquote
@@ -10,6 +11,7 @@ from worktrees.git import Git, Reply
 
 _USER_INFO = re.compile(r"^(https?://)([^/]*)@", re.IGNORECASE)
 _URL = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*://|[\w.@][\w.@-]*:(?!:)")
+_HOST = re.compile(r"^[^:]*:(//[^/]*)?")
 _STALL = {"http.lowSpeedLimit": "1", "http.lowSpeedTime": "120"}
 FETCH = ("fetch", "--quiet", "--no-write-fetch-head", "--no-recurse-submodules", "--no-prune")
 
@@ -20,6 +22,12 @@ def is_url(source: str) -> bool:
 
 def without_credentials(url: str) -> str:
     return _USER_INFO.sub(r"\1", url)
+
+
+def beside(url: str, relative: str) -> str:
+    """Where a submodule's relative address leads from `url`. It never leaves that host."""
+    path = _HOST.sub("", url, count=1)
+    return url.removesuffix(path) + posixpath.normpath(f"{path}/{relative}")
 
 
 class Remote:

@@ -14,7 +14,7 @@ from worktrees import environment, etc
 from worktrees.bubblewrap import Bubblewrap, Mount
 from worktrees.dependencies import Dependencies
 from worktrees.errors import SetupError
-from worktrees.files import is_plain_folder
+from worktrees.files import as_typed, is_plain_folder
 from worktrees.mirror import Mirror
 from worktrees.options import SandboxOptions
 from worktrees.ports import forwarded
@@ -190,7 +190,7 @@ class Sandbox:
         shown = [*self.options.readable, *self.options.sockets, *launch.readable]
         if grant.online:
             shown += _setup_files(grant)
-        shown = [path.expanduser().absolute() for path in shown]
+        shown = [as_typed(path) for path in shown]
         shown += [path.resolve() for path in shown]
         shown = outermost([*shown, *self._tools, *(self._relay_tools if relayed else ())])
         mounts = [

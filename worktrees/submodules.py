@@ -3,14 +3,13 @@
 import asyncio
 import hashlib
 import os
-import posixpath
 from pathlib import Path
 
 from worktrees.errors import SetupError
 from worktrees.files import remove
 from worktrees.git import split
 from worktrees.mirror import Mirror
-from worktrees.remote import Remote, is_url, without_credentials
+from worktrees.remote import Remote, beside, is_url, without_credentials
 from worktrees.tracker import Tracker
 
 
@@ -63,8 +62,7 @@ class Submodules:
             filled = (checkout / path / ".git").exists()
             return self._mirror.reach(str(checkout / path)) if filled else None
         if url.startswith(("./", "../")):
-            scheme, mark, rest = parent.rpartition("://")
-            return self._mirror.reach(scheme + mark + posixpath.normpath(f"{rest}/{url}"))
+            return self._mirror.reach(beside(parent, url))
         # A remote repository must not name a path on this machine.
         far = is_url(url) and not url.lower().startswith("file:")
         return self._mirror.reach(without_credentials(url)) if far else None

@@ -48,11 +48,14 @@ async def test_a_url_gives_its_default_branch_and_pull_requests(repo, home):
 async def test_unusable_sources_say_why(repo, home, tmp_path):
     (tmp_path / "plain").mkdir()
     empty = Repo(tmp_path / "empty")
+    repo.git("clone", ".", "../caf\udce9", "--quiet")
     repo.git("config", "uploadpack.allowFilter", "true")
     repo.git("clone", "--filter=blob:none", f"file://{repo.path}", "../partial")
     for source, cause in {
         tmp_path / "plain": "not a git repository",
         tmp_path / "missing": "not a git repository",
+        "~no-such-user": "not a git repository",
+        tmp_path / "caf\udce9": "not UTF-8",
         empty.path: "no commits",
         f"file://{empty.path}": "no commits",
         f"file://{tmp_path}/missing": "Cannot read",

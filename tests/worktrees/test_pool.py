@@ -7,6 +7,7 @@ import pytest
 from tests.repos import CALC, Repo
 from worktrees.cleanup import prune
 from worktrees.errors import SetupError
+from worktrees.remote import beside
 
 UNCONFINED = {"enabled": False}
 
@@ -117,6 +118,21 @@ async def test_submodules_are_filled_in_or_the_cause_is_given(repo, open_pool, t
     repo.git("clone", ".", "../unfilled")
     with pytest.raises(SetupError, match=r"vendor/lib.*git submodule update"):
         await open_pool(tmp_path / "unfilled", sandbox=UNCONFINED)
+
+
+@pytest.mark.parametrize(
+    ("parent", "url", "expected"),
+    [
+        ("https://host/team/app.git", "../lib.git", "https://host/team/lib.git"),
+        ("git@host:team/app.git", "../../other/lib", "git@host:other/lib"),
+        ("git@host:/srv/app", "./lib", "git@host:/srv/app/lib"),
+        ("git@host:team/app", "../../../lib", "git@host:../lib"),
+        ("ssh://host/app", "../../../lib", "ssh://host/lib"),
+        ("file:///srv/app", "../lib", "file:///srv/lib"),
+    ],
+)
+def test_a_relative_submodule_stays_on_its_parents_host(parent, url, expected):
+    assert beside(parent, url) == expected
 
 
 async def test_lfs_files_are_pointers_with_a_warning(repo, open_pool):

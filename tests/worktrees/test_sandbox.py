@@ -61,6 +61,21 @@ async def test_no_command_sees_the_key_or_the_users_untracked_files(
         await sh(worktree, f"{refused} && ! rm .git && test $(id -u) != 0")
 
 
+async def test_an_empty_entry_in_a_search_path_does_not_name_the_worktree(
+    repo, open_pool, either, sh, monkeypatch
+):
+    """`export PATH=$UNSET:$PATH` leaves one, and it stands for the current folder."""
+    program(repo.path / "git", "exit 1")
+    repo.commit({"libc.so.6": "not a library"})
+    monkeypatch.setenv("PATH", os.pathsep + os.environ["PATH"])
+    monkeypatch.setenv("LD_LIBRARY_PATH", os.environ.get("LD_LIBRARY_PATH", "") + os.pathsep)
+    monkeypatch.chdir(repo.path.parent)
+    pool = await open_pool(f"file://{repo.path}", sandbox=either)
+    async with pool.lease(pool.base) as worktree:
+        await sh(worktree, "touch new")
+        assert "new" in await pool.mirror.files(await worktree.snapshot())
+
+
 @bubblewrap
 async def test_toolchains_are_found_wherever_they_live(repo, open_pool, tmp_path, sh, monkeypatch):
     user, nvm = tmp_path / "user", tmp_path / "user/.nvm/versions/node/v20"
