@@ -33,9 +33,14 @@ class Sites:
         self._check_slots = asyncio.Semaphore(settings.check_jobs or settings.jobs)
         self._open: dict[Target, asyncio.Task[Site]] = {}
         self._users: Counter[Target] = Counter()
+        self._typed: dict[str, str] = {}
+        """A run stores its URL with no user or password. These are the URLs as they were given."""
 
     async def mirror(self, source: str, auth_header: str | None = None) -> Mirror:
+        source = self._typed.get(source, source)
         mirror = await Mirror.open(source, self._settings.home, auth_header=auth_header)
+        if not mirror.local:
+            self._typed[mirror.source] = source
         (mirror.path / "HEAD").touch()  # So that `gc` sees it in use.
         return mirror
 

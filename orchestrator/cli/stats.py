@@ -1,8 +1,6 @@
 """`mergewright stats`."""
 
-import os
 import time
-from pathlib import Path
 from typing import Annotated
 
 from rich.table import Column, Table
@@ -19,6 +17,7 @@ from orchestrator.redaction import Redactor
 from orchestrator.store.figures import read_figures
 from orchestrator.store.store import Store
 from worktrees.errors import SetupError
+from worktrees.files import as_typed
 
 _COLUMNS = {
     "runs": "runs",
@@ -73,7 +72,7 @@ def _bare(source: str) -> str:
 
 def _checkout(source: str) -> str:
     """Runs are stored under the top folder of a checkout, which `source` may be inside."""
-    path = Path(os.path.expanduser(source)).resolve()  # noqa: PTH111 (Path's raises on `~typo`.)
+    path = as_typed(source).resolve()
     folders = (path, *path.parents) if path.is_dir() else ()
     return str(next((each for each in folders if (each / ".git").exists()), path))
 

@@ -16,6 +16,7 @@ from orchestrator.config.forge import ForgeOptions
 from orchestrator.config.limits import Duration, Limits
 from orchestrator.config.reading import explained, fields_of, parse_toml
 from worktrees.errors import SetupError
+from worktrees.files import as_typed
 from worktrees.options import SandboxOptions
 from worktrees.project import Project
 
@@ -76,7 +77,7 @@ class _Environment(BaseSettings, Settings, frozen=True):  # type: ignore[misc]
 def config_folder() -> Path:
     """Holds `config.toml` and the operator's `skills`."""
     home = os.environ.get("MERGEWRIGHT_HOME")
-    return Path(home).expanduser() if home else platformdirs.user_config_path("mergewright")
+    return as_typed(home) if home else platformdirs.user_config_path("mergewright")
 
 
 def load_settings(**flags: Any) -> Settings:
@@ -98,7 +99,7 @@ def load_settings(**flags: Any) -> Settings:
         values = _overlaid(values, layer)
         with explained(Settings, origin, spelt):
             settings = Settings.model_validate(values)
-    return settings.model_copy(update={"home": settings.home.expanduser().resolve()})
+    return settings.model_copy(update={"home": as_typed(settings.home).resolve()})
 
 
 def variable_of(name: str) -> str:
