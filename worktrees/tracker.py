@@ -67,16 +67,6 @@ class Tracker:
             await asyncio.to_thread(make_accessible, self._tree)
             return await self._snapshot()
 
-    async def restore(self, tree: str) -> None:
-        """Ignored files stay, as they were never part of a snapshot."""
-        await self.snapshot()
-        self._last = ""
-        try:
-            await self.git("read-tree", "--reset", "-u", tree)
-        except GitError:
-            await asyncio.to_thread(make_accessible, self._tree)
-            await self.git("read-tree", "--reset", "-u", tree)
-
     async def untracked(self) -> list[str]:
         """Every topmost path that is not in the index, ignored or not."""
         listed = split(await self.git.raw("ls-files", "-z", "--others", "--directory"))

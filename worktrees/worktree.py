@@ -67,7 +67,3 @@ class Worktree:
         """The files as a git tree, less ignored files, caches and dependencies."""
         async with self._index:
             return await self._tracker.snapshot()
-
-    async def restore(self, tree: str) -> None:
-        async with self._index:
-            await self._tracker.restore(tree)

@@ -62,10 +62,8 @@ async def test_snapshots_hold_the_work_and_restore_it(repo, open_pool, either, s
         expected = {"-rf", "a\nb", "\udce9", "calc.py", "folder", "nested/kept"}
         assert set(await pool.mirror.files(tree)) == expected
         await sh(worktree, "touch later; rm calc.py")
-        await worktree.restore(tree)
-        assert await worktree.snapshot() == tree
-        assert not (worktree.path / "later").exists()
     async with pool.lease(pool.base, tree) as worktree:
+        assert not (worktree.path / "later").exists()
         assert await sh(worktree, "git rev-parse HEAD") == pool.base
         assert "deleted file" in await sh(worktree, "git diff -- test_calc.py")
         assert await worktree.snapshot() == tree
