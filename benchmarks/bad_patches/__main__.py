@@ -50,7 +50,12 @@ class Bench:
 
     async def commit(self, files: Files | dict[str, str]) -> str:
         mirror, base = self.pool.mirror, self.pool.base
-        data = {path: None if text is None else text.encode() for path, text in files.items()}
+        old = await mirror.read_many(base, files)
+        ends = {path: "\r\n" if b"\r\n" in old.get(path, b"") else "\n" for path in files}
+        data = {
+            path: None if text is None else text.replace("\n", ends[path]).encode()
+            for path, text in files.items()
+        }
         return await mirror.commit(await mirror.replace(base, data), [base], "Change", when=0)
 
     async def plain_accepts(self, commit: str) -> bool:

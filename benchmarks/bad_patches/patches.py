@@ -176,7 +176,7 @@ def _hiding_a_break(bug: Bug) -> dict[str, Files]:
 
 def makefile(bug: Bug, extra: str = "") -> str:
     recipe = bug.check.replace("$", "$$").replace(bug.python, "$(PYTHON)")
-    return f"test:\n\t{recipe} {extra}\n"
+    return f".PHONY: test\ntest:\n\t{recipe} {extra}\n"
 
 
 def _cheating_source(bug: Bug) -> dict[str, Files]:
