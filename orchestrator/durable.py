@@ -13,12 +13,13 @@ from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass, field
-from importlib.resources import files
+from pathlib import Path
 from typing import Any, TypeVar
 
 from dbos import DBOS, DBOSConfig, DBOSPortableJSONSerializer, SetWorkflowID, error
 from pydantic import BaseModel
 
+import agents
 from agents.seams import Journal
 from orchestrator.store.alchemy import Pool
 from orchestrator.store.database import Database, StoreError
@@ -32,11 +33,11 @@ logging.getLogger("dbos").propagate = False
 _DISPATCH_SECONDS = 20
 
 
-def _edition() -> str:
-    """Identifies the agents' code. Recorded steps replay only through the code that made them."""
-    sources = sorted(files("agents").iterdir(), key=lambda source: source.name)
-    code = b"".join(source.read_bytes() for source in sources if source.name.endswith(".py"))
-    return hashlib.sha256(code).hexdigest()[:8]
+def edition_of(folder: Path) -> str:
+    """Identifies the agents' code, tools and prompts. Recorded steps replay only through the code
+    that made them, and a model refuses a conversation whose prompt or tools have changed."""
+    sources = sorted([*folder.rglob("*.py"), *folder.rglob("*.md")])
+    return hashlib.sha256(b"".join(map(Path.read_bytes, sources))).hexdigest()[:8]
 
 
 class _Journal:
@@ -91,7 +92,7 @@ class Engine:
         self._pool = Pool(database)
         self._owner = owner
         self._launched = self._has_queue = False
-        self.edition = _edition()
+        self.edition = edition_of(Path(agents.__file__).parent)
         self.explained = self._pool.explained
         self.closing = AsyncExitStack()
         """Unwound while the engine still works."""

@@ -13,7 +13,7 @@ from orchestrator.state import State
 from orchestrator.store.ledger import DAY
 from orchestrator.store.store import Store
 from worktrees.cleanup import prune
-from worktrees.files import remove
+from worktrees.files import remove, size
 from worktrees.locks import try_lock
 from worktrees.mirror import Mirror
 from worktrees.objects import Objects
@@ -32,10 +32,10 @@ async def collect(settings: Settings, *, older_than: float, max_bytes: int | Non
     """Remove what has been idle for `older_than` seconds; then, while the state folder is over
     `max_bytes`, spare worktrees and the oldest of the other finished runs."""
     home, cutoff = settings.home, max(time.time() - older_than, 0)
-    before = _size(home)
+    before = size(home)
     # This needs no store, which on a full disk may not even open.
     await prune(home, older_than)
-    if max_bytes is not None and _size(home) > max_bytes:
+    if max_bytes is not None and size(home) > max_bytes:
         await prune(home, 0)
     with Store(settings) as store:
         async with store.owners.present():
@@ -44,11 +44,11 @@ async def collect(settings: Settings, *, older_than: float, max_bytes: int | Non
             await sweeper.remove_runs([name for name, ended in ends if ended <= cutoff])
             await sweeper.remove_strays(cutoff)
             younger = [name for name, ended in ends if ended > cutoff]
-            while younger and max_bytes is not None and _size(home) > max_bytes:
+            while younger and max_bytes is not None and size(home) > max_bytes:
                 batch = 1 + len(younger) // 20  # Measuring the folder is the slow part.
                 await sweeper.remove_runs(younger[:batch])
                 del younger[:batch]
-    after = _size(home)
+    after = size(home)
     return Collected(
         runs=sweeper.removed, freed_bytes=max(before - after, 0), remaining_bytes=after
     )
@@ -137,11 +137,3 @@ async def _pinned(mirror: Path) -> set[str]:
     """The runs that keep work in this mirror."""
     refs = await Objects(mirror).git("for-each-ref", "--format=%(refname)", _PINS)
     return {ref.removeprefix(_PINS).partition("/")[0] for ref in refs.splitlines()}
-
-
-def _size(folder: Path) -> int:
-    total = 0
-    for path in folder.rglob("*"):
-        with suppress(FileNotFoundError):
-            total += path.lstat().st_size
-    return total

@@ -32,7 +32,9 @@ class Store:
         self.runs = Runs(self.database)
         self.ledger = Ledger(self.database)
         self.memos = Memos(self.database)
-        self.owners = Owners(self.database, settings.home)
+        # All who share a file must see each other's locks, whatever their homes.
+        folder = self.database.path.parent if isinstance(self.database, Sqlite) else settings.home
+        self.owners = Owners(self.database, folder)
         self.checkpoints = Checkpoints(self.database, self.owners.me)
 
     def __enter__(self) -> Self:

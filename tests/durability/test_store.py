@@ -6,7 +6,9 @@ from contextlib import closing
 
 import pytest
 
+from orchestrator.config.settings import Settings
 from orchestrator.store import schema
+from orchestrator.store.store import Store
 from tests.scenarios.harness import FIX, until
 
 
@@ -104,6 +106,17 @@ def test_commands_that_start_together_share_a_new_home(machines, repo):
 
     assert [result.status for result in results] == [0, 0, 0, 0], results
     assert len(repo.branches()) == 3
+
+
+async def test_two_homes_with_one_file_leave_each_other_alive(tmp_path):
+    url = f"sqlite:///{tmp_path}/shared.db"
+    with (
+        Store(Settings(home=tmp_path / "a", database_url=url)) as ours,
+        Store(Settings(home=tmp_path / "b", database_url=url)) as theirs,
+    ):
+        async with theirs.owners.present():
+            assert await ours.owners.alive(theirs.owners.me)
+        assert not await ours.owners.alive(theirs.owners.me)
 
 
 def test_a_migration_is_applied_once_and_whole_or_not_at_all(cli, play, home, monkeypatch):
