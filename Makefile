@@ -8,7 +8,7 @@ demo: $(VENV)/app
 	$(VENV)/bin/mergewright demo
 
 test: $(VENV)/dev
-	$(VENV)/bin/python -m pytest -n auto --dist worksteal $(PYTEST_ARGS)
+	$(VENV)/bin/python -m pytest -n 4 --dist worksteal $(PYTEST_ARGS)
 
 lint: $(VENV)/dev
 	$(VENV)/bin/ruff check .

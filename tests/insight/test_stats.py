@@ -80,7 +80,7 @@ def test_a_finding_that_outlasts_an_unfinished_hop_is_caught_once():
 
 
 def test_a_repository_is_printed_as_text_without_its_password(cli, home, monkeypatch):
-    monkeypatch.setenv("COLUMNS", "200")
+    monkeypatch.setattr("orchestrator.cli.terminal.out.width", 200)
     fill(home)
     assert "https://me:[redacted]@host.invalid/[red]x.git" in cli("stats").out
 

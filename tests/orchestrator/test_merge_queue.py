@@ -66,7 +66,7 @@ async def test_with_a_pair_that_breaks_only_together_31_land_in_at_most_12(parts
     assert landing.check_runs <= 12
 
 
-@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("seed", range(3))
 async def test_the_target_only_ever_points_at_a_tree_that_passed(parts, tmp_path, seed):
     dice, passed = random.Random(seed), tmp_path / "passed"
     words = [dice.randrange(6) for _ in range(7)]

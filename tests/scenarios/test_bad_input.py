@@ -69,7 +69,7 @@ def test_settings_mistakes_are_named(cli, refused, repo, home, monkeypatch):
     repo.write({"mergewright.toml": "check = \n"})
     refused(cli.fix(), "line 1")
     monkeypatch.setenv("MERGEWRIGHT_JOBS", "many")
-    refused(cli.fix(), "environment", "`jobs`")
+    refused(cli.fix(), "environment", "`MERGEWRIGHT_JOBS`")
     (home / "config.toml").write_text('[models]\nwroker = "x"\n')
     refused(cli.fix(), "config.toml", "`models.worker`")
 
