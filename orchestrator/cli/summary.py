@@ -5,7 +5,7 @@ from rich.text import Text
 from agents.outcome import StopReason
 from orchestrator.cli.execute import Exit
 from orchestrator.cli.terminal import coloured, emit, field, one_line, out, plain
-from orchestrator.gate.findings import Judgement
+from orchestrator.gate.findings import Finding, Judgement
 from orchestrator.reports import is_orphaned, next_steps, run_object
 from orchestrator.state import Run, State
 
@@ -58,9 +58,16 @@ def print_judgement(judgement: Judgement) -> None:
     field("Proof", shortened(proof) or "none: no test fails before the change and passes after")
     field("Tests", f"{judgement.tests_run} ran")
     for finding in judgement.findings:
-        place = ":".join(str(part) for part in (finding.file, finding.line) if part)
-        where = plain(f" {place}", "bold") if place else plain("")
-        field("Finding", coloured(finding.weight) + where + plain(f" {finding.message}"))
+        field("Finding", coloured(finding.weight) + plain(" ") + _placed(finding))
+
+
+def _placed(finding: Finding) -> Text:
+    """The message after its file and line. A test's id is place enough."""
+    file, message = finding.file, finding.message
+    if not file or message.startswith(f"{file}::"):
+        return plain(message)
+    place = f"{file}:{finding.line}" if finding.line else file
+    return plain(place, "bold") + plain(f" {message.removeprefix(f'{file} ')}")
 
 
 def shortened(lines: list[str]) -> str:

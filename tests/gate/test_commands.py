@@ -48,6 +48,15 @@ def test_a_check_that_misbehaves_after_green_tests_is_no_pass(cli, repo, monkeyp
     assert len(result.out) < 10_000
 
 
+def test_a_finding_names_its_file_once(cli, repo):
+    repo.branch("broken", BROKEN | {"odd.py": "import pytest\n"})
+
+    shown = cli("verify", "broken", "--no-review").out
+
+    assert "veto test_calc.py::test_half fails" in shown
+    assert "hold odd.py:1 imports" in shown
+
+
 def test_with_no_check_verify_needs_a_person_and_merge_refuses(cli, repo):
     repo.branch("fix", CALC_FIX)
     before = repo.git("for-each-ref")
