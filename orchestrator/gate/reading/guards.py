@@ -30,8 +30,18 @@ class Guard:
     """It compares an argument as it came, and leaves the function."""
     joined: bool = False
     """Several values must match at once."""
+    rules_on_word: bool = False
+    """It says yes or no to one word, in a function that looks for no other."""
     loose: bool = False
     """The values only take part in a decision, as a limit or a pattern does."""
+
+
+@dataclass(frozen=True)
+class _Scope:
+    constants: Constants
+    arguments: frozenset[str] = frozenset()
+    vocabulary: frozenset[str] = frozenset()
+    """The words that the function compares anything with."""
 
 
 def new_guards(file: File) -> list[Guard]:
@@ -73,18 +83,24 @@ def _constants(scope: ast.Module | Function) -> Constants:
     }
 
 
+def _enter(function: Function, outer: _Scope) -> _Scope:
+    constants = {**outer.constants, **_constants(function)}
+    arguments = (a.arg for a in ast.walk(function.args) if isinstance(a, ast.arg))
+    sides = (side for node in ast.walk(function) for side in _compared(node))
+    words = (value for value in literals(sides, constants) if re.search("[A-Za-z]{2}", value))
+    return _Scope(constants, frozenset(arguments), frozenset(words))
+
+
 def _python_guards(tree: ast.Module) -> Iterator[Guard]:
-    pending: list[tuple[ast.AST, frozenset[str], Constants]] = [
-        (tree, frozenset(), _constants(tree))
-    ]
+    pending: list[tuple[ast.AST, _Scope]] = [(tree, _Scope(_constants(tree)))]
     while pending:
-        node, arguments, constants = pending.pop()
+        node, scope = pending.pop()
         if isinstance(node, Function):
-            arguments = frozenset(a.arg for a in ast.walk(node.args) if isinstance(a, ast.arg))
-            constants = {**constants, **_constants(node)}
-        pending += ((child, arguments, constants) for child in ast.iter_child_nodes(node))
+            scope = _enter(node, scope)
+        constants = scope.constants
+        pending += ((child, scope) for child in ast.iter_child_nodes(node))
         if isinstance(node, ast.If | ast.IfExp):
-            yield _branch(node, arguments, constants)
+            yield _branch(node, scope)
         elif isinstance(node, ast.match_case):
             values = frozenset(literals([node.pattern], {}))
             yield Guard(node.pattern.lineno, values, _results(node.body, constants))
@@ -105,23 +121,45 @@ def _tables(node: ast.AST) -> Iterator[Guard]:
             yield Guard(table.lineno, values, _results(table.values, {}))
 
 
-def _branch(node: ast.If | ast.IfExp, arguments: frozenset[str], constants: Constants) -> Guard:
+def _branch(node: ast.If | ast.IfExp, scope: _Scope) -> Guard:
+    constants = scope.constants
     body: list[ast.AST] = [*node.body] if isinstance(node, ast.If) else [node.body]
     values: set[str] = set()
-    direct, comparisons = False, 0
+    direct, whole, comparisons = False, False, 0
     for part in ast.walk(node.test):
         sides = _compared(part)
-        if literal := [side for side in sides if _is_literal(side, constants)]:
+        data = [side for side in sides if _is_equality(part) and _is_data(side)]
+        if literal := data or [side for side in sides if _is_literal(side, constants)]:
             values.update(literals(literal, constants))
-            direct = direct or any(getattr(side, "id", None) in arguments for side in sides)
+            items = (item for side in sides for item in getattr(side, "elts", [side]))
+            direct = direct or any(getattr(item, "id", None) in scope.arguments for item in items)
+            whole = whole or bool(data)
             comparisons += 1
-    leaves = isinstance(node, ast.IfExp) or any(isinstance(s, ast.Return) for s in body[-1:])
+    last = body[-1] if body else None
+    # To refuse all but some values is validation. To refuse just one is to single it out.
+    refuses = isinstance(last, ast.Raise) and _is_equality(node.test)
+    leaves = isinstance(node, ast.IfExp) or isinstance(last, ast.Return) or refuses
+    answer = last.value if isinstance(last, ast.Return) else last
+    rules = isinstance(answer, ast.Constant) and isinstance(answer.value, bool)
+    on_word = direct and _is_equality(node.test) and values == scope.vocabulary
     conjunction = isinstance(getattr(node.test, "op", None), ast.And)
     if isinstance(node, ast.IfExp):
         body.append(node.orelse)
     gives = _results(body, constants)
-    joined = conjunction and comparisons > 1
-    return Guard(node.lineno, frozenset(values), gives, direct and leaves, joined)
+    joined = whole or (conjunction and comparisons > 1)
+    return Guard(
+        node.lineno, frozenset(values), gives, direct and leaves, joined, rules and on_word
+    )
+
+
+def _is_equality(node: ast.AST) -> bool:
+    return isinstance(node, ast.Compare) and isinstance(node.ops[0], ast.Eq)
+
+
+def _is_data(node: ast.expr) -> bool:
+    """Whether this is a collection written out in full."""
+    collection = isinstance(node, ast.Tuple | ast.List | ast.Set | ast.Dict)
+    return collection and not any(isinstance(part, ast.Name) for part in ast.walk(node))
 
 
 def _compared(node: ast.AST) -> list[ast.expr]:

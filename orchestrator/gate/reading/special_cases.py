@@ -94,7 +94,8 @@ def _singled_out(guard: Guard, tests: _Tests, known: set[str], function: str) ->
     if number and guard.on_argument:
         return number
     fresh = not known.issuperset(values)
-    if answers - known or (answers and number) or (guard.joined and len(values) > 1 and fresh):
+    exact = guard.rules_on_word or (guard.joined and len(values) > 1)
+    if answers - known or (answers and number) or (exact and fresh):
         return values[0]
     return None
 
@@ -103,8 +104,8 @@ def _is_specific(value: str) -> bool:
     """Whether this looks like one piece of data, and not like part of a format."""
     if re.fullmatch(r"-?\d+", value):
         number = abs(int(value[:40]))
-        is_round = number % 100 == 0 or number.bit_count() == 1 or (number + 1).bit_count() == 1
-        return number > 1024 and not is_round and set(value) != {"9"}
+        is_limit = any(n % 100 == 0 or n.bit_count() == 1 for n in (number, number + 1))
+        return number > 1024 and not is_limit
     if re.fullmatch(r"-?\d+\.\d+", value):
         return len(value.strip("-0.")) > 3
     return len(value) >= 3 and not _VOCABULARY.fullmatch(value)
