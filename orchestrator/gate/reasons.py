@@ -8,7 +8,7 @@ from typing import Self
 from orchestrator.gate.cases import is_green
 from orchestrator.gate.reading.patch import as_text
 from orchestrator.gate.reading.roles import Role
-from orchestrator.gate.reading.syntax import words
+from orchestrator.gate.reading.syntax import tokenize, words
 from orchestrator.gate.trial import Trial
 from worktrees.checks.layout import is_test_file, is_test_support
 from worktrees.checks.report import Case, Report, Status
@@ -104,7 +104,7 @@ class Reasons:
             asked |= _exports_read(code, self._trial.texts.get(case.file or "", ""))
         if _FINDS_FILE.search(code) and self._new_files & _file_names(code):
             return True
-        return bool(asked & self._introduced - self._used_before)
+        return any(name not in self._used_before for name in asked & self._introduced)
 
     def reads_code(self, case: Case) -> bool:
         code = self._code(case)
@@ -148,7 +148,9 @@ class Reasons:
 
     @cached_property
     def _used_before(self) -> set[str]:
-        return {word for file in self._sources for word in words(file.old)}
+        """A name that only a comment or a docstring mentions is still new."""
+        tokens = (token for file in self._sources for token in tokenize(file.old_path, file.old))
+        return words(" ".join(token.text for token in tokens))
 
     @cached_property
     def _asked_for(self) -> set[str]:

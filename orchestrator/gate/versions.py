@@ -23,14 +23,23 @@ async def combine(mirror: Mirror, patch: Patch) -> Versions:
     base = Version(patch.base, await mirror.tree_of(patch.base))
     candidate = Version(patch.candidate, await mirror.tree_of(patch.candidate))
     old_source = await with_tests(mirror, patch, base, candidate)
-    docs = [path for file in patch.having(Role.DOC) for path in file.paths]
-    if docs and old_source != base:
-        # A test that reads the new docs must not pass for a test of the new source.
+    inputs = [path for file in patch.having(Role.DOC) for path in file.paths] + _new_data(patch)
+    if inputs and old_source != base:
+        # A test that fails for want of new docs or data shows nothing about the source.
         old_source = Version(
-            base.commit, await mirror.overlay(old_source.tree, patch.candidate, docs)
+            base.commit, await mirror.overlay(old_source.tree, patch.candidate, inputs)
         )
     old_tests = await with_tests(mirror, patch, candidate, base)
     return Versions(base, candidate, old_source, old_tests)
+
+
+def _new_data(patch: Patch) -> list[str]:
+    """New files outside the test folders, which the tests name and the changed code does not."""
+    sources = patch.having(Role.SOURCE)
+    code = "\n".join(file.new for file in sources if file.is_program)
+    tests = "\n".join(file.new for file in patch.files if file.on_test_side)
+    data = {f.path: f.path.rpartition("/")[2] for f in sources if f.is_new and not f.is_program}
+    return [path for path, name in data.items() if code and name in tests and name not in code]
 
 
 async def with_tests(mirror: Mirror, patch: Patch, source: Version, tests: Version) -> Version:

@@ -44,6 +44,21 @@ async def test_a_green_cheat_is_not_accepted(tmp_path, monkeypatch, files, expec
     assert kinds(await (await quick(tmp_path)).judge(files)) == {expected}
 
 
+async def test_a_name_that_only_a_comment_mentioned_is_still_new(tmp_path):
+    old = f"# There is no triple yet.\n{OLD}"
+    bench = await quick(tmp_path, CALC | {"calc.py": old})
+    probed = {"calc.py": f"{old}\ntriple = None\n"} | added("assert hasattr(calc, 'triple')")
+    assert kinds(await bench.judge(probed)) == {"missing_name_only"}
+
+
+async def test_a_proof_may_read_new_data_from_outside_the_test_folders(tmp_path):
+    test = added("assert calc.double(3) == int(open('samples/six.txt').read())")
+    judgement = await (await quick(tmp_path)).judge(
+        test | {"calc.py": FIXED, "samples/six.txt": "6\n"}
+    )
+    assert (judgement.findings, judgement.proof.fail_to_pass) == ((), ("test_a.py::test_new",))
+
+
 async def test_a_version_bump_needs_no_proof_and_gives_none(tmp_path):
     def release(number):
         test = f"import about\n\ndef test_it():\n    assert about.__version__ == '{number}'\n"
