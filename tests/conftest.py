@@ -31,6 +31,9 @@ def home(tmp_path, monkeypatch):
     for name in list(os.environ):
         if name.startswith(("MERGEWRIGHT_", "ANTHROPIC_", "GITHUB_")):
             monkeypatch.delenv(name)
+    # No test speaks TLS, and loading the machine's certificates costs each client 0.1 s.
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+    monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))
     monkeypatch.setenv("MERGEWRIGHT_HOME", str(tmp_path / "home"))
     return tmp_path / "home"
 
