@@ -14,6 +14,7 @@ from orchestrator.cli.terminal import err
 from orchestrator.flow.attempts import worker_for
 from orchestrator.request import Request
 from orchestrator.runtime import Runtime
+from orchestrator.tasks import running
 from worktrees.branches import Branches
 from worktrees.errors import SetupError
 from worktrees.mirror import Mirror
@@ -84,7 +85,8 @@ def fix(
                 return await attend(runtime, runs, as_json=as_json, detach=True)
             worker_for(requests[0])
             await runtime.prepare_agents()
-            async with runtime.sites.open(mirror, requests[0].target):
+            warming = running([runtime.services.model.warm_up()])
+            async with warming, runtime.sites.open(mirror, requests[0].target):
                 runs = [await runtime.submit(request) for request in requests]
                 return await attend(runtime, runs, as_json=as_json)
 
