@@ -44,6 +44,7 @@ class Objects:
         self.path = path
         self.git = Git(path, env={"GIT_DIR": str(path), "GIT_LITERAL_PATHSPECS": "1"})
         self._listed: dict[bool, tuple[str, Mapping[str, Entry]]] = {}
+        self._trees: dict[str, str] = {}
 
     async def has(self, rev: str) -> bool:
         return not (await self.git.attempt("cat-file", "-e", "--end-of-options", rev)).code
@@ -113,7 +114,12 @@ class Objects:
         return patch.decode(errors="replace")
 
     async def tree_of(self, rev: str) -> str:
-        return await self.git("rev-parse", "--verify", "--end-of-options", f"{rev}^{{tree}}")
+        if rev in self._trees:
+            return self._trees[rev]
+        tree = await self.git("rev-parse", "--verify", "--end-of-options", f"{rev}^{{tree}}")
+        if FULL_ID.fullmatch(rev):
+            self._trees[rev] = self._trees[tree] = tree
+        return tree
 
     async def merge_base(self, a: str, b: str) -> str | None:
         return await self._ask("merge-base", "--end-of-options", a, b)

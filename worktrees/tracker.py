@@ -50,9 +50,7 @@ class Tracker:
         (self._admin / "index.lock").unlink(missing_ok=True)
         listing = asyncio.ensure_future(self._mirror.entries(tree, folders=True))
         try:
-            # Cleaning comes first: a stray .gitattributes would change what is checked out.
-            await self.git("clean", "-ffdxq")
-            await self._check_out(tree)
+            await self._check_out(tree, await self._clean(tree))
         finally:
             entries = await listing
         links = {path: entry.id for path, entry in entries.items() if entry.kind == "commit"}
@@ -82,11 +80,22 @@ class Tracker:
                 env={"GIT_INDEX_FILE": str(index)},
             )
 
-    async def _check_out(self, tree: str) -> None:
+    async def _clean(self, tree: str) -> dict[str, list[str]] | None:
+        """Remove what is untracked, and meanwhile find what else differs, if there is an index."""
+        cleaning = asyncio.ensure_future(self.git("clean", "-ffdx"))
+        try:
+            if not (self._admin / "index").exists():
+                return None
+            differences = await self._differences(tree)
+        finally:
+            removed = await cleaning
+        # A stray .gitattributes can make a changed file look as it was.
+        return await self._differences(tree) if ".gitattributes" in removed else differences
+
+    async def _check_out(self, tree: str, differences: dict[str, list[str]] | None) -> None:
         """Touch only what differs, where that is little: `read-tree` rebuilds the whole index."""
         index = self._admin / "index"
-        if index.exists():
-            differences = await self._differences(tree)
+        if differences is not None:
             if any(path.endswith(".gitattributes") for path in differences):
                 index.unlink()  # A file that did not change may now need other line endings.
                 await self.git("clean", "-ffdxq")
