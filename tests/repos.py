@@ -36,7 +36,7 @@ class Repo:
     def __init__(self, path, files=None):
         self.path = Path(path)
         self.path.mkdir(parents=True, exist_ok=True)
-        self.git("init", "--initial-branch=main")
+        self.git("init", "--template=", "--initial-branch=main")
         if files:
             self.commit(files)
 

@@ -74,7 +74,8 @@ class GiteaServer:
             self._spawn |= {"user": NOBODY, "group": NOBODY}
             for path in (self.folder, config):
                 os.chown(path, NOBODY, NOBODY)
-        self._command = [shutil.which("gitea"), "--config", str(config)]
+        # A copy, since that user may not be let into the folder where it is installed.
+        self._command = [shutil.copy(shutil.which("gitea"), self.folder), "--config", str(config)]
         self._process = subprocess.Popen([*self._command, "web"], **self._spawn)
         try:
             self._wait()

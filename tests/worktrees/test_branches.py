@@ -29,6 +29,7 @@ def contents(folder):
 
 async def test_the_checkout_gains_a_branch_and_nothing_else(repo, home):
     hook = repo.path / ".git/hooks/reference-transaction"
+    hook.parent.mkdir()
     hook.write_text(f"#!/bin/sh\ntouch {repo.path}/hook-ran\n")
     hook.chmod(0o755)
     before = contents(repo.path)
