@@ -71,7 +71,7 @@ def build_app(typed: list[str] | None = None) -> typer.Typer:
 def main(arguments: list[str] | None = None) -> None:
     # Our libraries make thousands of classes that live for good. Searching them for garbage, as
     # they load and again at exit, would nearly double a short command's time.
-    gc.set_threshold(200_000)
+    gc.set_threshold(500_000)
     atexit.register(gc.freeze)
     arguments = sys.argv[1:] if arguments is None else arguments
     words = arguments

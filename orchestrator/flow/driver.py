@@ -98,8 +98,13 @@ class Driver:
         await self._record.warn(*mirror.warnings, *site.pool.warnings, *knowledge.warnings)
         crew = Crew(services, site, self._keeper(mirror), self._record, knowledge)
         context = self._context = Context(self._record, crew)
+        return await first([self._advance(context), self._check_base(context)])
+
+    async def _advance(self, context: Context) -> Ending:
+        # The SDK loads in a thread, and the engine's imports must not race with it.
+        await self._services.model.warm_up()
         await self._cross_upgrade(context)
-        return await first([advance(context), self._check_base(context)])
+        return await advance(context)
 
     async def _check_base(self, context: Context) -> Ending:
         """Runs beside the agents, and ends only by raising on a broken environment."""
