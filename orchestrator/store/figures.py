@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from agents.outcome import Tally
 from orchestrator.state import Spend, State
 from orchestrator.store.database import Database, Row, StoreError
+from orchestrator.store.ledger import SUMS, spend_from
 
 _PAGE = 500  # The connection is shared with live runs, so no one statement may hold it for long.
 
@@ -48,8 +49,7 @@ async def read_figures(
     while runs := await database.rows(sql, last, since, _PAGE):
         last = runs[-1][0]
         charges = await database.rows(
-            "SELECT run, role, model, sum(cost), count(*), sum(input_tokens), sum(output_tokens), "
-            "sum(cache_read_tokens), sum(cache_write_tokens), sum(unpriced) FROM charges "
+            f"SELECT run, role, model, {SUMS} FROM charges "
             "WHERE run BETWEEN ? AND ? GROUP BY run, role, model",
             *(runs[0][0], last),
         )
@@ -60,8 +60,7 @@ async def read_figures(
 def _joined(runs: list[Row], charges: list[Row], shown: Callable[[str], str]) -> list[RunFigures]:
     by_run: dict[str, list[Charged]] = {}
     for run_id, role, model, *sums in charges:
-        spend = Spend(**dict(zip(Spend.model_fields, sums, strict=True)))
-        by_run.setdefault(run_id, []).append(Charged(role, model, spend))
+        by_run.setdefault(run_id, []).append(Charged(role, model, spend_from(sums)))
     return [
         _figures(name, shown(repo), record, by_run.get(name, [])) for name, repo, record in runs
     ]

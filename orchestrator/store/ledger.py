@@ -1,17 +1,23 @@
 """Every charge, written as it is made: a reply that a crash then loses was still paid for."""
 
 import time
-from typing import Literal
+from collections.abc import Sequence
+from typing import Any, Literal
 
 from agents.model import AgentId, Charge
 from orchestrator.state import Spend
 from orchestrator.store.database import Database
 
 DAY = 86400
-_SUMS = (
+SUMS = (
     "sum(cost), count(*), sum(input_tokens), sum(output_tokens), "
     "sum(cache_read_tokens), sum(cache_write_tokens), sum(unpriced)"
 )
+
+
+def spend_from(sums: Sequence[Any]) -> Spend:
+    """Read the columns that `SUMS` selects."""
+    return Spend(**dict(zip(Spend.model_fields, sums, strict=True)))
 
 
 class Ledger:
@@ -44,8 +50,6 @@ class Ledger:
         since: float = 0,
     ) -> dict[str, Spend]:
         where, value = ("run = ?", run) if run else ("at >= ?", since)
-        sql = f"SELECT {by}, {_SUMS} FROM charges WHERE {where} GROUP BY {by}"
+        sql = f"SELECT {by}, {SUMS} FROM charges WHERE {where} GROUP BY {by}"
         rows = await self._db.rows(sql, value)
-        return {
-            key: Spend(**dict(zip(Spend.model_fields, sums, strict=True))) for key, *sums in rows
-        }
+        return {key: spend_from(sums) for key, *sums in rows}
