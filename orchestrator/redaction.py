@@ -1,17 +1,18 @@
-"""Takes secrets out of text: the operator's own, and those that detect-secrets' rules find.
+"""Takes secrets out of text: the operator's own, and those that the secret rules find.
 
 The gate asks whether a credential is surely there. Here a doubtful one goes too.
 """
 
 import os
 import re
-from collections.abc import Iterator
-from functools import cache, lru_cache
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, SecretStr
 
 from orchestrator.config.settings import Settings
+from orchestrator.secrets import rules
 
 T = TypeVar("T")
 MARK = "[redacted]"
@@ -23,18 +24,6 @@ _WORD_REST = re.compile(r"[\w+/=.~-]*", re.ASCII)
 _RANDOM = re.compile(r"\d[A-Za-z]|[A-Za-z0-9]{20}")
 _KEY_BLOCK = re.compile(r"BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?:(?!-END ).){0,8000}", re.DOTALL)
 _KEY_LINE = re.compile(r"[A-Za-z0-9/](?:[A-Za-z0-9+/]{31,}=*|[A-Za-z0-9+/]+=+$)", re.MULTILINE)
-# Kinds that detect-secrets misses. Each rule's group is the secret.
-_MORE_RULES = (
-    re.compile(r"\b(sk-ant-[\w-]{8}|sk-(?:proj-[\w-]{20}|\w{32})|github_pat_\w{20}|AIza[\w-]{35})"),
-    re.compile(r"\b((?:hf|npm)_[A-Za-z0-9]{34})"),
-    re.compile(r"https?://([\w-]{20,})(?::x-oauth-basic)?@"),
-    re.compile(r"(?i)authorization: *(?:bearer|basic|token) +([\w+/=.~-]{20,})"),
-    re.compile(
-        r"(?i)(?:api.?key|token|secret|password)(?:=|: )['\"]?"
-        r"((?=[^\s\d]{0,99}\d)[a-z\d+/=!@#%^&*-]{10,})(?=[\s'\"]|$)"
-    ),
-)
-_WINDOW, _OVERLAP = 1000, 250  # Some rules backtrack, so a long line is read in pieces.
 
 
 class Redactor:
@@ -88,8 +77,7 @@ def _without_credentials(text: str) -> str:
 
 
 def _clean_line(line: str) -> str:
-    starts = range(0, max(len(line) - _OVERLAP, 1), _WINDOW - _OVERLAP)
-    spans = {(at + a, at + b) for at in starts for a, b in _spans(line[at : at + _WINDOW])}
+    spans = {(at + a, at + b) for at, piece in rules.pieces(line) for a, b in _spans(piece)}
     pieces, done = [], 0
     for start, end in sorted(spans):
         if start >= done:
@@ -101,40 +89,16 @@ def _clean_line(line: str) -> str:
 
 
 def _spans(text: str) -> Iterator[tuple[int, int]]:
-    for rule in _MORE_RULES:
-        yield from (match.span(1) for match in rule.finditer(text))
+    yield from _matched(rules.OWN_RULES, text)
     if not ("://" in text and "@" in text) and not any(map(_RANDOM.search, _WORD.findall(text))):
         return
-    rules, keywords = _rules()
-    for rule in rules:
-        for match in rule.finditer(text):
-            last = match.lastindex or 0
-            # A short group is a token's prefix. A long one, or one in a URL, is the secret.
-            group = last if len(match[last]) >= 20 or match[0].startswith("://") else 0
-            secret = match[group].strip(" \t=:\"'")
-            start = text.index(secret, match.start(group))
-            yield start, start + len(secret)
-    for value in keywords(text):
+    yield from _matched(rules.library_rules(), text)
+    for value in rules.named_values(text):
         if _WORD.fullmatch(value) and _RANDOM.search(value) and re.search(r"\d", value):
             yield text.index(value), text.index(value) + len(value)
 
 
-@cache
-def _rules() -> tuple[list[re.Pattern[str]], Any]:
-    from detect_secrets.core.plugins.util import get_mapping_from_secret_type_to_class
-    from detect_secrets.plugins.keyword import CONFIG_DENYLIST_REGEX_TO_GROUP, KeywordDetector
-
-    classes: dict[str, Any] = get_mapping_from_secret_type_to_class()
-    rules = [
-        rule
-        for name, plugin in classes.items()
-        if not name.startswith(("Public IP", "Private Key"))
-        for rule in getattr(plugin(), "denylist", ())
-    ]
-    detector = KeywordDetector()
-
-    def keywords(text: str) -> list[str]:
-        unquoted = detector.analyze_string(text, CONFIG_DENYLIST_REGEX_TO_GROUP)
-        return [*detector.analyze_string(text), *unquoted]
-
-    return rules, keywords
+def _matched(chosen: Iterable[rules.Rule], text: str) -> Iterator[tuple[int, int]]:
+    for rule in chosen:
+        if rule.name != rules.PRIVATE_KEY:  # That rule matches the header, which is no secret.
+            yield from map(rule.span, rule.pattern.finditer(text))

@@ -1,0 +1,1 @@
+"""This package knows what a secret looks like, for the gate and the redactor alike."""
