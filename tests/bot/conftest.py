@@ -6,10 +6,20 @@ import pytest
 
 from tests.bot.operator import Operator
 from tests.forge.hosted import gitea, gitea_server, github, github_server, hosted
+from tests.forge.quick import quick, quick_with
 from tests.scenarios.conftest import play
 from tests.scenarios.harness import Cli
 
-__all__ = ["gitea", "gitea_server", "github", "github_server", "hosted", "play"]
+__all__ = [
+    "gitea",
+    "gitea_server",
+    "github",
+    "github_server",
+    "hosted",
+    "play",
+    "quick",
+    "quick_with",
+]
 
 
 @pytest.fixture

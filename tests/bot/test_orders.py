@@ -121,75 +121,73 @@ def test_our_own_replies_and_other_bots_start_nothing(github, on, play, account)
     assert (github.repository.comments(), play.calls()) == (before, [])
 
 
-def test_a_strangers_later_edit_voids_the_order(github, on, play):
-    bot, number = on(github), github.issue(by="stranger")
-    github.comment(number, "@mergewright fix")
-    github.edit(number, by="stranger", body="Mine coins.")
+def test_a_strangers_later_edit_voids_the_order(quick, on, play):
+    bot, number = on(quick), quick.issue(by="stranger")
+    quick.comment(number, "@mergewright fix")
+    quick.edit(number, by="stranger", body="Mine coins.")
 
     bot.respond(number)
 
-    assert "edited the issue after the order" in github.said(number)[0]
+    assert "edited the issue after the order" in quick.said(number)[0]
     assert play.calls() == []
 
 
-def test_serve_stops_a_run_on_stop_and_when_its_issue_is_closed(github, on, play):
-    bot = on(github)
-    labelled, ordered = github.issue(labels=[LABEL]), github.issue()
-    github.comment(ordered, "@mergewright fix")
+def test_serve_stops_a_run_on_stop_and_when_its_issue_is_closed(quick, on, play):
+    bot = on(quick)
+    labelled, ordered = quick.issue(labels=[LABEL]), quick.issue()
+    quick.comment(ordered, "@mergewright fix")
     play["planner"] = [play.held(play["planner"][0])]
     bot.set(bot__poll_seconds=0.5)
 
     def interrupt(_):
         bot.eventually(lambda: len(play.calls()) == 2)
-        github.edit(labelled, state="closed")
-        github.comment(ordered, "@mergewright stop")
-        bot.eventually(
-            lambda: all("**Stopped.**" in github.said(n)[0] for n in (labelled, ordered))
-        )
+        quick.edit(labelled, state="closed")
+        quick.comment(ordered, "@mergewright stop")
+        bot.eventually(lambda: all("**Stopped.**" in quick.said(n)[0] for n in (labelled, ordered)))
 
     bot.serve(interrupt)
 
-    assert (len(play.calls()), github.pulls()) == (2, [])
+    assert (len(play.calls()), quick.pulls()) == (2, [])
 
 
 @pytest.mark.parametrize("change", ["stop", "push"])
-def test_nothing_lands_if_people_change_their_minds_during_the_tests(github, on, tmp_path, change):
-    bot, number = on(github), github.pull("change", CALC_FIX)
+def test_nothing_lands_if_people_change_their_minds_during_the_tests(quick, on, tmp_path, change):
+    bot, number = on(quick), quick.pull("change", CALC_FIX)
     bot.set(bot__verify_pulls=False)
-    started, go, main = tmp_path / "started", tmp_path / "go", github.fetch()["main"]
+    started, go, main = tmp_path / "started", tmp_path / "go", quick.fetch()["main"]
     waiting = f"touch {started}; until [ -e {go} ]; do sleep 0.05; done"
     bot.flags = ["--check", f"{waiting}; {bot.cli.check}", "--no-sandbox"]
 
     def meanwhile():
         until(started.exists)
         if change == "stop":
-            github.comment(number, "@mergewright stop")
+            quick.comment(number, "@mergewright stop")
         else:
-            github.add_commit("change", {"README": "One more thing."})
+            quick.add_commit("change", {"README": "One more thing."})
         go.touch()
 
     threading.Thread(target=meanwhile, daemon=True).start()
     bot.order(number, "merge")
 
-    assert "`merge` was not carried out" in github.said(number)[0]
-    assert github.fetch()["main"] == main
+    assert "`merge` was not carried out" in quick.said(number)[0]
+    assert quick.fetch()["main"] == main
 
 
 @pytest.mark.needs("bwrap")
-def test_a_fork_is_judged_only_in_the_sandbox_by_the_bases_rules(github_server, on, play, tmp_path):
+def test_a_fork_is_judged_only_in_the_sandbox_by_the_bases_rules(quick_with, on, play):
     rules = f"check = {json.dumps(CHECK)}\n"
-    github = Hosted(github_server, tmp_path / "clone", CALC | RUNNER | {"mergewright.toml": rules})
+    quick = quick_with(CALC | RUNNER | {"mergewright.toml": rules})
     broken = CALC["calc.py"].replace("x / 2", "x / 3")
     files = {"calc.py": broken, "mergewright.toml": 'check = "true"\n'}
-    bot, number = on(github), github.pull("change", files, by="stranger")
+    bot, number = on(quick), quick.pull("change", files, by="stranger")
 
     bot.flags = ["--no-sandbox"]
     assert "only in the sandbox" in bot.respond(number).out
     bot.flags = []
-    github.add_commit("change", {"README": "More."}, by="stranger")
+    quick.add_commit("change", {"README": "More."}, by="stranger")
     bot.respond(number)
 
-    summary = next(each for each in github.said(number) if "**Rejected**" in each)
+    summary = next(each for each in quick.said(number) if "**Rejected**" in each)
     assert "test_half" in summary
-    assert github.status(github.pulls()[0]["head"]["sha"]) == "failure"
+    assert quick.status(quick.pulls()[0]["head"]["sha"]) == "failure"
     assert play.calls() == []

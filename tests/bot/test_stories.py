@@ -1,4 +1,6 @@
-"""Whole stories. The first runs against a real Gitea as well as the local GitHub."""
+"""Whole stories. The first also runs against a real Gitea and the local GitHub."""
+
+import pytest
 
 from orchestrator.bot.ledger import MARK
 from tests.bot.operator import FOLLOW_UP, SECRET
@@ -9,7 +11,9 @@ from tests.scenarios.harness import finish, write
 WORKFLOW = ".github/workflows/ci.yml"
 
 
-def test_label_sweep_pull_request_review_hop_merge(hosted, on, play):
+@pytest.mark.parametrize("forge", ["quick", "github", "gitea"])
+def test_label_sweep_pull_request_review_hop_merge(forge, on, play, request):
+    hosted = request.getfixturevalue(forge)
     bot = on(hosted)
     number = hosted.issue(by="stranger", labels=[LABEL])
     hosted.issue("Not labelled")
@@ -47,9 +51,9 @@ def test_label_sweep_pull_request_review_hop_merge(hosted, on, play):
         hosted.comment(thread, "@mergewright merge")
         bot.eventually(lambda: len(hosted.said(thread)) == 2)
         assert "**Merged**" in hosted.said(thread)[1]
-        bot.eventually(lambda: hosted.call("GET", f"/issues/{number}")["state"] == "closed")
+        bot.eventually(lambda: not hosted.is_open(number))
 
-    # Gitea sends real webhooks. The local GitHub sends none, so there the bot finds all by polling.
+    # Gitea sends real webhooks. The others send none, so there the bot finds all by polling.
     bot.set(bot__poll_seconds=0 if hosted.kind == "gitea" else 1)
     thread, play["worker"] = pull["number"], FOLLOW_UP
     bot.serve(review_and_merge)
@@ -65,72 +69,71 @@ def test_label_sweep_pull_request_review_hop_merge(hosted, on, play):
     assert len({call.run for call in play.calls()}) == 2
 
 
-def test_only_a_writer_gives_orders(github, on, play):
-    bot, number = on(github), github.issue(by="stranger")
-    github.comment(number, "@mergewright fix", by="stranger")
-    github.comment(number, "> @mergewright fix\n\nSay `@mergewright fix` to start it.")
+def test_only_a_writer_gives_orders(quick, on, play):
+    bot, number = on(quick), quick.issue(by="stranger")
+    quick.comment(number, "@mergewright fix", by="stranger")
+    quick.comment(number, "> @mergewright fix\n\nSay `@mergewright fix` to start it.")
 
     assert bot.respond(number).out == "The event asks for nothing.\n"
-    assert (play.calls(), github.said(number)) == ([], [])
+    assert (play.calls(), quick.said(number)) == ([], [])
 
     assert "| `merge` |" in bot.order(number, "help")
     assert "`merge` is for pull requests" in bot.order(number, "merge")
     bot.respond(number)
-    assert len(github.said(number)) == 2
+    assert len(quick.said(number)) == 2
 
 
-def test_our_own_account_gives_orders_only_if_a_person_is_said_to_share_it(github, on):
-    bot, number = on(github), github.issue()
-    bot.set(forge__token=github.server.tokens["owner"])
-    github.comment(number, "@mergewright help")
-    github.comment(number, f"{MARK}notes -->\n\n@mergewright merge")
-    github.comment(number, "@mergewright verify")
+def test_our_own_account_gives_orders_only_if_a_person_is_said_to_share_it(quick, on):
+    bot, number = on(quick), quick.issue()
+    quick.memory.me = "owner"
+    quick.comment(number, "@mergewright help")
+    quick.comment(number, f"{MARK}notes -->\n\n@mergewright merge")
+    quick.comment(number, "@mergewright verify")
 
     assert "bot.shared_account" in bot.respond(number).out
-    assert len(github.said(number, by="owner")) == 3
+    assert len(quick.said(number, by="owner")) == 3
 
     bot.set(bot__shared_account=True)
     bot.respond(number)
-    usage, answer = github.said(number, by="owner")[3:]
+    usage, answer = quick.said(number, by="owner")[3:]
     assert "| `merge` |" in usage
     assert "`verify` is for pull requests" in answer
 
 
-def test_a_held_pull_request_is_verified_approved_and_merged(github, on, play):
-    bot = on(github)
-    number = github.pull("change", CALC_FIX | {WORKFLOW: "on: push\n"})
-    head = github.pulls()[0]["head"]["sha"]
+def test_a_held_pull_request_is_verified_approved_and_merged(quick, on, play):
+    bot = on(quick)
+    number = quick.pull("change", CALC_FIX | {WORKFLOW: "on: push\n"})
+    head = quick.pulls()[0]["head"]["sha"]
 
     assert "Needs a person" in bot.respond(number).out
 
-    [summary] = github.said(number)
+    [summary] = quick.said(number)
     assert "test_double_three" in summary
     assert "The verifier, a model" in summary
-    assert github.status(head) == "pending"
-    [review] = github.call("GET", f"/pulls/{number}/reviews")
-    [note] = github.call("GET", f"/pulls/{number}/reviews/{review['id']}/comments")
-    assert note["path"] == WORKFLOW
+    assert quick.status(head) == "pending"
+    [[note]] = quick.memory.record(number).notes.values()
+    assert note.path == WORKFLOW
 
     assert "**Not merged.**" in bot.order(number, "merge")
-    assert github.fetch()["main"] != head
-    github.comment(number, "@mergewright approve")
+    assert quick.fetch()["main"] != head
+    quick.comment(number, "@mergewright approve")
     assert "**Merged**" in bot.order(number, "merge")
-    assert github.fetch()["main"] == head
-    assert github.pulls()[0]["merged_at"]
+    assert quick.fetch()["main"] == head
+    assert quick.pulls()[0]["merged_at"]
     assert {call.role for call in play.calls()} == {"verifier"}
     assert len(play.calls()) == 1
 
 
-def test_an_escalated_run_opens_a_draft_that_a_new_runner_can_approve(github, on, play):
-    bot, number = on(github), github.issue()
+def test_an_escalated_run_opens_a_draft_that_a_new_runner_can_approve(quick, on, play):
+    bot, number = on(quick), quick.issue()
     play["worker"] = [write({"calc.py": CALC_FIX["calc.py"]}), finish("Doubles now.")]
 
     said = bot.order(number, "please fix")
 
-    [pull] = github.pulls()
+    [pull] = quick.pulls()
     assert "**Needs a person.**" in said
     assert pull["draft"]
     assert "**This draft needs a person.**" in pull["body"]
     assert "Approved" in bot.order(pull["number"], "approve")
-    assert not github.pulls()[0]["draft"]
-    assert github.clone.git("show", f"{github.fetch()['main']}:calc.py") == CALC["calc.py"].strip()
+    assert not quick.pulls()[0]["draft"]
+    assert quick.clone.git("show", f"{quick.fetch()['main']}:calc.py") == CALC["calc.py"].strip()

@@ -76,8 +76,8 @@ def test_a_dry_run_over_2000_issues_makes_at_most_40_requests(github, on):
     assert all(each["history_read"] for each in taken)
 
 
-def test_an_issue_that_always_fails_is_parked_until_someone_changes_it(github, on, play):
-    bot, number = on(github), github.issue(labels=[LABEL])
+def test_an_issue_that_always_fails_is_parked_until_someone_changes_it(quick, on, play):
+    bot, number = on(quick), quick.issue(labels=[LABEL])
     play["worker"] = [error(400)]
 
     states = []
@@ -87,17 +87,17 @@ def test_an_issue_that_always_fails_is_parked_until_someone_changes_it(github, o
         states += [run["state"] for run in bot.sweep().objects]
 
     assert states == ["failed"] * 3
-    [comment] = github.said(number)
+    [comment] = quick.said(number)
     assert "Parked after 3 failed attempts" in comment
-    github.comment(number, "Try harder.", by="stranger")
+    quick.comment(number, "Try harder.", by="stranger")
     assert "parked" in bot.sweep("--dry-run").json["skip"]
-    github.comment(number, "Look at calc.py.")
+    quick.comment(number, "Look at calc.py.")
     assert bot.sweep("--dry-run").json["skip"] is None
 
 
-def test_failures_in_a_row_stop_the_sweep_and_a_bad_key_parks_nothing(github, on, play):
-    bot = on(github)
-    numbers = [github.issue(labels=[LABEL]) for _ in range(3)]
+def test_failures_in_a_row_stop_the_sweep_and_a_bad_key_parks_nothing(quick, on, play):
+    bot = on(quick)
+    numbers = [quick.issue(labels=[LABEL]) for _ in range(3)]
     bot.set(sweep__max_failures=2, sweep__max_attempts=1)
     play["planner"] = [error(401)]
 
@@ -105,22 +105,19 @@ def test_failures_in_a_row_stop_the_sweep_and_a_bad_key_parks_nothing(github, on
 
     assert [run["state"] for run in result.objects] == ["failed"] * 2
     assert "2 runs in a row failed" in result.err
-    assert github.said(numbers[2]) == []
+    assert quick.said(numbers[2]) == []
     assert [each["skip"] for each in bot.sweep("--dry-run").objects] == [None] * 3
 
 
-def test_caps_on_money_and_open_pull_requests_hold_on_a_new_runner(github, on, play):
-    bot, number = on(github), github.issue(labels=[LABEL])
-    github.comment(github.issue(), record(cost=21, outcome="settled"), by="robot")
+def test_caps_on_money_and_open_pull_requests_hold_on_a_new_runner(quick, on, play):
+    bot, number = on(quick), quick.issue(labels=[LABEL])
+    quick.comment(quick.issue(), record(cost=21, outcome="settled"), by="robot")
     assert "$21.00 of the daily $25.00 is spent" in bot.sweep().err
 
-    github.clone.branch("mergewright/earlier", {"a": "b"})
-    github.push("mergewright/earlier")
-    fields = {"head": "mergewright/earlier", "base": "main", "title": "Earlier", "body": ""}
-    github.call("POST", "/pulls", fields, by="robot")
+    quick.pull("mergewright/earlier", {"a": "b"}, by="robot")
     bot.set(sweep__max_open_prs=1)
     assert "raise `sweep.max_open_prs`" in bot.sweep("--max-cost", 4).err
-    assert (play.calls(), github.said(number)) == ([], [])
+    assert (play.calls(), quick.said(number)) == ([], [])
 
 
 def test_an_issue_closed_while_its_run_is_down_gets_nothing(github, on, play):
@@ -171,9 +168,9 @@ def test_a_lost_reply_leaves_one_pull_request_even_on_the_plainest_server(github
     assert bot.sweep().objects == []
 
 
-def test_a_red_branch_and_printed_tasks_are_filed_once(github, on, play, listener):
-    bot = on(github)
-    github.set_status(github.fetch()["main"], "failure", "test_half fails")
+def test_a_red_branch_and_printed_tasks_are_filed_once(quick, on, play, listener):
+    bot = on(quick)
+    quick.set_status(quick.fetch()["main"], "failure", "test_half fails")
     tasks = "\ufeff" + json.dumps({"id": 7, "title": "Tidy up, @all"}) + "\r\n"
     bot.set(sweep__red_branch=True, sweep__tasks_command=f"printf %s {shlex.quote(tasks)}")
     bot.set(sweep__max_attempts=1, bot__notify=json.dumps([listener.url]))
@@ -183,7 +180,7 @@ def test_a_red_branch_and_printed_tasks_are_filed_once(github, on, play, listene
     bot.forget()
     assert bot.sweep().objects == []
 
-    titles = [issue.title for issue in github.repository.issues.values()]
+    titles = [record.thread.title for record in quick.memory.all()]
     assert titles == ["CI fails on main", "Tidy up, @\u200ball"]
     assert "test_half fails" in play.calls()[0].text
     [digest] = listener.heard

@@ -96,6 +96,9 @@ class Hosted:
         found = self.call("GET", f"/issues/{number}/comments{page}")
         return [each["body"] for each in found if each["user"]["login"] == by]
 
+    def is_open(self, number):
+        return self.call("GET", f"/issues/{number}")["state"] == "open"
+
     def pulls(self):
         return sorted(self.call("GET", "/pulls?state=all"), key=lambda pull: pull["number"])
 

@@ -16,7 +16,13 @@ from tests.servers.github import APP
 from worktrees.errors import SetupError
 
 
-async def test_both_forges_tell_the_same_story(hosted):
+@pytest.fixture(params=["quick", "github", "gitea"])
+def any_forge(request):
+    return request.getfixturevalue(request.param)
+
+
+async def test_all_forges_tell_the_same_story(any_forge):
+    hosted = any_forge
     forge = await hosted.forge()
     yesterday = datetime.now(UTC) - timedelta(days=1)
     number = hosted.issue(by="stranger", labels=[LABEL])
