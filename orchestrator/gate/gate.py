@@ -101,13 +101,20 @@ class Gate:
         depth: Depth = Depth.FULL,
         scope: Sequence[str] = ("**",),
         rerun: bool = True,
+        pool: Pool | None = None,
+        base_pool: Pool | None = None,
     ) -> Judgement:
-        """`candidate` contains `base`. Without `rerun`, a newly red test gets no second chance."""
+        """`candidate` contains `base`. Without `rerun`, a newly red test gets no second chance.
+
+        For a change that installs other packages, the base runs in `base_pool` and all else in
+        `pool`. Each defaults to the gate's own.
+        """
         patch = await load(self._mirror, self._project, base, candidate)
-        runs, results = self._runs.part(), _Results()
+        runs = self._runs.part(pool, {await self._version(base): base_pool or self._runs.pool})
+        results = _Results()
         if patch.files:
             versions = await combine(self._mirror, patch)
-            async with running([self._lint(versions)]) as (lint,):
+            async with running([self._lint(runs, versions)]) as (lint,):
                 results = await self._test(runs, patch, versions, depth, rerun)
                 results.findings += await lint
         trial = results.trial
@@ -146,10 +153,10 @@ class Gate:
         read = inspect_patch(patch, self._project, scope, secrets, suite)
         return arrange(redact((*read, *results.findings), secrets))
 
-    async def _lint(self, versions: Versions) -> list[Finding]:
+    async def _lint(self, runs: Runs, versions: Versions) -> list[Finding]:
         commands = self._project.lint
-        red = await self._runs.lint(versions.candidate, commands) if commands else {}
-        already = await self._runs.lint(versions.base, red) if red else {}
+        red = await runs.lint(versions.candidate, commands) if commands else {}
+        already = await runs.lint(versions.base, red) if red else {}
         return [
             Kind.ALREADY_RED.found(f"`{command}` fails on the base as well.")
             if command in already

@@ -1,7 +1,7 @@
 """Runs a project's commands on a tree, in a clean worktree each time."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import Self
@@ -46,12 +46,19 @@ class Runs:
         self.limiter = limiter
         self.count = 0
         self._whole: Runs | None = None
+        self._apart: Mapping[Version, Pool] = {}
 
-    def part(self) -> "Runs":
-        """The same runs, with a count of their own, for one of several judgements at once."""
-        part = Runs(self.pool, self.timeout, self.limiter)
-        part._whole = self
+    def part(self, pool: Pool | None = None, apart: Mapping[Version, Pool] = {}) -> "Runs":
+        """Runs with a count of their own, for one of several judgements at once.
+
+        They use `pool`, except for the versions in `apart`, which each name their own.
+        """
+        part = Runs(pool or self.pool, self.timeout, self.limiter)
+        part._whole, part._apart = self, apart
         return part
+
+    def pool_for(self, version: Version) -> Pool:
+        return self._apart.get(version, self.pool)
 
     async def check(
         self,
@@ -68,7 +75,7 @@ class Runs:
                 return Report(problem=BUILD_FAILED, output=failure.output, exit_code=1)
             report = await run_check(
                 worktree,
-                self.pool.project,
+                self.pool_for(version).project,
                 timeout=min(timeout or self.timeout, self.timeout),
                 only=only.files if only else None,
                 names=only.names if only else None,
@@ -103,9 +110,10 @@ class Runs:
         self, version: Version, keep_caches: bool = False
     ) -> AsyncIterator[tuple[Worktree, Completed | None]]:
         tree = None if keep_caches else version.tree  # caches are kept for a commit's own files
-        lease = self.pool.lease(version.commit, tree, keep_caches=keep_caches)
+        pool = self.pool_for(version)
+        lease = pool.lease(version.commit, tree, keep_caches=keep_caches)
         async with self.limiter, lease as worktree:
-            build = self.pool.project.build
+            build = pool.project.build
             done = await worktree.run(build, timeout=self.timeout) if build else None
             yield worktree, done if done and _failed(done) else None
 
