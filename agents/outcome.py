@@ -25,6 +25,8 @@ class StopReason(StrEnum):
     """The model's service stayed down, or the model refused."""
     SETUP = "setup"
     """The user must fix something first: a bad key, an unknown model, a broken environment."""
+    BUG = "bug"
+    """Mergewright itself failed."""
 
 
 class Stop(BaseModel, frozen=True, extra="forbid"):
