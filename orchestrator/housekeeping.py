@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from orchestrator.archive import forget_leftovers, forget_runs
 from orchestrator.config.settings import Settings
 from orchestrator.state import State
+from orchestrator.store.database import RECEIPTS
 from orchestrator.store.ledger import DAY
 from orchestrator.store.store import Store
 from worktrees.cleanup import prune
@@ -75,7 +76,7 @@ class _Sweeper:
         store, taken = self._store, []
         for run_id in run_ids:
             if await store.claim(run_id):
-                if (await store.runs.get(run_id)).state in _OVER:
+                if any(run.state in _OVER for run in await store.runs.each([run_id])):
                     taken.append(run_id)
                 else:
                     await store.release(run_id)
@@ -95,6 +96,7 @@ class _Sweeper:
                     path.unlink()
         # A `verify` or `merge` at work has no record that would say so.
         cutoff = min(cutoff, time.time() - DAY)
+        await store.memos.expire(RECEIPTS, cutoff)
         here = {folder.name for folder in home.glob("artifacts/*")}
         for mirror in self._mirrors:
             here |= await _pinned(mirror)

@@ -10,9 +10,9 @@ class Checkpoints:
         self._owner = owner
 
     async def add(self, run_id: str, name: str, object_id: str, pack: bytes | None) -> None:
-        if not await self._db.rows(
+        if not await self._db.change(
             "INSERT INTO checkpoints (run, name, object, pack) SELECT ?, ?, ?, ? WHERE NOT EXISTS "
-            "(SELECT 1 FROM runs WHERE id = ? AND coalesce(owner, '') <> ?) RETURNING 1",
+            "(SELECT 1 FROM runs WHERE id = ? AND coalesce(owner, '') <> ?)",
             *(run_id, name, object_id, pack, run_id, self._owner),
         ):
             raise ReplacedError(run_id)

@@ -13,6 +13,8 @@ from typing import Any
 from worktrees.errors import SetupError
 
 Row = tuple[Any, ...]
+RECEIPTS = "receipts"
+"""The topic of the memos in which each client of a server notes its last `change`."""
 
 
 class StoreError(SetupError):
@@ -32,8 +34,16 @@ class Database(ABC):
         self._lock = threading.RLock()
 
     async def rows(self, sql: str, *values: object) -> list[Row]:
-        """Run one statement, in a transaction of its own."""
+        """Run one statement, in a transaction of its own. It may run twice, if the connection
+        drops before its answer comes."""
         return await asyncio.to_thread(self.execute, sql, values)
+
+    async def change(self, sql: str, *values: object) -> bool:
+        """Make a write that must take effect only once, and say whether it changed a row."""
+        return await asyncio.to_thread(self._change, f"{sql} RETURNING 1", values)
+
+    def _change(self, sql: str, values: Sequence[object]) -> bool:
+        return bool(self.execute(sql, values))
 
     def execute(self, sql: str, values: Sequence[object] = ()) -> list[Row]:
         with self._lock:

@@ -9,7 +9,8 @@ from pydantic import BaseModel
 
 from agents.outcome import Tally
 from orchestrator.state import Spend, State
-from orchestrator.store.database import Database, Row, StoreError
+from orchestrator.store.corruption import CorruptRunError, Skipped, decoding, warn
+from orchestrator.store.database import Database, Row
 from orchestrator.store.ledger import SUMS, spend_from
 
 _PAGE = 500  # The connection is shared with live runs, so no one statement may hold it for long.
@@ -40,7 +41,7 @@ async def count_runs(database: Database, states: Collection[State]) -> int:
 
 
 async def read_figures(
-    database: Database, shown: Callable[[str], str], since: float = 0
+    database: Database, shown: Callable[[str], str], since: float = 0, skipped: Skipped = warn
 ) -> list[RunFigures]:
     """`shown` makes a repository's address fit to print."""
     figures: list[RunFigures] = []
@@ -53,23 +54,22 @@ async def read_figures(
             "WHERE run BETWEEN ? AND ? GROUP BY run, role, model",
             *(runs[0][0], last),
         )
-        figures += await asyncio.to_thread(_joined, runs, charges, shown)
+        figures += await asyncio.to_thread(_joined, runs, charges, shown, skipped)
     return figures
 
 
-def _joined(runs: list[Row], charges: list[Row], shown: Callable[[str], str]) -> list[RunFigures]:
+def _joined(
+    runs: list[Row], charges: list[Row], shown: Callable[[str], str], skipped: Skipped
+) -> list[RunFigures]:
     by_run: dict[str, list[Charged]] = {}
     for run_id, role, model, *sums in charges:
         by_run.setdefault(run_id, []).append(Charged(role, model, spend_from(sums)))
-    return [
-        _figures(name, shown(repo), record, by_run.get(name, [])) for name, repo, record in runs
-    ]
-
-
-def _figures(run_id: str, repo: str, record: str, charges: list[Charged]) -> RunFigures:
-    try:
-        return RunFigures.model_validate(json.loads(record) | {"repo": repo, "charges": charges})
-    except ValueError as error:
-        raise StoreError(
-            f"The record of run {run_id} is corrupt.", "Restore a backup of the store."
-        ) from error
+    figures = []
+    for run_id, repo, record in runs:
+        known = {"repo": shown(repo), "charges": by_run.get(run_id, [])}
+        try:
+            with decoding(run_id):
+                figures.append(RunFigures.model_validate(json.loads(record) | known))
+        except CorruptRunError as error:
+            skipped(error)
+    return figures

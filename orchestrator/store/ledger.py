@@ -25,7 +25,7 @@ class Ledger:
         self._db = database
 
     async def add(self, agent: AgentId, charge: Charge) -> None:
-        await self._db.rows(
+        await self._db.change(
             "INSERT INTO charges VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             *(agent.run, agent.contract, agent.role, charge.model, time.time(), charge.cost),
             *(charge.input_tokens, charge.output_tokens),

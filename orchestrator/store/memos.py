@@ -24,12 +24,12 @@ class Memos:
 
     async def claim(self, topic: str, key: str, value: str = "") -> bool:
         """Store a value only if the key is new, and say whether it was."""
-        sql = "INSERT INTO memos VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING RETURNING 1"
-        return bool(await self._db.rows(sql, topic, key, value, time.time()))
+        sql = "INSERT INTO memos VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING"
+        return await self._db.change(sql, topic, key, value, time.time())
 
     async def swap(self, topic: str, key: str, old: str, new: str) -> bool:
-        sql = "UPDATE memos SET value = ? WHERE topic = ? AND key = ? AND value = ? RETURNING 1"
-        return bool(await self._db.rows(sql, new, topic, key, old))
+        sql = "UPDATE memos SET value = ? WHERE topic = ? AND key = ? AND value = ?"
+        return await self._db.change(sql, new, topic, key, old)
 
     async def turn(self, topic: str, key: str, seconds: float) -> bool:
         """True for at most one caller in that many seconds, by the database's clock."""

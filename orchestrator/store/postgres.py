@@ -1,6 +1,7 @@
 """The store on a server, for machines that share nothing else."""
 
 import logging
+import secrets
 import threading
 import time
 from collections.abc import Iterator, Sequence
@@ -8,9 +9,18 @@ from contextlib import contextmanager
 
 import psycopg
 
-from orchestrator.store.database import Database, Row, StoreError
+from orchestrator.store.database import RECEIPTS, Database, Row, StoreError
 
 log = logging.getLogger(__name__)
+
+# A write and its numbered receipt commit together. A second copy of the write, even one that races
+# with the first, finds its number used. It then sets NULL, which the table refuses, and is undone.
+_WITH_RECEIPT = (
+    "INSERT INTO memos SELECT ?, ?, ?, {now} FROM changed LIMIT 1 "
+    "ON CONFLICT (topic, key) DO UPDATE SET at = excluded.at, "
+    "value = CASE WHEN excluded.value::bigint > memos.value::bigint THEN excluded.value END "
+    "RETURNING 1"
+)
 
 
 class Postgres(Database):
@@ -26,6 +36,8 @@ class Postgres(Database):
         self._patience = 0.0
         self._down_since: float | None = None
         self._closed = threading.Event()
+        self._client, self._changes = secrets.token_hex(8), 0
+        self._in_transaction = False
         self._reconnect()
         self._patience = patience
 
@@ -78,8 +90,23 @@ class Postgres(Database):
                 cursor = self._connection.execute(sql.replace("?", "%s"), values)
                 return cursor.fetchall() if cursor.description else []
             except psycopg.Error as error:
-                if not self._connection.broken:
+                # A new connection would run the rest of a transaction without its start.
+                if self._in_transaction or not self._connection.broken:
                     raise self.explain(error) from error
+
+    def _change(self, sql: str, values: Sequence[object]) -> bool:
+        with self._lock:
+            self._changes += 1
+            receipt, connection = (RECEIPTS, self._client, str(self._changes)), self._connection
+            find = "SELECT 1 FROM memos WHERE topic = ? AND key = ? AND value = ?"
+            try:
+                if self.execute(f"WITH changed AS ({sql}) {_WITH_RECEIPT}", (*values, *receipt)):
+                    return True
+            except StoreError:
+                if self._connection is connection or not self.execute(find, receipt):
+                    raise
+                return True
+            return self._connection is not connection and bool(self.execute(find, receipt))
 
     def has_table(self, name: str) -> bool:
         # Not to_regclass(), whose cache misses a table made while we waited for the lock.
@@ -89,9 +116,15 @@ class Postgres(Database):
 
     @contextmanager
     def exclusively(self) -> Iterator[None]:
-        with self._connection.transaction():
-            self.execute("SELECT pg_advisory_xact_lock(hashtext('mergewright'))")
-            yield
+        self._in_transaction = True
+        try:
+            with self._connection.transaction():
+                self.execute("SELECT pg_advisory_xact_lock(hashtext('mergewright'))")
+                yield
+        except psycopg.Error as error:
+            raise self.explain(error) from error
+        finally:
+            self._in_transaction = False
 
     def shrink(self) -> None:
         """The server's autovacuum sees to it."""

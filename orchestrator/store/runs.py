@@ -3,13 +3,16 @@
 import json
 import time
 from collections.abc import Collection
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field
 
 from orchestrator.state import ACTIVE, Run, State
-from orchestrator.store.database import Database, Row, StoreError, marks
+from orchestrator.store.corruption import CorruptRunError, Skipped, decoding, warn
+from orchestrator.store.database import Database, Row, marks
 from worktrees.errors import SetupError
+
+OrderKind = Literal["cancel", "amend"]
 
 
 class ReplacedError(Exception):
@@ -27,7 +30,7 @@ class Order(BaseModel, frozen=True, extra="forbid"):
 
     id: int
     run: str
-    kind: Literal["cancel", "amend"]
+    kind: OrderKind
     text: str
 
 
@@ -37,18 +40,36 @@ def _dump(value: BaseModel, **options: Any) -> str:
 
 
 def _run(row: Row) -> Run:
-    try:
+    with decoding(row[0]):
         return Run.model_validate(json.loads(row[1]) | {"progress": json.loads(row[2])})
-    except (ValidationError, json.JSONDecodeError) as error:
-        raise StoreError(
-            f"The record of run {row[0]} is corrupt, or was written by a newer Mergewright.",
-            "Upgrade Mergewright, or restore a backup of the store.",
-        ) from error
+
+
+def _readable(rows: list[Row], skipped: Skipped) -> list[Run]:
+    runs = []
+    for row in rows:
+        try:
+            runs.append(_run(row))
+        except CorruptRunError as error:
+            skipped(error)
+    return runs
+
+
+def _event(record: str, at: float) -> Event:
+    try:
+        return Event.model_validate(json.loads(record))
+    except ValueError:
+        return Event(text="warning: the record of this event is corrupt", at=at)
 
 
 class Runs:
     def __init__(self, database: Database) -> None:
         self._db = database
+        self._named: set[str] = set()
+
+    def warn_once(self, error: CorruptRunError) -> None:
+        if error.run_id not in self._named:
+            self._named.add(error.run_id)
+            warn(error)
 
     async def add(self, run: Run, owner: str | None) -> None:
         await self._db.rows(
@@ -90,8 +111,9 @@ class Runs:
         issue_url: str | None = None,
         since: float | None = None,
         before: float | None = None,
+        skipped: Skipped | None = None,
     ) -> list[Run]:
-        """The newest runs that match, newest first."""
+        """The newest runs that match and can be read, newest first."""
         given = {
             "repo = ?": repo,
             "issue_url = ?": issue_url,
@@ -105,7 +127,23 @@ class Runs:
             values += map(str, states)
         where = " AND ".join(terms) or "TRUE"
         sql = f"SELECT id, record, progress FROM runs WHERE {where} ORDER BY created DESC LIMIT ?"
-        return [_run(row) for row in await self._db.rows(sql, *values, limit)]
+        wanted = limit
+        while True:
+            rows, corrupt = await self._db.rows(sql, *values, wanted), list[CorruptRunError]()
+            runs = _readable(rows, corrupt.append)
+            if len(rows) < wanted or len(runs) >= limit:
+                break
+            wanted = limit + 2 * len(corrupt)  # A short list would pass for the last page.
+        for error in corrupt:
+            (skipped or self.warn_once)(error)
+        return runs[:limit]
+
+    async def each(self, ids: Collection[str]) -> list[Run]:
+        """Those of these runs that exist and can be read, oldest first."""
+        if not ids:
+            return []
+        sql = f"SELECT id, record, progress FROM runs WHERE id IN ({marks(ids)}) ORDER BY created"
+        return _readable(await self._db.rows(sql, *ids), self.warn_once)
 
     async def active(self) -> dict[str, str | None]:
         """The owner of each run that has not stopped, oldest run first."""
@@ -138,22 +176,23 @@ class Runs:
 
     async def add_event(self, run_id: str, event: Event) -> None:
         sql = "INSERT INTO events (run, at, record) VALUES (?, ?, ?)"
-        await self._db.rows(sql, run_id, event.at, _dump(event))
+        await self._db.change(sql, run_id, event.at, _dump(event))
 
     async def events(self, run_id: str) -> list[Event]:
-        rows = await self._db.rows("SELECT record FROM events WHERE run = ? ORDER BY id", run_id)
-        return [Event(**json.loads(record)) for (record,) in rows]
+        sql = "SELECT record, at FROM events WHERE run = ? ORDER BY id"
+        return [_event(*row) for row in await self._db.rows(sql, run_id)]
 
-    async def add_order(self, run_id: str, kind: Literal["cancel", "amend"], text: str) -> None:
+    async def add_order(self, run_id: str, kind: OrderKind, text: str) -> None:
         sql = "INSERT INTO orders (run, kind, text) VALUES (?, ?, ?)"
-        await self._db.rows(sql, run_id, kind, text)
+        await self._db.change(sql, run_id, kind, text)
 
     async def orders(self, ids: Collection[str]) -> list[Order]:
         if not ids:
             return []
         sql = f"SELECT id, run, kind, text FROM orders WHERE run IN ({marks(ids)}) ORDER BY id"
         rows = await self._db.rows(sql, *ids)
-        return [Order(id=row[0], run=row[1], kind=row[2], text=row[3]) for row in rows]
+        known = [row for row in rows if row[2] in get_args(OrderKind)]
+        return [Order(id=row[0], run=row[1], kind=row[2], text=row[3]) for row in known]
 
     async def drop_order(self, order: Order) -> None:
         await self._db.rows("DELETE FROM orders WHERE id = ?", order.id)

@@ -21,6 +21,8 @@ class Sqlite(Database):
         self.path, self.url = path, f"sqlite:///{path}"
         self._connection = self.connect(threading.Event())
         self._connection.isolation_level = None
+        # One damaged text must not fail a statement that also reads sound ones.
+        self._connection.text_factory = lambda data: data.decode(errors="replace")
         self._connection.create_function("unixepoch", 0, time.time)
 
     def connect(self, unwanted: threading.Event) -> sqlite3.Connection:
