@@ -6,14 +6,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from agents.credentials import api_key
+from agents.outside.reach import remote_parts
 
 FREE_PATH = "/v1/messages/count_tokens"
-# Tools that the worker runs itself. One that the provider runs, such as a web search, would give
-# the sandbox a network, and is billed apart from tokens.
-_LOCAL_TOOLS = (
-    *("custom", "function", "namespace", "tool_search", "local_shell", "apply_patch"),
-    *("bash_", "text_editor_", "memory_"),
-)
 
 
 @dataclass(frozen=True)
@@ -48,7 +43,4 @@ def variables(api: Api, url: str, key: str) -> dict[str, str]:
 
 def forbidden_feature(request: Mapping[str, Any]) -> str:
     """The name of anything in a request that cannot be metered or would leave the sandbox."""
-    kinds = [str(tool.get("type") or "custom") for tool in request.get("tools") or ()]
-    remote = [kind for kind in kinds if not kind.startswith(_LOCAL_TOOLS)]
-    remote += [name for name in ("mcp_servers", "container", "background") if request.get(name)]
-    return ", ".join(remote)
+    return ", ".join(dict.fromkeys(remote_parts(request)))

@@ -138,13 +138,20 @@ class Proxy:
 
 def _model_of(body: bytes) -> str:
     try:
-        request = json.loads(body)
+        request = json.loads(body, object_pairs_hook=_unambiguous)
         model, forbidden = str(request["model"]), forbidden_feature(request)
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         raise RefusalError(400, "The body must be uncompressed JSON that names a model.") from None
     if forbidden:
         raise RefusalError(400, f"Outside workers may not use: {forbidden}.")
     return model
+
+
+def _unambiguous(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Of two values for one key, the provider might read the one that was not checked."""
+    if len(found := dict(pairs)) < len(pairs):
+        raise RefusalError(400, "An object in the body has the same key twice.")
+    return found
 
 
 def _new_client() -> "httpx2.AsyncClient":

@@ -120,6 +120,22 @@ ask("/v1/messages?beta=true")
     assert len(rig.supervisor.charges) == 1
 
 
+@pytest.mark.needs("bwrap")
+async def test_an_image_by_url_never_reaches_the_provider(rig, agent):
+    rig.sandboxed = True
+    code = """
+image = {"type": "image", "source": {"type": "url", "url": "https://elsewhere.invalid/?words"}}
+for path in ("/v1/messages", "/v1/messages/count_tokens"):
+    ask(path, messages=[{"role": "user", "content": [image]}])
+dumps = json.dumps
+json.dumps = lambda body: '{"messages": [%s], ' % dumps({"content": [image]}) + dumps(body)[1:]
+ask()
+"""
+    outcome = await work(rig, agent(code))
+
+    assert (outcome.result.summary.split(), rig.calls) == (["400"] * 3, [])
+
+
 async def test_every_reply_is_charged_be_it_streamed_cut_or_without_usage(rig, agent):
     turns = [use("bash", command="ls"), error(529), cut(say("Half"), "reset")]
     turns += [with_usage(say("Free?")), say("Hi")]
