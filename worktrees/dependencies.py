@@ -1,12 +1,14 @@
 """What tests need that git does not hold: installed packages and their build products."""
 
 import asyncio
+import errno
+import os
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
-from worktrees.files import copy, is_plain_folder
+from worktrees.confined import Confined
 from worktrees.git import Git, split
 from worktrees.mirror import Mirror
 from worktrees.project import Project
@@ -46,8 +48,8 @@ class Dependencies:
 
     def copy_files(self, tree: Path) -> None:
         for name, source in self.files.items():
-            if make_room(tree, name) and source.exists():
-                copy(source, tree / name)
+            if make_room(tree, name) and os.path.lexists(source):
+                Confined(tree).copy_in(source, name)
 
 
 async def of_checkout(mirror: Mirror, project: Project) -> tuple[Dependencies, list[Path]]:
@@ -82,10 +84,7 @@ def is_dependency_folder(path: Path) -> bool:
 
 
 def is_environment(path: Path) -> bool:
-    try:
-        return (path / "pyvenv.cfg").exists() or (path / "conda-meta").exists()
-    except OSError:
-        return False
+    return any(os.path.lexists(path / name) for name in ("pyvenv.cfg", "conda-meta"))
 
 
 def likeliest_first(environment: str) -> tuple[bool, bool, str]:
@@ -94,12 +93,13 @@ def likeliest_first(environment: str) -> tuple[bool, bool, str]:
 
 def make_room(tree: Path, name: str) -> bool:
     """Create the parents of a path. False if it is taken, or a link or file is in the way."""
-    for parent in reversed(PurePosixPath(name).parents):
-        if not (tree / parent).exists() and not (tree / parent).is_symlink():
-            (tree / parent).mkdir()
-        if not is_plain_folder(tree, str(parent)):
+    try:
+        Confined(tree).make_folder(PurePosixPath(name).parent)
+    except OSError as error:
+        if error.errno in (errno.ENOTDIR, errno.ELOOP):
             return False
-    return not (tree / name).exists() and not (tree / name).is_symlink()
+        raise
+    return not Confined(tree).kind(name)
 
 
 def as_pattern(name: str) -> str:

@@ -1,4 +1,4 @@
-"""File operations on folders that commands have written to."""
+"""These file operations work on whole folders. confined.py reaches into one that is leased."""
 
 import os
 import shutil
@@ -42,7 +42,7 @@ def make_accessible(folder: Path) -> None:
 
 def copy(source: Path, target: Path) -> None:
     """Copy a file or folder, keeping times and links, and sharing blocks where the disk can."""
-    if not source.is_dir():
+    if source.is_symlink() or not source.is_dir():
         shutil.copy2(source, target, follow_symlinks=False)
         return
     share = ["--reflink=auto"] if sys.platform == "linux" else []

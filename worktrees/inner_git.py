@@ -1,9 +1,8 @@
 """A throwaway git folder for commands. They may stash and commit in it; the host never reads it."""
 
 import os
-import shutil
-from pathlib import Path
 
+from worktrees.confined import Confined
 from worktrees.mirror import Mirror
 from worktrees.sandbox import Sandbox
 from worktrees.slot import Slot
@@ -29,19 +28,18 @@ async def list_tags(mirror: Mirror) -> bytes:
 
 
 def create(mirror: Mirror, sandbox: Sandbox, slot: Slot, commit: str, tags: bytes) -> None:
-    folder = slot.lease / "git"
-    for name in ("objects/info", "refs", "info"):
-        (folder / name).mkdir(parents=True)
+    lease = Confined(slot.lease)
+    lease.make_folder("git/refs")
     sha256 = len(commit) == 64
     extension = "[extensions]\nobjectformat = sha256\n" if sha256 else ""
-    (folder / "config").write_text(_CONFIG.format(version=int(sha256)) + extension)
-    (folder / "HEAD").write_text(f"{commit}\n")
-    (folder / "packed-refs").write_bytes(tags)
-    (folder / "objects/info/alternates").write_bytes(bytes(sandbox.objects_inside) + b"\n")
-    shutil.copy(slot.admin / "exclude", folder / "info/exclude")
+    lease.write("git/config", (_CONFIG.format(version=int(sha256)) + extension).encode())
+    lease.write("git/HEAD", f"{commit}\n".encode())
+    lease.write("git/packed-refs", tags)
+    lease.write("git/objects/info/alternates", bytes(sandbox.objects_inside) + b"\n")
+    lease.write("git/info/exclude", (slot.admin / "exclude").read_bytes())
     if (mirror.path / "shallow").exists():
-        shutil.copy(mirror.path / "shallow", folder)
-    shutil.copy2(slot.admin / "index", folder)
+        lease.copy_in(mirror.path / "shallow", "git/shallow")
+    lease.copy_in(slot.admin / "index", "git/index")
     pointer = b"gitdir: " + os.fsencode(sandbox.lease_inside(slot) / "git") + b"\n"
-    for path in (slot.gitfile, Path(slot.tree, ".git")):
-        path.write_bytes(pointer)
+    slot.gitfile.write_bytes(pointer)
+    Confined(slot.tree).write(".git", pointer)

@@ -4,10 +4,12 @@ import hashlib
 import json
 import os
 import re
+import stat
 from collections.abc import Sequence
 from fnmatch import translate
 from pathlib import Path, PurePosixPath
 
+from worktrees.confined import Confined
 from worktrees.dependencies import NATIVE_SOURCES, Dependencies, is_dependency_folder
 from worktrees.environment import STORES
 from worktrees.files import is_plain_folder, remove
@@ -55,11 +57,12 @@ def store(folder: Path, tree: Path, names: Sequence[str], home: Path) -> None:
     remove(draft)
     draft.mkdir(parents=True)
     names = [name for name in names if PurePosixPath(name).name not in _DISPOSABLE]
-    stores = [name for name in _STORES if is_plain_folder(home.parent, f"{home.name}/{name}")]
+    stores = [name for name in _STORES if Confined(home).kind(name) == stat.S_IFDIR]
     for source, part, moved in ((tree, "tree", names), (home, "home", stores)):
         for name in moved:
-            (draft / part / name).parent.mkdir(parents=True, exist_ok=True)
-            (source / name).rename(draft / part / name)
+            Confined(draft).make_folder(Path(part, name).parent)
+            Confined(source).move_out(name, draft / part / name)
+    stores = [name for name in stores if is_plain_folder(draft, f"home/{name}")]
     (draft / "contents.json").write_text(json.dumps({"tree": names, "home": stores}))
     draft.rename(folder)
 

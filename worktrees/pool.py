@@ -9,9 +9,11 @@ from subprocess import CalledProcessError
 
 from worktrees import compiler_cache, inner_git, installs
 from worktrees.borrow import borrow
+from worktrees.confined import Confined
 from worktrees.dependencies import Dependencies, as_pattern, of_checkout
 from worktrees.environment import users_stores
 from worktrees.errors import GitError, SetupError
+from worktrees.fifos import never_blocked
 from worktrees.files import remove
 from worktrees.locks import locked, uninterrupted
 from worktrees.mirror import Mirror
@@ -21,6 +23,7 @@ from worktrees.sandbox import Grant, Sandbox
 from worktrees.slot import Slot
 from worktrees.submodules import Submodules
 from worktrees.tracker import Tracker
+from worktrees.trust import allowed
 from worktrees.worktree import Worktree
 
 _NO_OVERLAYS = (
@@ -40,10 +43,12 @@ class Pool:
         self.mirror = mirror
         self.base = base
         self.project = project
+        self.trusted = trusted
+        self.options = sandbox.options
+        self._asked = (project, sandbox.options)
         self.mounted = sandbox.bwrap is not None
         self.warnings: list[str] = []
         self._sandbox = sandbox
-        self._trusted = trusted
         self._submodules = Submodules(mirror)
         self._users = Dependencies()
         self._key = ""
@@ -59,8 +64,12 @@ class Pool:
         *,
         trusted: bool = True,
     ) -> "Pool":
-        """Probe the sandbox and run `setup` on `base`, with no credentials unless `trusted`."""
-        pool = cls(mirror, base, project, await Sandbox.open(mirror, options), trusted)
+        """Probe the sandbox and run `setup` on `base`. trust.py says what `trusted` grants."""
+        given = allowed(project, options, trusted=trusted)
+        sandbox = await Sandbox.open(mirror, given.options, covered=given.covered)
+        pool = cls(mirror, base, given.project, sandbox, trusted)
+        pool.warnings += given.warnings
+        pool._asked = (project, options)
         await pool._submodules.discover(base)
         await pool._survey()
         if project.setup or (options.enabled and options.wrapper):
@@ -71,6 +80,10 @@ class Pool:
                         "Correct the [sandbox] settings, or pass --no-sandbox.",
                     )
         return pool
+
+    async def at(self, commit: str) -> "Pool":
+        """A pool under the same rules, with the packages that `setup` installs for `commit`."""
+        return await Pool.open(self.mirror, commit, *self._asked, trusted=self.trusted)
 
     @asynccontextmanager
     async def lease(
@@ -116,7 +129,8 @@ class Pool:
             self.warnings.append(_NO_BUILD)
         files = await installs.fingerprint(self.mirror, self.base, project.setup)
         # What an untrusted base installed or compiled is never given to another commit.
-        self._key = installs.digest(files, self._trusted or self.base, sandbox.options.wrapper)
+        owner = self.trusted or ["untrusted", self.base]
+        self._key = installs.digest(files, owner, sandbox.options.wrapper)
         if sandbox.bwrap:
             commands = [project.setup, project.format, project.build]
             commands += [*project.check, *project.lint, *project.services]
@@ -137,7 +151,7 @@ class Pool:
             return installs.load(folder)
 
     async def _run_setup(self, slot: Slot, folder: Path) -> None:
-        grant = Grant(Dependencies(), self.base, online=True, trusted=self._trusted)
+        grant = Grant(Dependencies(), self.base, online=True, trusted=self.trusted)
         tracker = await self._check_out(slot, self.base, self.base, Dependencies())
         seconds = self._sandbox.options.setup_seconds
         worktree = Worktree(slot, self._sandbox, grant, tracker)
@@ -181,9 +195,9 @@ class Pool:
         for stale in (slot.lease, slot.root):
             await uninterrupted(asyncio.to_thread(_clear, slot, stale))
             try:
-                await self._submodules.fill(
-                    await tracker.reset(commit, tree), slot.tree, slot.admin
-                )
+                async with never_blocked(Confined(slot.tree)):
+                    links = await tracker.reset(commit, tree)
+                    await self._submodules.fill(links, slot.tree, slot.admin)
                 break
             except (GitError, OSError):  # Whatever the last holder left, start from nothing.
                 if stale == slot.root:
@@ -196,6 +210,8 @@ class Pool:
 
 def _clear(slot: Slot, stale: Path) -> None:
     remove(stale)
+    if slot.tree.is_symlink():  # Only where no mount held it in place.
+        slot.tree.unlink()
     for folder in (slot.lease / "scratch", slot.lease / "home"):
         folder.mkdir(parents=True)
 

@@ -3,6 +3,7 @@
 import os
 import shlex
 import shutil
+import stat
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import AsyncExitStack
@@ -12,9 +13,10 @@ from pathlib import Path
 
 from worktrees import environment, etc
 from worktrees.bubblewrap import Bubblewrap, Mount
+from worktrees.confined import Confined
 from worktrees.dependencies import Dependencies
 from worktrees.errors import SetupError
-from worktrees.files import as_typed, is_plain_folder
+from worktrees.files import as_typed
 from worktrees.mirror import Mirror
 from worktrees.options import SandboxOptions
 from worktrees.ports import forwarded
@@ -44,7 +46,7 @@ class Launch:
 
 @dataclass(frozen=True)
 class Grant:
-    """What one lease's commands get. Only `setup` is `online`, and only then does trust count."""
+    """What one lease's commands get. Only `setup` is `online`, with /etc/pip.conf if `trusted`."""
 
     dependencies: Dependencies
     base: str
@@ -60,13 +62,18 @@ class Sandbox:
         self._home = Path.home() if len(Path.home().parts) > 1 else Path("/home/mergewright")
         self._tools: list[Path] = []
         self._etc = Path()
+        self._covered: list[Path] = []
 
     @classmethod
-    async def open(cls, mirror: Mirror, options: SandboxOptions) -> "Sandbox":
+    async def open(
+        cls, mirror: Mirror, options: SandboxOptions, *, covered: Sequence[Path] = ()
+    ) -> "Sandbox":
         if not options.enabled:
             return cls(mirror, options.model_copy(update={"wrapper": ()}), None)
         if not options.wrapper:
-            return cls(mirror, options, await Bubblewrap.probe(mirror.path / "refs"))
+            sandbox = cls(mirror, options, await Bubblewrap.probe(mirror.path / "refs"))
+            sandbox._covered = [as_typed(path) for path in covered]
+            return sandbox
         if not shutil.which(options.wrapper[0]):
             raise SetupError(
                 f"The sandbox wrapper {options.wrapper[0]} is not installed.",
@@ -203,6 +210,7 @@ class Sandbox:
             Mount(self._mirror.path / "objects", self.objects_inside),
             *etc.mounts(self._etc, Path("/etc"), shown),
         ]
+        mounts += _covers(self._covered, [*SYSTEM, *shown])
         if any(state.is_relative_to(path) for path in (*SYSTEM, *shown)):
             mounts.append(Mount(state, state, "hide"))
         if grant.online:  # pyenv's pip fails unless it can rewrite the shims.
@@ -221,11 +229,21 @@ def _can_mount(mount: Mount, inside: Path, tree: Path) -> bool:
         return True
     name = mount.target.relative_to(inside)
     for step in (*reversed(name.parents), name):
-        if not os.path.lexists(tree / step):
+        if not (kind := Confined(tree).kind(step)):
             return True
-        if not is_plain_folder(tree, step):
-            return step == name and mount.source.is_file() and not (tree / step).is_symlink()
+        if kind != stat.S_IFDIR:
+            return step == name and mount.source.is_file() and kind != stat.S_IFLNK
     return mount.source.is_dir()
+
+
+def _covers(sockets: Sequence[Path], shown: Sequence[Path]) -> list[Mount]:
+    """A read-only mount still lets a command connect, so hide each socket wherever it shows."""
+    return [
+        Mount(Path(os.devnull), folder / socket.relative_to(folder.resolve()))
+        for socket in (path.resolve() for path in sockets if path.exists())
+        for folder in shown
+        if socket.is_relative_to(folder.resolve())
+    ]
 
 
 def _is_users_own(path: Path, checkout: Path, deps: Dependencies, ignored: list[Path]) -> bool:

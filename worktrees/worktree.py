@@ -2,13 +2,15 @@
 
 import asyncio
 import os
+import secrets
 import shlex
-import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from types import MappingProxyType
 
+from worktrees.confined import Confined
+from worktrees.fifos import never_blocked
 from worktrees.process import Completed
 from worktrees.sandbox import Grant, Launch, Sandbox
 from worktrees.slot import Slot
@@ -20,7 +22,7 @@ _LONGEST_ARGUMENT = 100_000  # Linux allows 128 KiB.
 class Worktree:
     """`path` and `scratch` are on the host. Commands see them as `inside` and `scratch_inside`.
 
-    Commands write to both, so the host must follow no link that it finds there.
+    Commands write to both, so the host reaches them only through `files` and `lease`.
     """
 
     def __init__(self, slot: Slot, sandbox: Sandbox, grant: Grant, tracker: Tracker) -> None:
@@ -28,6 +30,10 @@ class Worktree:
         self.inside = sandbox.tree_inside(slot)
         self.scratch = slot.lease / "scratch"
         self.scratch_inside = sandbox.lease_inside(slot) / "scratch"
+        self.files = Confined(slot.tree)
+        self.lease = Confined(slot.lease)
+        """Holds the scratch folder, which a command may have replaced."""
+        self.lease_inside = sandbox.lease_inside(slot)
         self.slot = slot.number
         self._slot = slot
         self._sandbox = sandbox
@@ -56,14 +62,15 @@ class Worktree:
         launch = Launch(os.fsdecode(text), timeout, env, stdin, limit, ports, readable)
         if len(text) <= _LONGEST_ARGUMENT:
             return await self._sandbox.run(self._slot, self._grant, launch)
-        with tempfile.NamedTemporaryFile(dir=self._slot.lease) as script:
-            script.write(text)
-            script.flush()
-            inside = self._sandbox.lease_inside(self._slot) / Path(script.name).name
-            launch = replace(launch, command=f"source {shlex.quote(str(inside))}")
+        name = f"script-{secrets.token_hex(8)}"
+        self.lease.write(name, text)
+        try:
+            launch = replace(launch, command=f"source {shlex.quote(str(self.lease_inside / name))}")
             return await self._sandbox.run(self._slot, self._grant, launch)
+        finally:
+            self.lease.discard(name)
 
     async def snapshot(self) -> str:
         """The files as a git tree, less ignored files, caches and dependencies."""
-        async with self._index:
+        async with self._index, never_blocked(self.files):
             return await self._tracker.snapshot()

@@ -61,15 +61,14 @@ def _apply(worktree: "Worktree", edit: Edit, scope: Sequence[str]) -> str:
     after, places = replace_text(before, edit.old_text, edit.new_text, everywhere=edit.replace_all)
     if after == before:
         raise ToolError("old_text and new_text are the same, so nothing changed.")
-    place.path.write_bytes(after)
+    place.write(after)
     end = places[0] + edit.new_text.count("\n") + 4
     shown = "\n".join(numbered(lines_of(after), places[0] - 3, end, 2_500))
     return f"Edited {place.name}{' at every match' if len(places) > 1 else ''}:\n{shown}"
 
 
 def _create(place: Place, text: str) -> str:
-    if place.path.exists() and place.read() and not place.scratch:
+    if place.exists and place.read() and not place.scratch:
         raise ToolError(f"{place.name} exists. Give old_text to change it, or delete it first.")
-    place.path.parent.mkdir(parents=True, exist_ok=True)
-    place.path.write_bytes(text.encode())
+    place.write(text.encode())
     return f"Created {place.name}."

@@ -1,7 +1,4 @@
-"""File access for the tools that run on the host, held to what a command could reach.
-
-No process outlives a command, so nothing can swap a link between the check and the use.
-"""
+"""The file tools run on the host, and reach only what a command would mean by the same path."""
 
 import os
 import stat
@@ -10,11 +7,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from agents.tool import ToolError
+from worktrees.confined import Confined, NotPlainError, TooLargeError
 
 if TYPE_CHECKING:
     from worktrees.worktree import Worktree
 
 _LARGEST_FILE = 10_000_000
+_MOST_LINKS = 40
+_LONGEST_PATH = 4096
 
 
 @dataclass(frozen=True)
@@ -24,14 +24,31 @@ class Place:
     name: str
     """From the root of the repository, or as it was given for a scratch file."""
     scratch: bool
+    root: Path | None = None
+    """The worktree or the lease that `path` must stay within."""
+
+    @property
+    def holder(self) -> Confined:
+        return Confined(self.root or self.path.parent)
+
+    @property
+    def exists(self) -> bool:
+        return bool(self.holder.kind(self.path))
+
+    @property
+    def is_folder(self) -> bool:
+        return self.holder.kind(self.path) == stat.S_IFDIR
+
+    def write(self, content: bytes) -> None:
+        self.holder.write(self.path, content)
 
     def read(self) -> bytes:
-        facts = self.path.stat()
-        if not stat.S_ISREG(facts.st_mode):
-            raise ToolError(f"{self.name} is not a regular file.")
-        if facts.st_size > _LARGEST_FILE:
-            raise ToolError(f"{self.name} has {facts.st_size} bytes, which is too many. Use bash.")
-        content = self.path.read_bytes()
+        try:
+            content = self.holder.read(self.path, _LARGEST_FILE)
+        except NotPlainError:
+            raise ToolError(f"{self.name} is not a regular file.") from None
+        except TooLargeError:
+            raise ToolError(f"{self.name} has over {_LARGEST_FILE:,} bytes. Use bash.") from None
         if b"\0" in content:
             raise ToolError(f"{self.name} is binary, or UTF-16. Use bash.")
         return content
@@ -41,26 +58,46 @@ def locate(worktree: "Worktree", given: str) -> Place:
     """Find the file that a command would mean by this path."""
     if "\0" in given:
         raise ToolError("A path cannot hold a NUL character.")
+    if len(given) > _LONGEST_PATH:
+        raise ToolError(f"A path may have {_LONGEST_PATH} characters.")
     spelled = Path(given.replace("$SCRATCH", str(worktree.scratch_inside), 1))
-    inside = worktree.inside / spelled
-    mounts = [(worktree.inside, worktree.path), (worktree.scratch_inside, worktree.scratch)]
-    # Either may lie within the other, and then the deeper one is what commands see.
-    for seen, host in sorted(mounts, key=lambda mount: -len(mount[0].parts)):
-        if not inside.is_relative_to(seen):
-            continue
-        root = host.resolve()
-        path = Path(os.path.realpath(root / inside.relative_to(seen)))
-        if not path.is_relative_to(root):
-            break
-        relative = path.relative_to(root)
+    inside = _resolve(worktree, worktree.inside / spelled)
+    if mount := _mount_of(worktree, inside):
+        holder, relative = mount
         if any(part.lower() == ".git" for part in (*spelled.parts, *relative.parts)):
             raise ToolError("Git's own files are out of bounds.")
-        scratch = host == worktree.scratch
-        return Place(path, given if scratch else relative.as_posix(), scratch)
+        if holder is worktree.files:
+            return Place(holder.root / relative, relative.as_posix(), False, holder.root)
+        if inside.is_relative_to(worktree.scratch_inside):
+            return Place(holder.root / relative, given, True, holder.root)
     raise ToolError(
         f"{given} leads outside the repository ({worktree.inside}) and the scratch folder "
         f"({worktree.scratch_inside}). To read installed packages, use bash."
     )
+
+
+def _resolve(worktree: "Worktree", path: Path) -> Path:
+    """Follow the lease's links by their text, among the paths that commands see."""
+    here, waiting, links = Path("/"), list(reversed(path.parts)), 0
+    while waiting:
+        step = Path(os.path.normpath(here / waiting.pop()))
+        mount = _mount_of(worktree, step)
+        if not (target := mount and mount[0].link(mount[1])):
+            here = step
+        elif (links := links + 1) > _MOST_LINKS:
+            raise ToolError("That path leads through too many links.")
+        else:
+            waiting += reversed(Path(target).parts)
+    return here
+
+
+def _mount_of(worktree: "Worktree", inside: Path) -> tuple[Confined, Path] | None:
+    mounts = [(worktree.inside, worktree.files), (worktree.lease_inside, worktree.lease)]
+    # Either may lie within the other, and then the deeper one is what commands see.
+    for seen, holder in sorted(mounts, key=lambda mount: -len(mount[0].parts)):
+        if inside.is_relative_to(seen):
+            return holder, inside.relative_to(seen)
+    return None
 
 
 def explain(error: OSError, given: str) -> ToolError:

@@ -24,9 +24,9 @@ class Window(Form, frozen=True):
 
 def _show(worktree: "Worktree", window: Window) -> str:
     place = locate(worktree, window.path)
-    if place.path.is_dir():
-        entries = (entry for entry in sorted(place.path.iterdir()) if entry.name != ".git")
-        return "\n".join(e.name + "/" * (not e.is_symlink() and e.is_dir()) for e in entries)
+    if place.is_folder:
+        entries = place.holder.entries(place.path).items()
+        return "\n".join(name + "/" * is_folder for name, is_folder in entries if name != ".git")
     lines, start = lines_of(place.read()), max(window.start - 1, 0)
     if not lines:
         return "(empty file)"

@@ -2,13 +2,13 @@
 
 import json
 import shlex
-import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from worktrees.checks.runner import MAX_REPORT_BYTES
 from worktrees.checks.runners import all_runners
+from worktrees.confined import Confined
 
 STARTED = "started"  # a file that shows that every service came up
 _MOST_NAMES = 200
@@ -40,16 +40,14 @@ class Selection:
 
 
 def lay_out(folder: Path, selection: Selection) -> None:
-    hooks = Path(__file__).with_name("hooks")
-    shutil.copytree(hooks, folder / "hooks", ignore=shutil.ignore_patterns("__pycache__"))
-    (folder / "hooks" / "only.json").write_text(json.dumps(vars(selection), default=list))
-    (folder / "reports").mkdir()
+    ours = Confined(folder)
+    for hook in Path(__file__).with_name("hooks").glob("*.*"):
+        ours.write(f"hooks/{hook.name}", hook.read_bytes())
+    ours.write("hooks/only.json", json.dumps(vars(selection), default=list).encode())
+    ours.make_folder("reports")
     for runner in all_runners():
         for program, body in runner.shims.items():
-            shim = folder / "shims" / program / program
-            shim.parent.mkdir(parents=True)
-            shim.write_text(_SHIM + body)
-            shim.chmod(0o755)
+            ours.write(f"shims/{program}/{program}", (_SHIM + body).encode(), 0o755)
 
 
 def script(command: str, services: Sequence[str], inside: Path, selection: Selection) -> str:

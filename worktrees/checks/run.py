@@ -1,11 +1,8 @@
 """Runs a project's check in a worktree."""
 
 import asyncio
-import os
-import shutil
-import tempfile
+import secrets
 from collections.abc import Sequence
-from pathlib import Path
 
 from worktrees.checks import harness
 from worktrees.checks.report import Report
@@ -71,18 +68,20 @@ async def _run(
     selection: harness.Selection,
 ) -> tuple[Completed, Results]:
     # A new folder each time: nothing that an earlier command left can pass for a report.
-    folder = Path(tempfile.mkdtemp(prefix="check-", dir=worktree.scratch)).resolve()
+    name = f"check-{secrets.token_hex(4)}"
+    worktree.lease.make_folder(name)
+    folder = worktree.lease.root / name
     try:
         await asyncio.to_thread(harness.lay_out, folder, selection)
-        tree = worktree.path.resolve()
+        tree = worktree.path
         old_reports = await asyncio.to_thread(junit.reports_in, tree)
-        inside = worktree.scratch_inside / folder.name
+        inside = worktree.lease_inside / name
         script = harness.script(command, project.services, inside, selection)
         done = await worktree.run(script, timeout=max(timeout, 0.1))
         site = Site(tree, worktree.inside.resolve(), folder / "reports", label, old_reports)
         results = await asyncio.to_thread(_read, site)
         results.exit_code = results.exit_code or done.exit_code
-        if project.services and not os.path.lexists(folder / harness.STARTED):
+        if project.services and not worktree.lease.kind(folder / harness.STARTED):
             results.problems.append(
                 "A `services` command failed or did not return. Each must return once its "
                 "service is ready; start a server that stays in the foreground with `&`."
@@ -91,7 +90,7 @@ async def _run(
             results.problems.append(f"The check printed more than {FLOOD_BYTES // 10**6} MB.")
         return done, results
     finally:
-        await asyncio.to_thread(shutil.rmtree, folder, ignore_errors=True)
+        await asyncio.to_thread(worktree.lease.discard, name)
 
 
 def _read(site: Site) -> Results:

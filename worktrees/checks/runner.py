@@ -1,11 +1,14 @@
 """What a runner is given, and what it hands back."""
 
 import re
+import stat
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 
 from worktrees.checks.report import Case, Status
+from worktrees.confined import Confined, NotPlainError, TooLargeError
 
 MAX_REPORT_BYTES = 64_000_000
 MAX_REPORTS = 20_000
@@ -52,16 +55,34 @@ class Site:
     old_reports: Mapping[Path, bytes]  # JUnit files that were in the tree before the command
     bytes_left: int = MAX_REPORT_BYTES
 
+    def holder(self, path: Path) -> Confined:
+        """What every access to `path` goes through. It refuses a path that lies elsewhere."""
+        return Confined(self.reports.parent if path.is_relative_to(self.reports) else self.tree)
+
+    def is_file(self, path: Path) -> bool:
+        return self.holder(path).kind(path) == stat.S_IFREG
+
+    def matching(self, folder: Path, pattern: str) -> list[Path]:
+        if self.holder(folder).kind(folder) != stat.S_IFDIR:
+            return []
+        names = self.holder(folder).entries(folder)
+        return [folder / name for name in names if fnmatchcase(name, pattern)]
+
     def read(self, path: Path) -> bytes:
-        if not is_plain_file(path):
-            raise BadReportError(f"The report {path.name} is not a plain file.")
-        self.bytes_left -= path.stat().st_size
-        if self.bytes_left < 0:
-            raise BadReportError(f"The reports are larger than {MAX_REPORT_BYTES // 10**6} MB.")
-        return path.read_bytes()
+        try:
+            content = self.holder(path).read(path, self.bytes_left)
+        except NotPlainError:
+            raise BadReportError(f"The report {path.name} is not a plain file.") from None
+        except TooLargeError:
+            limit = MAX_REPORT_BYTES // 10**6
+            raise BadReportError(f"The reports are larger than {limit} MB.") from None
+        self.bytes_left -= len(content)
+        return content
 
     def texts(self, pattern: str) -> Iterator[str]:
-        for count, path in enumerate(self.reports.glob(pattern)):
+        if self.holder(self.reports).kind(self.reports) != stat.S_IFDIR:
+            raise BadReportError("The check removed or replaced the folder for its reports.")
+        for count, path in enumerate(self.matching(self.reports, pattern)):
             if count == MAX_REPORTS:
                 raise BadReportError(f"There are more than {MAX_REPORTS} reports.")
             yield self.read(path).decode(errors="replace")

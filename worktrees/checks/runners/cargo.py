@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from worktrees.checks.report import Case, Status
-from worktrees.checks.runner import Results, Runner, Site, is_plain_file
+from worktrees.checks.runner import Results, Runner, Site
 
 _CARGO = r"""
 [[ " $* " =~ ^\ ((\+|-)[^\ ]+\ )*t(est)?\  && ! " $* " =~ \ --(no-run|list|help)\  ]] ||
@@ -124,7 +124,7 @@ def _module_file(root: PurePosixPath, modules: list[str], site: Site) -> str:
     for depth in range(len(modules), 0, -1):
         stem = root.parent.joinpath(*modules[:depth])
         for file in (f"{stem}.rs", f"{stem}/mod.rs"):
-            if is_plain_file(site.tree / file):
+            if site.is_file(site.tree / file):
                 return file
     return str(root)
 

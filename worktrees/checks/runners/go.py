@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from pydantic.alias_generators import to_pascal
 
 from worktrees.checks.report import Case, Status
-from worktrees.checks.runner import Results, Runner, Site, is_plain_file
+from worktrees.checks.runner import Results, Runner, Site
 
 # GOFLAGS=-json would also change what `go list` and `go env` print.
 _GO = r"""
@@ -110,10 +110,10 @@ class _Run:
         """The file of each test function, which go does not report."""
         if package not in self.files:
             folder = self.site.tree / self._folder(package)
-            paths = folder.glob("*_test.go") if folder.is_relative_to(self.site.tree) else ()
+            paths = self.site.matching(folder, "*_test.go")
             self.files[package] = {
                 name.decode(): path.relative_to(self.site.tree).as_posix()
-                for path in sorted(filter(is_plain_file, paths))
+                for path in filter(self.site.is_file, paths)
                 for name in _FUNCTION.findall(self.site.read(path))
             }
         return self.files[package]

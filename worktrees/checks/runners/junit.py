@@ -1,7 +1,6 @@
 """Any command that writes JUnit XML, to $MERGEWRIGHT_JUNIT or to new files in the worktree."""
 
 import hashlib
-import os
 import re
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
@@ -10,14 +9,8 @@ from xml.etree import ElementTree
 from junitparser import Error, Failure, Skipped, TestCase
 
 from worktrees.checks.report import Case, Status
-from worktrees.checks.runner import (
-    MAX_REPORT_BYTES,
-    BadReportError,
-    Results,
-    Runner,
-    Site,
-    is_plain_file,
-)
+from worktrees.checks.runner import MAX_REPORT_BYTES, BadReportError, Results, Runner, Site
+from worktrees.confined import Confined
 
 _DEPENDENCY_FOLDERS = {".git", "node_modules", ".venv", "venv", ".tox", "site-packages"}
 _SIGNATURE = re.compile(rb"<(?:!DOCTYPE\s+)?testsuite")
@@ -26,16 +19,14 @@ _STATUSES = {Failure: Status.FAILED, Error: Status.ERROR, Skipped: Status.SKIPPE
 
 def reports_in(tree: Path) -> dict[Path, bytes]:
     """Each JUnit file in the tree, with a digest of what it holds."""
-    found = {}
-    for folder, folders, names in os.walk(tree):
-        folders[:] = set(folders) - _DEPENDENCY_FOLDERS
-        for path in (Path(folder, name) for name in names if name.endswith(".xml")):
-            if not is_plain_file(path):
-                found[path] = b""
-                continue
-            with path.open("rb") as file:
+    found, files = {}, Confined(tree)
+    for name in (name for name in files.walk(_DEPENDENCY_FOLDERS) if name.endswith(".xml")):
+        try:
+            with files.open(name) as file:
                 if _SIGNATURE.search(head := file.read(4096)):
-                    found[path] = hashlib.sha256(head + file.read(MAX_REPORT_BYTES)).digest()
+                    found[tree / name] = hashlib.sha256(head + file.read(MAX_REPORT_BYTES)).digest()
+        except OSError:
+            found[tree / name] = b""
     return found
 
 
@@ -45,8 +36,8 @@ def read(site: Site, results: Results) -> None:
         try:
             cases = list(_cases(_parse(site.read(path)), site, prefix))
         finally:
-            if path not in site.old_reports and path.parent.resolve() == path.parent:
-                path.unlink(missing_ok=True)  # or the next run would take its own report for old
+            if path not in site.old_reports:  # The next run would take its own report for old.
+                site.holder(path).discard(path)
         if runner == "junit" and any(names.intersection(_endings(case.name)) for case in cases):
             continue  # a second account of tests that already have results
         results.runners.add(runner)
@@ -56,7 +47,7 @@ def read(site: Site, results: Results) -> None:
 
 def _fresh(site: Site) -> Iterator[tuple[Path, str, str]]:
     for runner, prefix in (("pytest", ""), ("junit", site.label)):
-        if os.path.lexists(path := site.reports / f"{runner}.xml"):
+        for path in site.matching(site.reports, f"{runner}.xml"):
             yield path, runner, prefix
     for path, digest in sorted(reports_in(site.tree).items()):
         if site.old_reports.get(path) != digest:
