@@ -32,9 +32,16 @@ class Keeper:
         return await self._store.checkpoints.latest(self._run_id)
 
     async def fetch(self) -> None:
-        """Bring in whatever other machines made."""
+        """Bring in whatever other machines made, and see that all the run's work is here."""
         for pack in await self._store.checkpoints.packs(self._run_id):
             await self._mirror.unpack(pack)
+        kept = "\n".join((await self.latest()).values()).encode()
+        if kept and " missing" in await self._mirror.git("cat-file", "--batch-check", stdin=kept):
+            raise SetupError(
+                f"The work kept for run {self._run_id} is no longer in {self._mirror.path}: "
+                "that part of the state folder was deleted or damaged.",
+                "Restore it from a backup, or start afresh with `mergewright fix`.",
+            )
 
 
 class LeasedWorkspace:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from worktrees.errors import SetupError
-from worktrees.git import Git
+from worktrees.git import Git, Reply
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,10 @@ class Local:
             ref = found.text
         return ref
 
+    async def refs_among(self, names: list[str]) -> set[str]:
+        listed = await self.git("for-each-ref", "--format=%(refname)", "--", *names)
+        return set(names).intersection(listed.splitlines())
+
     async def _check_usable(self) -> None:
         if (shown := str(self.root).encode(errors="replace").decode()) != str(self.root):
             raise SetupError(f"The path {shown} is not UTF-8.", "Rename the folder.")
@@ -61,9 +65,21 @@ class Local:
             )
 
 
+def moved(folder: Path) -> SetupError:
+    return SetupError(
+        f"The repository at {folder} has been moved or deleted.",
+        "Move it back to carry on a run that began there. New work can start in its new place.",
+    )
+
+
 def users_git(folder: Path) -> Git:
+    async def notice_move(_: Reply) -> bool:
+        if not folder.is_dir():
+            raise moved(folder)
+        return False
+
     # Without this variable even `git status` rewrites the user's index.
-    return Git(folder, env={"GIT_OPTIONAL_LOCKS": "0"}, personal=True)
+    return Git(folder, env={"GIT_OPTIONAL_LOCKS": "0"}, personal=True, rescue=notice_move)
 
 
 async def _has_files(git: Git) -> bool:

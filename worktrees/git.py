@@ -4,7 +4,7 @@ import asyncio
 import os
 import signal
 import subprocess
-from collections.abc import Iterable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -31,6 +31,7 @@ _NO_PROMPTS = {
     "GCM_INTERACTIVE": "never",
     "SSH_ASKPASS_REQUIRE": "never",
 }
+_UNTRANSLATED = {"LANGUAGE": "en"}  # Causes are told apart by git's words.
 # Harmless, or how the user reaches remotes. Others could point git at the wrong repository.
 _KEPT = (
     "GIT_ALLOW_PROTOCOL",
@@ -66,6 +67,8 @@ class Git:
     env: Mapping[str, str] = field(default_factory=dict)
     settings: Mapping[str, str] = field(default_factory=dict, repr=False)
     personal: bool = False
+    rescue: Callable[[Reply], Awaitable[bool]] | None = field(default=None, repr=False)
+    """Hears each complaint of git's. It may raise the real cause, or mend it and return True."""
 
     async def __call__(
         self, *args: str, stdin: bytes | None = None, env: Mapping[str, str] | None = None
@@ -85,7 +88,14 @@ class Git:
         self, *args: str, stdin: bytes | None = None, env: Mapping[str, str] | None = None
     ) -> Reply:
         """For commands whose failure is an answer."""
-        handle = self._start(args, env or {})
+        reply = await self._run(args, stdin, env or {})
+        # Some commands report a damaged object and still succeed, as if it were absent.
+        if reply.error and self.rescue and await self.rescue(reply):
+            return await self._run(args, stdin, env or {})
+        return reply
+
+    async def _run(self, args: Iterable[str], stdin: bytes | None, env: Mapping[str, str]) -> Reply:
+        handle = self._start(args, env)
         process: subprocess.Popen[bytes] = handle.proc
         talk = asyncio.get_running_loop().run_in_executor(_THREADS, process.communicate, stdin)
         try:
@@ -127,7 +137,7 @@ class Git:
 
     def _environment(self) -> dict[str, str]:
         """Settings go here rather than in argv, which every user of the machine can read."""
-        env = {**_NO_PROMPTS, **({} if self.personal else _ISOLATED), **self.env}
+        env = {**_NO_PROMPTS, **_UNTRANSLATED, **({} if self.personal else _ISOLATED), **self.env}
         settings = {**_SETTINGS, **({} if self.personal else _ISOLATED_SETTINGS), **self.settings}
         first = int(os.environ.get("GIT_CONFIG_COUNT") or 0) if self.personal else 0
         for number, (key, value) in enumerate(settings.items(), first):

@@ -7,19 +7,23 @@ user's stashes stay out of reach of commands, which can read its objects.
 import asyncio
 import hashlib
 import re
+from collections.abc import Container
+from dataclasses import replace
 from pathlib import Path
 
-from worktrees.checkout import Local
+from worktrees.checkout import Local, moved
 from worktrees.errors import SetupError
 from worktrees.files import as_typed, remove
-from worktrees.git import Git
+from worktrees.git import Git, Reply
 from worktrees.locks import locked
 from worktrees.objects import FULL_ID, Change, Objects
 from worktrees.remote import Remote, is_url, without_credentials
+from worktrees.repair import SIGNS, repair
 
 __all__ = ["Change", "Mirror"]
 
 _OLDEST_GIT = (2, 38)
+_NAME_AND_SUFFIX = re.compile(r"^([^~^]*)(.*)$")
 
 
 class Mirror(Objects):
@@ -30,6 +34,7 @@ class Mirror(Objects):
         digest = hashlib.sha256(self.source.encode(errors="replace")).hexdigest()
         self.name = f"{label}-{digest[:12]}"
         super().__init__(home / "mirrors" / self.name)
+        self.git = replace(self.git, rescue=self._rescue)
         self.local = local
         self.checkout = local.root if local and not local.bare else None
         self.remote = Remote(self.git, source, header)
@@ -44,12 +49,19 @@ class Mirror(Objects):
         if is_url(source) and not Path(source[:255]).exists():
             mirror = cls(source.rstrip("/"), home, None, auth_header)
         else:
-            local = await Local.find(as_typed(source))
+            folder = as_typed(source)
+            emptied = not any(Path(folder, name).exists() for name in (".git", "HEAD"))
+            try:
+                local = await Local.find(folder)
+            except SetupError:
+                if emptied and cls(str(folder), home, None, None).path.exists():
+                    raise moved(folder) from None
+                raise
             mirror = cls(str(local.root), home, local, None)
         try:
             mirror.path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
             async with locked(mirror._lock):
-                if not mirror.path.exists():
+                if not mirror._exists():
                     await mirror._create()
         except OSError as error:
             raise SetupError(
@@ -63,7 +75,10 @@ class Mirror(Objects):
         return mirror
 
     async def resolve(self, ref: str | None) -> str:
-        """The commit that the user means by `ref`, fetched into the mirror."""
+        """The commit that the user means by `ref`, fetched into the mirror.
+
+        A branch wins over a tag of the same name, as with `git checkout`.
+        """
         name = "HEAD" if ref is None else ref.strip()
         if name and name.isprintable() and (commit := await self._find(name)):
             return commit
@@ -106,14 +121,41 @@ class Mirror(Objects):
     async def fetch(self, remote: Remote, commit: str, *, tags: bool = False) -> bool:
         """Bring in one commit and its history. False if the remote does not give it."""
         ref = f"refs/fetched/{commit}"
-        if (self.path / ref).exists() and not await self._can_deepen(remote):
+        if self._holds(ref) and not await self._can_deepen(remote):
             return True
         async with locked(self._lock):
             self._clear_dead_locks()
             options = () if tags else ("--no-tags",)
             deepen = ("--unshallow",) if await self._can_deepen(remote) else ()
             await remote.fetch(f"+{commit}:{ref}", options=options + deepen)
-        return (self.path / ref).exists() or await self.has(ref)
+        return self._holds(ref) or await self.has(ref)
+
+    def _holds(self, ref: str) -> bool:
+        """A crash can leave a ref's file empty."""
+        try:
+            return bool((self.path / ref).read_bytes().strip(b"\0"))
+        except FileNotFoundError:
+            return False
+
+    def _exists(self) -> bool:
+        """Taking a lock makes the folder itself anew."""
+        return (self.path / "objects").is_dir()
+
+    def _require_present(self) -> None:
+        if not self._exists():
+            raise SetupError(
+                f"The state folder {self.home}, or the mirror in it, was deleted while in use.",
+                "The work kept there went with it. Give the command that began the work again.",
+            )
+
+    async def _rescue(self, reply: Reply) -> bool:
+        self._require_present()
+        if not SIGNS.search(reply.error):
+            return False
+        git = replace(self.git, rescue=None)
+        async with locked(self.path / "repair.flock"):
+            await repair(git, Remote(git, *self._opening))
+        return True
 
     async def _can_deepen(self, remote: Remote) -> bool:
         ours = self.path / "shallow"
@@ -124,7 +166,7 @@ class Mirror(Objects):
 
     async def _find(self, ref: str) -> str | None:
         if self.local:
-            commit = await self.local.commit_of(ref)
+            commit = await self.local.commit_of(await self._spelt_out(self.local, ref))
             if commit and not await self.fetch(self.remote, commit, tags=True):
                 raise SetupError(
                     f"Cannot copy commit {commit} out of {self.source}.", "Run `git fsck` there."
@@ -137,12 +179,30 @@ class Mirror(Objects):
             return await self._known(ref)
         return await self._find_remote(ref)
 
+    async def _spelt_out(self, local: Local, ref: str) -> str:
+        name, suffix = _NAME_AND_SUFFIX.findall(ref)[0]
+        if name == "HEAD" or FULL_ID.fullmatch(name):
+            return ref
+        branches = [f"refs/heads/{name}", f"refs/remotes/{name}"]
+        refs = await local.refs_among([*branches, f"refs/tags/{name}"])
+        branch = self._branch_over_tag(name, branches, refs)
+        return branch + suffix if branch else ref
+
+    def _branch_over_tag(self, name: str, branches: list[str], refs: Container[str]) -> str | None:
+        branch = next((each for each in branches if each in refs), None)
+        if not branch or f"refs/tags/{name}" not in refs:
+            return None
+        warning = f"{name} is taken to mean the branch. The tag is refs/tags/{name}."
+        self.warnings += [] if warning in self.warnings else [warning]
+        return branch
+
     async def _find_remote(self, ref: str) -> str | None:
-        name, suffix = re.findall(r"^([^~^]*)(.*)$", ref)[0]
+        name, suffix = _NAME_AND_SUFFIX.findall(ref)[0]
         short = name.removeprefix("origin/")
-        names = [name, f"refs/{name}", f"refs/tags/{name}", f"refs/heads/{name}"]
-        names += [short if short == "HEAD" else f"refs/heads/{short}"]
+        branches = ["HEAD"] if short == "HEAD" else [f"refs/heads/{name}", f"refs/heads/{short}"]
+        names = [name, f"refs/{name}", *branches, f"refs/tags/{name}"]
         refs = await self.remote.refs(*names)
+        self._branch_over_tag(name, branches, refs)
         if found := next((refs[item] for item in names if item in refs), None):
             if not await self.fetch(self.remote, found):
                 raise SetupError(f"Cannot fetch {name} from {self.source}.", "Try again.")
@@ -160,7 +220,8 @@ class Mirror(Objects):
             raise SetupError(f"{version} is too old.", "Install git 2.38 or newer.")
         object_format = self.local.object_format if self.local else await self._remote_format()
         draft = self.path.with_suffix(".draft")
-        await asyncio.to_thread(remove, draft)
+        for remains in (draft, self.path):
+            await asyncio.to_thread(remove, remains)
         await git(
             *("init", "--bare", "--template=", f"--object-format={object_format}", str(draft)),
             env={"GIT_DEFAULT_REF_FORMAT": "files"},

@@ -1,4 +1,5 @@
 import asyncio
+import shutil
 
 import pytest
 
@@ -123,3 +124,75 @@ async def test_merges_report_conflicts_and_refuse_unrelated_histories(repo, home
     assert (await merge(mirror, a, b)).conflicts == ("x",)
     with pytest.raises(SetupError, match="unrelated"):
         await merge(mirror, a, await mirror.commit(clean.tree, [], "Orphan"))
+
+
+@pytest.mark.parametrize("scheme", ["", "file://"])
+async def test_a_branch_wins_over_a_tag_of_its_name(repo, home, scheme):
+    old = repo.git("rev-parse", "HEAD")
+    repo.git("tag", "main")
+    repo.git("tag", "origin/main")
+    middle, new = repo.commit({"a": "a"}), repo.commit({"b": "b"})
+    repo.git("update-ref", "refs/remotes/origin/main", new)
+    mirror = await Mirror.open(f"{scheme}{repo.path}", home)
+    meant = {None: new, "main": new, "main~1": middle, "origin/main": new, "tags/main": old}
+    assert {ref: await mirror.resolve(ref) for ref in meant} == meant
+    assert await mirror.default_branch() == "main"
+    assert "refs/tags/main" in mirror.warnings[0]
+
+
+def damage(mirror, name, how=lambda data: b""):
+    path = mirror.path / "objects" / name[:2] / name[2:]
+    data = path.read_bytes()
+    path.unlink()
+    path.write_bytes(how(data))
+
+
+@pytest.mark.parametrize("scheme", ["", "file://"])
+@pytest.mark.parametrize(
+    "how",
+    [lambda data: b"", lambda data: bytes(len(data)), lambda data: data[:-12]],
+    ids=["empty", "zeroed", "cut"],
+)
+async def test_a_damaged_object_is_fetched_again(repo, home, open_pool, scheme, how):
+    source = f"{scheme}{repo.path}"
+    for name in ("HEAD", "HEAD^{tree}", "HEAD:calc.py"):
+        mirror = await Mirror.open(source, home)
+        damage(mirror, repo.git("rev-parse", name), how)
+        pool = await open_pool(source, sandbox={"enabled": False})
+        async with pool.lease(pool.base) as worktree:
+            assert (worktree.path / "calc.py").read_text() == CALC["calc.py"]
+        await mirror.git("fsck")
+        shutil.rmtree(home / "worktrees")
+        shutil.rmtree(mirror.path)
+
+
+async def test_a_damaged_file_is_never_read_as_absent(repo, home):
+    mirror = await Mirror.open(str(repo.path), home)
+    damage(mirror, repo.git("rev-parse", "HEAD:calc.py"))
+    assert await mirror.read(await mirror.resolve(None), "calc.py") == CALC["calc.py"].encode()
+
+
+async def test_damage_that_no_source_can_mend_stops_no_later_work(repo, home):
+    mirror = await Mirror.open(str(repo.path), home)
+    base = await mirror.resolve(None)
+    lost, kept = [await mirror.commit(f"{base}^{{tree}}", [base], name) for name in "ab"]
+    await mirror.pin("lost", lost)
+    await mirror.pin("kept", kept)
+    damage(mirror, lost)
+    damage(mirror, repo.git("rev-parse", "HEAD:calc.py"))
+    (mirror.path / "refs/fetched" / base).write_bytes(b"")
+    later = repo.commit({"a": "a"})
+    assert await mirror.resolve(None) == later
+    assert await mirror.git("for-each-ref", "--format=%(objectname)", "refs/mergewright") == kept
+    await mirror.git("fsck")
+
+
+async def test_a_repair_waits_for_a_source_that_is_away(repo, home, tmp_path):
+    mirror = await Mirror.open(f"file://{repo.path}", home)
+    base = await mirror.resolve(None)
+    damage(mirror, repo.git("rev-parse", "HEAD:calc.py"))
+    repo.path.rename(tmp_path / "away")
+    with pytest.raises(SetupError, match="Cannot read"):
+        await mirror.read(base, "calc.py")
+    (tmp_path / "away").rename(repo.path)
+    assert await mirror.read(base, "calc.py") == CALC["calc.py"].encode()
