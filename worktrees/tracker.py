@@ -12,6 +12,8 @@ from worktrees.errors import GitError
 from worktrees.files import is_plain_folder, make_accessible, remove
 from worktrees.git import Git, join, split
 from worktrees.mirror import Mirror
+from worktrees.objects import Entry
+from worktrees.untouched import ATTRIBUTES, converted, untouched
 
 CACHES = (
     *("__pycache__/", "*.pyc", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/", ".hypothesis/"),
@@ -34,14 +36,18 @@ class Tracker:
         self._hidden = [*CACHES, *hidden]
         self._hidden_spec = GitIgnoreSpec.from_lines(self._hidden)
         self._last = ""
+        self._start: tuple[str, ...] = ()
+        self._attributes_changed = False
         self.git = Git(
             tree,
             env={"GIT_DIR": str(admin), "GIT_WORK_TREE": str(tree), "GIT_LITERAL_PATHSPECS": "1"},
             settings={"core.excludesFile": str(admin / "exclude"), "core.bare": "false"},
+            rescue=mirror.git.rescue,
         )
 
     async def reset(self, commit: str, tree: str) -> dict[str, str]:
         """Leave exactly the files of `tree`. Returns its submodules, which are left as found."""
+        self._start = (tree,) if tree == commit else (tree, commit)
         for folder in (self._admin, self._tree):
             folder.mkdir(parents=True, exist_ok=True)
         (self._admin / "commondir").write_bytes(bytes(self._mirror.path) + b"\n")
@@ -132,12 +138,29 @@ class Tracker:
         present = await asyncio.to_thread(lambda: {p for p in changed if self._is_file(p)})
         if gone := set(changed) - present:
             await self.git("update-index", "--force-remove", "-z", "--stdin", stdin=join(gone))
-        if present:
+        if present := present - await self._keep_untouched(changed, present):
             await self.git(
                 "update-index", "--add", "--replace", "-z", "--stdin", stdin=join(present)
             )
         self._last = await self.git("write-tree")
         return self._last
+
+    async def _keep_untouched(self, changed: list[str], present: set[str]) -> set[str]:
+        """Give files whose bytes are as they began their old blobs, unconverted. Returns them."""
+        self._attributes_changed |= any(path.endswith(ATTRIBUTES) for path in changed)
+        doubtful = present
+        if present and not self._attributes_changed:
+            doubtful = await converted(self.git, present)
+        kept: dict[str, Entry] = {}
+        for rev in self._start:
+            if rest := doubtful - kept.keys():
+                kept |= await untouched(self._mirror, rev, self._tree, rest, self._admin)
+        if kept:
+            lines = (f"{entry.mode} {entry.id}\t{path}" for path, entry in kept.items())
+            await self.git(
+                "update-index", "--add", "--replace", "-z", "--index-info", stdin=join(lines)
+            )
+        return set(kept)
 
     async def _changed(self) -> list[str]:
         # `git add` would run git inside nested repositories, under their own configuration.

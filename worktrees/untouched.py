@@ -1,0 +1,60 @@
+"""Finds files that git calls modified although their bytes are as a checkout writes them.
+
+Git converts a file by its attributes before it compares. A file that was committed before its
+attribute, such as one with CRLF before `text`, therefore never matches its own blob.
+"""
+
+import asyncio
+import filecmp
+import tempfile
+from collections.abc import Collection
+from dataclasses import replace
+from pathlib import Path
+
+from worktrees.git import Git, join, split
+from worktrees.mirror import Mirror
+from worktrees.objects import Entry
+
+ATTRIBUTES = ".gitattributes"
+_CONVERSIONS = ("text", "crlf", "eol", "ident", "working-tree-encoding")
+
+
+async def converted(git: Git, paths: Collection[str]) -> set[str]:
+    """Those paths that an attribute may convert."""
+    fields = split(await git.raw("check-attr", "-z", "--stdin", *_CONVERSIONS, stdin=join(paths)))
+    values = zip(fields[::3], fields[2::3], strict=True)
+    return {path for path, value in values if value != "unspecified"}
+
+
+async def untouched(
+    mirror: Mirror, rev: str, tree: Path, paths: Collection[str], private: Path
+) -> dict[str, Entry]:
+    """The entries in `rev` of those files in `tree` that equal a fresh checkout of it.
+
+    That checkout is made in `private`, which no command sees.
+    """
+    entries = await mirror.entries(rev)
+    known = [path for path in paths if path in entries and entries[path].mode.startswith("100")]
+    if not known:
+        return {}
+    wanted = {*known, *(path for path in entries if path.endswith(ATTRIBUTES))}
+    lines = (f"{entries[path].mode} {entries[path].id}\t{path}" for path in wanted)
+    with tempfile.TemporaryDirectory(dir=private) as folder:
+        fresh = Path(folder, "tree")
+        fresh.mkdir()
+        env = {**mirror.git.env, "GIT_WORK_TREE": str(fresh), "GIT_INDEX_FILE": f"{folder}/index"}
+        git = replace(mirror.git, folder=fresh, env=env)
+        await git("update-index", "--add", "-z", "--index-info", stdin=join(lines))
+        await git("checkout-index", "-z", "--stdin", stdin=join(known))
+        return await asyncio.to_thread(_alike, tree, fresh, {path: entries[path] for path in known})
+
+
+def _alike(tree: Path, fresh: Path, entries: dict[str, Entry]) -> dict[str, Entry]:
+    plain = [path for path in entries if not (tree / path).is_symlink()]
+    same, _, _ = filecmp.cmpfiles(tree, fresh, plain, shallow=False)
+    return {
+        path: entries[path]._replace(
+            mode="100755" if (tree / path).lstat().st_mode & 0o100 else "100644"
+        )
+        for path in same
+    }
