@@ -10,7 +10,7 @@ from orchestrator.cli import options
 from orchestrator.cli.attend import attend, open_runtime
 from orchestrator.cli.execute import execute
 from orchestrator.cli.issues import read_issue
-from orchestrator.cli.terminal import err
+from orchestrator.cli.terminal import err, plain
 from orchestrator.flow.attempts import worker_for
 from orchestrator.request import Request
 from orchestrator.runtime import Runtime
@@ -97,9 +97,12 @@ async def _requests(
     runtime: Runtime, forges: Forges, mirror: Mirror, arguments: list[str], wishes: Wishes
 ) -> list[Request]:
     issues = [await read_issue(argument, forges, mirror) for argument in arguments]
+    told_by_the_run = len(mirror.warnings)
     target = await runtime.sites.target(
         mirror, wishes.base, check=wishes.check, limits=wishes.limits
     )
+    for warning in mirror.warnings[told_by_the_run:]:
+        err.print(plain(f"warning: {warning}"))
     requests = [Request(issue=issue, target=target, **wishes.request) for issue in issues]
     request = requests[0]
     if sum(map(bool, (request.into, request.pr, request.diagnose))) > 1:
@@ -110,7 +113,7 @@ async def _requests(
             "Leave out --into to get a branch marked unproven.",
         )
     if request.into:
-        await Branches(mirror).check_advanceable(request.into)
+        await Branches(mirror).check_advanceable(request.into, unsigned=True)
     if await mirror.has_uncommitted():
         err.print("note: uncommitted edits are not part of the base.")
     return [await forges.link(each, mirror) for each in requests]
