@@ -136,6 +136,7 @@ async def _reopen(runtime: Runtime, run: Run, told: str) -> None:
         if order.kind == "cancel":
             await runs.drop_order(order)
     run.reopen()
+    run.result = None
     await runs.add_event(run.id, Event(text=told))
 
 

@@ -1,19 +1,17 @@
 """Work that any of several processes may do: runs that have no live owner, and scheduled jobs."""
 
 import asyncio
-import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 
 from agents.outcome import StopReason
+from orchestrator.background import failure_of, log_failure
 from orchestrator.flow.record import Ending
 from orchestrator.queues import RunQueue, Ticket, serve_cron
 from orchestrator.runtime import Runtime
 from orchestrator.store.database import StoreError
 from orchestrator.tasks import running
-from worktrees.errors import SetupError
 
-log = logging.getLogger(__name__)
 LOOK_SECONDS = 1.0
 RETRY_SECONDS = 10.0
 MOST_TRIES = 5
@@ -44,7 +42,8 @@ class Worker:
         overall = self._runtime.settings.fleet_runs
         await self._queue.serve(self._take, room=self._room, overall=overall)
         try:
-            async with running([self._keep_looking()]):
+            repeating = self._runtime.services.background.repeating
+            async with repeating("worker", self._look, LOOK_SECONDS, retry=RETRY_SECONDS):
                 yield self
         finally:
             self._room = 0
@@ -69,12 +68,13 @@ class Worker:
         await asyncio.wait([task])
 
     async def _drive(self, run_id: str) -> None:
-        try:
+        async def drive() -> None:
             fatal = await self._count_try(run_id) > MOST_TRIES
             await self._runtime.drive(run_id, _DEADLY if fatal else None)
             await self._store.memos.delete(_TRIES, run_id)
-        except (SetupError, OSError) as error:
-            log.warning("Run %s was left as it stands. %s", run_id, error)
+
+        if error := await failure_of(drive):
+            log_failure(f"Run {run_id} was left as it stands.", error)
             await asyncio.sleep(RETRY_SECONDS)
             # The ticket is kept until the store works, since its end must be recorded there.
             await self._until_stored(lambda: self._runtime.hand_on(run_id))
@@ -94,15 +94,9 @@ class Worker:
                 return await write()
             await asyncio.sleep(RETRY_SECONDS)
 
-    async def _keep_looking(self) -> None:
-        while True:
-            try:
-                if await self._store.memos.turn("fleet", "look", LOOK_SECONDS):
-                    await self._queue_unheld()
-            except StoreError as error:
-                log.warning("%s", error)
-                await asyncio.sleep(RETRY_SECONDS)
-            await asyncio.sleep(LOOK_SECONDS)
+    async def _look(self) -> None:
+        if await self._store.memos.turn("fleet", "look", LOOK_SECONDS):
+            await self._queue_unheld()
 
     async def _queue_unheld(self) -> None:
         tickets, runs = await self._queue.tickets(), await self._store.runs.active()
@@ -114,8 +108,9 @@ class Worker:
         unheld = [name for name, owner in runs.items() if not (owner in living or name in queued)]
         # What was under way goes ahead of what has not begun.
         new = await self._store.runs.unbegun() if unheld else set()
-        for run_id in unheld:
-            await self._queue.add(run_id, urgent=run_id not in new)
+        # A corrupt run gets no ticket, with which it would take a place from the others for ever.
+        for run in await self._store.runs.each(unheld):
+            await self._queue.add(run.id, urgent=run.id not in new)
 
 
 async def schedule(
@@ -143,9 +138,7 @@ async def schedule(
             try:
                 async with here:
                     await run_unless_elsewhere()
-            except SetupError as error:
-                log.warning("The job due at %s failed. %s", due, error)
-            except Exception:
-                log.exception("The job due at %s failed.", due)
+            except Exception as error:
+                log_failure(f"The job due at {due} failed.", error)
 
     await serve_cron(runtime.services.engine, name, cron, tick)

@@ -10,6 +10,7 @@ from agents.client import Claude
 from agents.credentials import check_credentials
 from agents.model import Model
 from agents.outcome import StopReason
+from orchestrator.background import Background
 from orchestrator.config.settings import Settings
 from orchestrator.flow.attempts import worker_for
 from orchestrator.flow.driver import Driver
@@ -23,7 +24,6 @@ from orchestrator.store.database import StoreError
 from orchestrator.store.owners import PARTING_SECONDS
 from orchestrator.store.runs import ReplacedError
 from orchestrator.store.store import Store
-from orchestrator.tasks import running
 from worktrees.errors import SetupError
 
 WATCH_SECONDS = 0.3
@@ -42,6 +42,8 @@ class Runtime:
         self._reserved: set[str] = set()
         """Runs that this process owns, and has yet to drive."""
         self._hearing = asyncio.Lock()
+        self._ticks = itertools.count()
+        self._written: dict[str, Progress] = {}
 
     @classmethod
     @asynccontextmanager
@@ -50,12 +52,15 @@ class Runtime:
     ) -> AsyncIterator["Runtime"]:
         async with AsyncExitStack() as closing:
             store = closing.enter_context(Store(settings))
-            await closing.enter_async_context(store.owners.present())
+            background = Background()
+            await closing.enter_async_context(store.owners.present(background))
             if model is None:
                 model = claude = Claude(settings.models)
                 closing.push_async_callback(claude.close)
-            runtime = cls(Services(settings, store, Sites(settings), model, closing), publishers)
-            async with running([runtime._watch()]):
+            sites = Sites(settings)
+            services = Services(settings, store, sites, model, closing, background=background)
+            runtime = cls(services, publishers)
+            async with background.repeating("listener", runtime._listen, WATCH_SECONDS):
                 yield runtime
 
     def check_model(self) -> None:
@@ -147,15 +152,10 @@ class Runtime:
         finally:
             self._taken.remove(run_id)
 
-    async def _watch(self) -> None:
-        written: dict[str, Progress] = {}
-        for tick in itertools.count():
-            await asyncio.sleep(WATCH_SECONDS)
-            # A store that is down for good stops each run at its next write.
-            with suppress(StoreError):
-                await self._hear()
-                if tick % 3 == 0:
-                    written = await self._write_progress(written)
+    async def _listen(self) -> None:
+        await self._hear()
+        if next(self._ticks) % 3 == 0:
+            self._written = await self._write_progress(self._written)
 
     async def _hear(self) -> None:
         async with self._hearing:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from agents.model import Model
 from agents.tool import Tool
+from orchestrator.background import Background
 from orchestrator.config.settings import Settings
 from orchestrator.sites import Sites
 from orchestrator.state import Run
@@ -29,6 +30,7 @@ class Services:
     closing: AsyncExitStack
     mcp: "McpTools | None" = None
     listeners: list[Callable[[Run, Event], None]] = field(default_factory=list)
+    background: Background = field(default_factory=Background)
 
     @cached_property
     def engine(self) -> "Engine":

@@ -6,7 +6,11 @@ import time
 from collections import defaultdict
 from collections.abc import Collection
 from datetime import UTC, datetime
+from functools import partial
 
+from pydantic import ValidationError
+
+from orchestrator.background import failure_of, log_failure
 from orchestrator.bot.bot import Bot
 from orchestrator.bot.desk import DAY
 from orchestrator.bot.events import Hint
@@ -14,7 +18,6 @@ from orchestrator.bot.inbox import Inbox
 from orchestrator.forge.errors import ForgeDown, Refused
 from orchestrator.store.database import StoreError
 from orchestrator.tasks import running
-from worktrees.errors import SetupError
 
 log = logging.getLogger(__name__)
 
@@ -42,14 +45,20 @@ class Service:
 
     async def run(self) -> None:
         """Until cancelled. Deliveries in hand stay stored, and their runs resumable."""
+        runtime = self._bot.desk.runtime
+        repeating, seconds = (
+            runtime.services.background.repeating,
+            runtime.settings.bot.poll_seconds,
+        )
+        retry = seconds or MAX_RETRY_SECONDS
         try:
-            async with running([self._keep_polling()]):
-                while True:
-                    try:
-                        await self._dispatch()
-                    except StoreError as error:
-                        log.warning("%s", error)
-                    await asyncio.sleep(TICK_SECONDS)
+            async with (
+                repeating(
+                    "poller", self._tidy_and_poll, seconds or DAY, retry=retry, essential=False
+                ),
+                repeating("bot", self._dispatch, TICK_SECONDS),
+            ):
+                await asyncio.Future()
         finally:
             async with running(set(self._handling.values())):
                 pass
@@ -58,8 +67,14 @@ class Service:
         self._handling = {key: task for key, task in self._handling.items() if not task.done()}
         groups: dict[object, dict[str, Hint]] = defaultdict(dict)
         for delivery, stored in (await self._inbox.waiting()).items():
-            if delivery not in self._handling:
+            if delivery in self._handling:
+                continue
+            try:
                 hint = Hint.model_validate_json(stored)
+            except ValidationError:
+                log.warning("The stored delivery %s is corrupt, and was dropped.", delivery)
+                await self._inbox.done(delivery)
+            else:
                 groups[hint.thread or hint.commit][delivery] = hint
         for group in groups.values():
             self._handling |= dict.fromkeys(group, asyncio.create_task(self._handle(group)))
@@ -70,32 +85,24 @@ class Service:
             await asyncio.sleep(wait)
             wait = min(wait * 2, MAX_RETRY_SECONDS)
         for delivery in group:
-            await self._inbox.done(delivery)
+            while error := await failure_of(partial(self._inbox.done, delivery)):
+                log_failure("A delivery could not be marked as handled.", error)
+                await asyncio.sleep(wait := min(wait * 2, MAX_RETRY_SECONDS))
 
     async def _try(self, hints: Collection[Hint]) -> bool:
         """False if it is worth trying again."""
-        try:
-            await follow(self._bot, hints)
-        except SetupError as error:
-            log.warning("%s", error)
-            locked_out = isinstance(error, Refused) and error.status == 401
-            return not (locked_out or isinstance(error, ForgeDown | StoreError))
-        except Exception:
-            log.exception("A delivery could not be handled.")
-        return True
+        if error := await failure_of(lambda: follow(self._bot, hints)):
+            log_failure("A delivery could not be handled.", error)
+        locked_out = isinstance(error, Refused) and error.status == 401
+        return not (locked_out or isinstance(error, ForgeDown | StoreError))
 
-    async def _keep_polling(self) -> None:
-        seconds = self._bot.desk.runtime.settings.bot.poll_seconds
-        while True:
+    async def _tidy_and_poll(self) -> None:
+        await self._inbox.forget_old()
+        if self._bot.desk.runtime.settings.bot.poll_seconds:
             try:
-                await self._inbox.forget_old()
-                if seconds:
-                    await self.poll()
-            except SetupError as error:
-                log.warning("Polling failed. %s", error)
-            except Exception:
-                log.exception("Polling failed.")
-            await asyncio.sleep(seconds or DAY)
+                await self.poll()
+            except ForgeDown as outage:  # We are well, and must go on receiving webhooks.
+                log.warning("Polling failed. %s", outage)
 
     async def poll(self) -> None:
         desk, inbox, now = self._bot.desk, self._inbox, time.time()

@@ -14,7 +14,7 @@ from orchestrator.cli.summary import exit_status, report
 from orchestrator.config.settings import load_settings
 from orchestrator.insight.tracing import trace_runs
 from orchestrator.runtime import Runtime
-from orchestrator.state import ACTIVE, Run
+from orchestrator.state import ACTIVE, Run, State
 from orchestrator.tasks import together
 
 
@@ -50,9 +50,14 @@ async def attend(runtime: Runtime, runs: list[Run], *, as_json: bool, detach: bo
         async with live_view(runtime):
             await together(map(finish, runs))
     except asyncio.CancelledError as cancellation:
-        if cancellation.args == (signal.SIGINT,):
-            for run in runs:
-                if run.id not in stopped:
-                    report(await control.cancel(runtime, run.id), as_json=as_json)
-        raise
+        if cancellation.args != (signal.SIGINT,):
+            raise
+        cut = [run.id for run in runs if run.id not in stopped]
+        for run_id in cut:
+            stopped[run_id] = await control.cancel(runtime, run_id)
+            report(stopped[run_id], as_json=as_json)
+        if any(stopped[run_id].state != State.DONE for run_id in cut):
+            raise
+        if task := asyncio.current_task():
+            task.uncancel()  # It came too late to cancel anything.
     return exit_status(list(stopped.values()))

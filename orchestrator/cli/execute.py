@@ -2,15 +2,20 @@
 
 import asyncio
 import io
+import logging
+import secrets
 import signal
 import sys
 from collections.abc import Coroutine
+from contextlib import suppress
 from enum import IntEnum
 from typing import Any, NoReturn
 
 import typer
 
+from orchestrator.bugs import report_bug
 from orchestrator.cli.terminal import err, plain
+from orchestrator.config.settings import load_settings
 from worktrees.errors import GitError, SetupError
 
 
@@ -19,6 +24,8 @@ class Exit(IntEnum):
     FAILED = 1
     SETUP = 2
     NEEDS_PERSON = 3
+    BUG = 70
+    """EX_SOFTWARE in sysexits.h."""
 
 
 def execute(command: Coroutine[Any, Any, int]) -> NoReturn:
@@ -39,17 +46,37 @@ def execute(command: Coroutine[Any, Any, int]) -> NoReturn:
         asyncio.get_running_loop().set_exception_handler(_report_stray)
         return await task
 
+    log, handler = logging.getLogger("orchestrator"), _PlainLog()
+    log.addHandler(handler)
     try:
         status = asyncio.run(guarded())
-    except asyncio.CancelledError:
+    except asyncio.CancelledError as error:
+        if not received:
+            raise RuntimeError("the command was cancelled, and by no signal") from error
         status = 128 + received[0]
-    except SetupError as error:
-        status = _complain(error.cause, error.remedy)
-    except BrokenPipeError:
-        status = 128 + signal.SIGPIPE
-    except (GitError, OSError) as error:
-        status = _complain(str(error), "Check the disk's free space and permissions.")
+    except (SetupError, GitError, OSError) as error:
+        status = explain(error)
+    finally:
+        log.removeHandler(handler)
     raise typer.Exit(status)
+
+
+def explain(error: Exception) -> int:
+    """Tell the user what ended a command, and give its exit status."""
+    if isinstance(error, SetupError):
+        return _complain(error.cause, error.remedy)
+    if isinstance(error, GitError | OSError):
+        return _complain(str(error), "Check the disk's free space and permissions.")
+    home = None
+    with suppress(Exception):  # Reading the settings may be the very thing that failed.
+        home = load_settings().home
+    _complain(report_bug(error, home, secrets.token_hex(4)), "")
+    return Exit.BUG
+
+
+class _PlainLog(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        err.print(plain(self.format(record)))
 
 
 def _report_stray(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:

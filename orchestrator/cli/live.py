@@ -1,8 +1,8 @@
 """Shows runs as they go: a table that redraws on a terminal, plain lines anywhere else."""
 
-import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 
 from rich.live import Live
 from rich.table import Column, Table
@@ -13,7 +13,6 @@ from orchestrator.reports import job_state
 from orchestrator.runtime import Runtime
 from orchestrator.state import Activity, Run
 from orchestrator.store.runs import Event
-from orchestrator.tasks import running
 
 
 def print_event(run: Run, event: Event) -> None:
@@ -29,14 +28,13 @@ async def live_view(runtime: Runtime) -> AsyncIterator[None]:
         return
 
     async def redraw(live: Live) -> None:
-        while True:
-            live.update(table([record.run for record in runtime.records.values()]), refresh=True)
-            await asyncio.sleep(0.2)
+        live.update(table([record.run for record in runtime.records.values()]), refresh=True)
 
     with Live(
         console=err, transient=True, auto_refresh=False, redirect_stdout=out.is_terminal
     ) as live:
-        async with running([redraw(live)]):
+        repeating = runtime.services.background.repeating
+        async with repeating("live view", partial(redraw, live), 0.2, essential=False):
             yield
 
 

@@ -5,9 +5,11 @@ import gc
 import os
 import sys
 from importlib import import_module
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
+
+from orchestrator.cli.streams import outlast_readers
 
 # Name: (module under orchestrator.cli, summary). The function has the command's name.
 COMMANDS = {
@@ -51,7 +53,7 @@ def _root(
     """Fixes issues with coding agents. Nothing reaches a branch without proof.
 
     Exit status: 0 done or accepted, 1 failed or rejected, 2 usage or set-up, 3 needs a person,
-    130 interrupted.
+    70 a bug in Mergewright, 130 interrupted.
     """
 
 
@@ -73,13 +75,21 @@ def main(arguments: list[str] | None = None) -> None:
     # they load and again at exit, would nearly double a short command's time.
     gc.set_threshold(500_000)
     atexit.register(gc.freeze)
+    outlast_readers()
     arguments = sys.argv[1:] if arguments is None else arguments
     words = arguments
     if "_MERGEWRIGHT_COMPLETE" in os.environ:  # The shell passes its line in a variable.
         words = os.environ.get("COMP_WORDS", os.environ.get("_TYPER_COMPLETE_ARGS", "")).split()[1:]
     typed = [word for word in words if not word.startswith("-")][:1]
     try:
-        app = build_app(typed)
+        build_app(typed)(arguments, prog_name="mergewright")
     except KeyboardInterrupt:
         sys.exit(130)
-    app(arguments, prog_name="mergewright")
+    except Exception as error:
+        _exit_for(error)
+
+
+def _exit_for(error: Exception) -> NoReturn:
+    from orchestrator.cli.execute import explain  # Slow to import, and `--help` does without it.
+
+    sys.exit(explain(error))

@@ -56,13 +56,8 @@ def serve(
             await (until_drained(fleet) if fleet else asyncio.Future())
         return Exit.OK
 
-    log, handler = logging.getLogger("orchestrator"), _PlainLog()
-    log.setLevel(logging.INFO)
-    log.addHandler(handler)
-    try:
-        execute(run())
-    finally:
-        log.removeHandler(handler)
+    logging.getLogger("orchestrator").setLevel(logging.INFO)
+    execute(run())
 
 
 async def _why_no_worker(runtime: Runtime) -> str:
@@ -72,8 +67,3 @@ async def _why_no_worker(runtime: Runtime) -> str:
         err.print(plain(f"The worker is off. {error}"))
         return str(error)
     return ""
-
-
-class _PlainLog(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        err.print(plain(self.format(record)))

@@ -9,6 +9,7 @@ from typer import Argument, Option
 
 from orchestrator.cli import options
 from orchestrator.cli.execute import Exit, execute
+from orchestrator.cli.streams import stdout_is_lost
 from orchestrator.cli.telling import tell
 from orchestrator.cli.terminal import emit, err, one_line, out, plain
 from orchestrator.config.settings import load_settings
@@ -63,7 +64,7 @@ def show(
 
 
 async def _follow(store: Store, run: Run, redactor: Redactor, *, to_stderr: bool) -> Run:
-    """Print what happens until the run stops or its process dies."""
+    """Print what happens until the run stops, its process dies, or nobody reads any more."""
     console, told, doing = err if to_stderr else out, 0, dict[str, Activity]()
 
     def say(when: str, contract: str, text: str, style: str = "") -> None:
@@ -84,7 +85,7 @@ async def _follow(store: Store, run: Run, redactor: Redactor, *, to_stderr: bool
             if activity != doing.get(contract):
                 say("", contract, activity.action, "dim")
         told, doing = len(events), run.progress.doing
-        if run.state not in ACTIVE or is_orphaned(run, live):
+        if run.state not in ACTIVE or is_orphaned(run, live) or stdout_is_lost():
             return run
         await asyncio.sleep(FOLLOW_SECONDS)
 

@@ -11,6 +11,7 @@ from orchestrator.cli.summary import report, state_word
 from orchestrator.cli.terminal import coloured, err, one_line, out, plain
 from orchestrator.config.settings import load_settings
 from orchestrator.state import ACTIVE, Run
+from orchestrator.store.corruption import CorruptRunError, warn
 from orchestrator.store.store import Store
 
 
@@ -22,15 +23,21 @@ def status(
     """List the newest runs, or sum up one. `orphaned` means that its process died: resume it."""
 
     async def run() -> int:
+        corrupt: list[CorruptRunError] = []
         with Store(load_settings()) as store:
-            runs = [await store.runs.get(run_id)] if run_id else await store.runs.latest(limit)
+            if run_id:
+                runs = [await store.runs.get(run_id)]
+            else:
+                runs = await store.runs.latest(limit, skipped=corrupt.append)
             for each in runs:
                 live = each.state in ACTIVE and await store.is_live(each.id)
                 if as_json or run_id:
                     report(each, as_json=as_json, live=live)
                 else:
                     _print_row(each, live)
-        if not runs:
+        for error in corrupt:
+            warn(error)
+        if not (runs or corrupt):
             err.print('No runs yet. Start one with: mergewright fix "what is wrong"')
         return Exit.OK
 

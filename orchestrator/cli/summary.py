@@ -14,6 +14,8 @@ _LISTED = 8
 
 def exit_status(runs: list[Run]) -> Exit:
     states = {run.state for run in runs}
+    if any(run.stop and run.stop.reason == StopReason.BUG for run in runs):
+        return Exit.BUG
     if any(run.stop and run.stop.reason == StopReason.SETUP for run in runs):
         return Exit.SETUP
     if states & {State.FAILED, State.CANCELLED}:

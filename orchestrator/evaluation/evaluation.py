@@ -20,7 +20,7 @@ from worktrees.checks.detect import detect, suggest_setup
 from worktrees.errors import GitError, SetupError
 from worktrees.mirror import Mirror
 
-_NOT_ITS_FAULT = (StopReason.SETUP, StopReason.MODEL_ERROR)
+_NOT_ITS_FAULT = (StopReason.SETUP, StopReason.MODEL_ERROR, StopReason.BUG)
 
 
 @dataclass

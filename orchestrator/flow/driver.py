@@ -1,14 +1,15 @@
 """Carries a run that this process owns to its next stop, and stores that stop whatever it is."""
 
 import asyncio
-import traceback
 from contextlib import AsyncExitStack, suppress
 
 from agents.knowledge import gather
 from agents.outcome import StopReason
+from orchestrator.bugs import report_bug
 from orchestrator.config.settings import config_folder
 from orchestrator.crew import Crew
 from orchestrator.flow.attempts import worker_id
+from orchestrator.flow.concluding import conclude, is_delivered, look_for_delivery
 from orchestrator.flow.context import Context, HaltError
 from orchestrator.flow.delivery import offer_draft
 from orchestrator.flow.record import Ending, Record
@@ -58,13 +59,21 @@ class Driver:
                 ending = Ending.because(StopReason.SETUP, detail)
             except Exception as error:
                 # Left active, the run would meet the same fault in every worker that took it up.
-                log = self._services.settings.home / f"fault-{self._run.id}.log"
-                log.write_text(traceback.format_exc())
-                detail = f"Mergewright itself failed: {error!r}. Please report it, with {log}."
-                ending = Ending.because(StopReason.SETUP, detail)
+                detail = report_bug(error, self._services.settings.home, self._run.id)
+                ending = Ending.because(StopReason.BUG, detail)
             if ending is None:
                 raise ReplacedError(self._run.id)
-            await self._stop(ending)
+            await self._stop(await self._unless_delivered(ending))
+
+    async def _unless_delivered(self, ending: Ending) -> Ending:
+        record, cancelled = self._record, ending.state == State.CANCELLED
+        if cancelled and self._mirror and not is_delivered(self._run):
+            with suppress(SetupError, GitError, OSError):
+                await look_for_delivery(record, self._mirror, self._keeper(self._mirror))
+        if ending.state == State.DONE or not is_delivered(self._run):
+            return ending
+        await record.warn(f"This came after the change was delivered: {ending.stop.detail}")
+        return await conclude(record)
 
     async def _open_mirror(self) -> Mirror:
         request, auth_header = self._run.request, None

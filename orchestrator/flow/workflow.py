@@ -11,6 +11,7 @@ from agents.briefs import Objection
 from agents.model import AgentId
 from agents.outcome import StopReason
 from orchestrator.flow.combining import combine
+from orchestrator.flow.concluding import conclude, is_delivered, note_delivery
 from orchestrator.flow.context import Context, HaltError
 from orchestrator.flow.delivery import deliver, require_wanted
 from orchestrator.flow.hops import work_all
@@ -23,6 +24,8 @@ from orchestrator.state import Candidate, JobState, Question, Run, State
 
 
 async def advance(context: Context) -> Ending:
+    if is_delivered(context.run) and context.run.candidate:
+        return await _fixed(context, context.run.candidate)
     try:
         await require_wanted(context)
         while not (ending := await _round(context)):
@@ -59,6 +62,7 @@ async def _round(context: Context) -> Ending | None:
     async with installed(context, candidate) as there:
         if there is None or not await deliver(there, candidate):
             return None
+        await note_delivery(record)
     return await _fixed(context, candidate)
 
 
@@ -106,9 +110,7 @@ def _non_fix(run: Run) -> Ending:
 
 async def _fixed(context: Context, candidate: Candidate) -> Ending:
     run, services = context.run, context.crew.services
-    proof = run.judgement.proof.fail_to_pass
-    run.result = "fixed" if proof else "unproven"
-    if proof and services.settings.lessons:
+    if run.result == "fixed" and services.settings.lessons:
         diff = await context.mirror.diff(run.base, candidate.tree)
         learnt = await context.crew.adviser.consult(
             AgentId(run=run.id, role="lessons"),
@@ -116,7 +118,4 @@ async def _fixed(context: Context, candidate: Candidate) -> Ending:
             partial(advice.lessons, issue=run.request.issue.text, summary=_account(run), diff=diff),
         )
         await Lessons(services.store.memos, run.request.target.repo).add(learnt)
-    for late in run.amendments[candidate.revision :]:
-        await context.record.warn(f"This came after the change was accepted: {late.text}")
-    how = "Fixed, with proof." if proof else "Accepted, but unproven: no test fails without it."
-    return Ending.because(StopReason.SUCCESS, how)
+    return await conclude(context.record)

@@ -10,11 +10,11 @@ import math
 import secrets
 import time
 from collections.abc import AsyncIterator, Iterable
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager, nullcontext, suppress
 from pathlib import Path
 
+from orchestrator.background import Background
 from orchestrator.store.database import Database, StoreError, marks
-from orchestrator.tasks import running
 
 BEAT_SECONDS = 2.0
 LEASE_SECONDS = 15.0
@@ -31,14 +31,19 @@ class Owners:
         self.me = secrets.token_hex(8)
 
     @asynccontextmanager
-    async def present(self) -> AsyncIterator[None]:
+    async def present(self, background: Background | None = None) -> AsyncIterator[None]:
         """Be alive to others, as `me`."""
         self._folder.mkdir(exist_ok=True)
         with (self._folder / self.me).open("wb") as mark:
             fcntl.flock(mark, fcntl.LOCK_EX)
             try:
                 await self._beat()
-                async with running([self._keep_beating()] if self._db.shared else []):
+                repeating = (background or Background()).repeating
+                async with (
+                    repeating("heartbeat", self._beat, BEAT_SECONDS)
+                    if self._db.shared
+                    else nullcontext()
+                ):
                     yield
             finally:
                 with suppress(StoreError, TimeoutError):
@@ -92,9 +97,3 @@ class Owners:
         if now - self._last_beat >= LEASE_SECONDS / 2:
             self._unsure_until = now + 2 * BEAT_SECONDS
         self._last_beat = now
-
-    async def _keep_beating(self) -> None:
-        while True:
-            await asyncio.sleep(BEAT_SECONDS)
-            with suppress(StoreError):
-                await self._beat()

@@ -25,7 +25,10 @@ def build_app(runtime: Runtime, access: Access, webhook: APIRouter, no_worker: s
 
     @app.get("/healthz")
     async def health() -> Response:
-        return PlainTextResponse("ok\n")
+        """Anyone may ask, so this names the tasks and leaves their errors to the log."""
+        ill = runtime.services.background.unhealthy()
+        text = "".join(f"{name}: {how}\n" for name, how in sorted(ill.items()))
+        return PlainTextResponse(text or "ok\n", 503 if ill else 200)
 
     async def explain(request: Request, error: Exception) -> Response:
         status, message = _refusal(error)
@@ -36,7 +39,7 @@ def build_app(runtime: Runtime, access: Access, webhook: APIRouter, no_worker: s
         response.headers.update(getattr(error, "headers", None) or {})
         return response
 
-    for kind in (HTTPException, RequestValidationError, SetupError):
+    for kind in (HTTPException, RequestValidationError, SetupError, Exception):
         app.add_exception_handler(kind, explain)
     return app
 
@@ -46,4 +49,6 @@ def _refusal(error: Exception) -> tuple[int, str]:
         return error.status_code, error.detail
     if isinstance(error, RequestValidationError):
         return 400, " ".join(f"{each['loc'][-1]}: {each['msg']}." for each in error.errors())
+    if not isinstance(error, SetupError):
+        return 500, "Mergewright itself failed. Please report this bug, with the server's log."
     return 503 if isinstance(error, StoreError) else 409, str(error)

@@ -26,7 +26,7 @@ def routes(site: Site) -> APIRouter:
 
     @router.get("/metrics")
     async def metrics() -> Response:
-        runs = await read_figures(store.database, site.redactor.text)
+        runs = await read_figures(store.database, site.redactor.text, skipped=store.runs.warn_once)
         figures = _Figures(runs, await store.ledger.totals("model"))
         text = await asyncio.to_thread(generate_latest, figures)
         return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)

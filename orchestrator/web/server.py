@@ -10,6 +10,7 @@ from contextlib import asynccontextmanager, contextmanager
 import uvicorn
 from fastapi import FastAPI
 
+from orchestrator.background import vital
 from worktrees.errors import SetupError
 
 
@@ -45,7 +46,8 @@ async def serving(app: FastAPI, listener: socket.socket) -> AsyncIterator[None]:
     server = _Server(config)
     task = asyncio.create_task(server.serve([listener]))
     try:
-        yield
+        async with vital("web server", lambda: asyncio.shield(task)):
+            yield
     finally:
         server.should_exit = True
         await task

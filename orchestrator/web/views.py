@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 import time
+from functools import partial
 from typing import Annotated, Literal, NamedTuple
 
 from fastapi import APIRouter, Query, Request, Response
@@ -10,6 +11,7 @@ from fastapi import APIRouter, Query, Request, Response
 from orchestrator.insight.stats import METRICS, Period, report
 from orchestrator.insight.story import read_story
 from orchestrator.state import ACTIVE, Run, State
+from orchestrator.store.corruption import CorruptRunError
 from orchestrator.store.figures import count_runs, read_figures
 from orchestrator.store.ledger import DAY
 from orchestrator.web import charts
@@ -41,9 +43,11 @@ def routes(site: Site) -> APIRouter:
     async def runs(
         request: Request, state: Filter = "all", before: float | None = None
     ) -> Response:
-        listed = await store.runs.latest(PAGE + 1, states=_FILTERS[state], before=before)
+        corrupt: list[CorruptRunError] = []
+        latest = partial(store.runs.latest, skipped=corrupt.append)
+        listed = await latest(PAGE + 1, states=_FILTERS[state], before=before)
         first_page = state == "all" and before is None
-        waiting = await store.runs.latest(ASKS, states=[State.ESCALATED]) if first_page else []
+        waiting = await latest(ASKS, states=[State.ESCALATED]) if first_page else []
         return site.page(
             request,
             "runs.html",
@@ -56,6 +60,7 @@ def routes(site: Site) -> APIRouter:
             older=listed[PAGE - 1].created if len(listed) > PAGE else None,
             filters=_FILTERS,
             chosen=state,
+            corrupt=corrupt,
         )
 
     @router.get("/runs/{name}")
@@ -73,13 +78,15 @@ def routes(site: Site) -> APIRouter:
     @router.get("/stats")
     async def stats(request: Request, days: Annotated[int, Query(ge=1, le=366)] = 30) -> Response:
         first = (time.time() // DAY - days + 1) * DAY
-        figures = await read_figures(store.database, site.redactor.text, first)
+        corrupt: list[CorruptRunError] = []
+        figures = await read_figures(store.database, site.redactor.text, first, corrupt.append)
         summed = await asyncio.to_thread(report, figures, Period.DAY)
         dates = [Period.DAY.of(first + day * DAY) for day in range(days)]
         return site.page(
             request,
             "stats.html",
             days=days,
+            corrupt=corrupt,
             report=summed,
             metrics=METRICS,
             cost=charts.cost(dates, summed.by_period),

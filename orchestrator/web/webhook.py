@@ -10,6 +10,7 @@ from contextlib import asynccontextmanager
 from fastapi import APIRouter, HTTPException, Request, Response
 from pydantic import SecretStr, ValidationError
 
+from orchestrator.background import vital
 from orchestrator.bot.bot import Bot
 from orchestrator.bot.desk import Desk, remote_of
 from orchestrator.bot.events import Payload
@@ -59,7 +60,7 @@ async def serving_bot(
         # Wrong settings are named at once. An outage must not keep deliveries from being stored.
         if (await asyncio.wait([opening], timeout=START_SECONDS))[0]:
             opening.result()
-        async with running([work()]):
+        async with vital("bot", work):
             yield webhook_router(inbox, options.webhook_secret)
 
 
@@ -70,9 +71,6 @@ async def _open(runtime: Runtime, forges: Forges, repo: str, check: str | None) 
         except ForgeDown as outage:
             log.warning("%s", outage)
             await asyncio.sleep(START_SECONDS)
-        except SetupError as error:
-            log.error("The bot cannot start. %s", error)
-            raise
 
 
 def webhook_router(inbox: Inbox, secret: SecretStr | None) -> APIRouter:

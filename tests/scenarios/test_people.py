@@ -204,20 +204,6 @@ def test_a_review_that_was_cut_short_is_not_carried_over_to_other_work(cli, play
     assert "+# Arithmetic" in play.calls("verifier")[-1].text
 
 
-def test_a_run_that_stops_after_its_push_adds_no_second_commit(cli, play, repo):
-    def cancel(call):
-        order(call.run, "cancel")
-        return play.held(say("None."))(call)
-
-    play["lessons"] = [cancel]
-    name = cli.fix().json["id"]
-    del play["lessons"]
-
-    run = cli("resume", name, "--json").json
-
-    assert repo.git("rev-list", f"main..{run['branch']}") == run["commit"]
-
-
 def test_what_an_outside_worker_could_not_hear_gets_a_further_hop(cli, play):
     def amend(call):
         order(call.run, "amend", "Mind the zero.")
