@@ -5,6 +5,7 @@ import logging
 from contextlib import AsyncExitStack
 from typing import Annotated
 
+from rich.text import Text
 from typer import Option
 
 from orchestrator.cli import options
@@ -52,7 +53,8 @@ def serve(
             fleet = None if no_worker else await enter(Worker(runtime).working())
             webhook = await enter(serving_bot(runtime, forges, repo, check))
             await enter(serving(build_app(runtime, access, webhook, no_worker), listener))
-            out.print(plain("Dashboard: ") + plain(access.link, "bold"))
+            link = Text.styled(access.link, "bold")  # Not redacted: its token is the way in.
+            out.print(plain("Dashboard: ") + link)
             await (until_drained(fleet) if fleet else asyncio.Future())
         return Exit.OK
 
