@@ -1,38 +1,48 @@
-"""Lands changes on a branch, which only ever moves to a commit that the gate has passed."""
+"""The merge queue owns every rule for landing, whether `merge`, `fix --into` or the bot asks.
+
+A branch only ever moves to a commit that the gate has passed.
+"""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-
-from pydantic import BaseModel
+from itertools import takewhile
 
 from orchestrator.gate.findings import Finding, Weight
 from orchestrator.gate.gate import Depth
+from orchestrator.landing import Landing, Refusal, RefusalKind
+from orchestrator.packages import InstallError, changes_dependencies, pool_of_approved, pool_of_base
 from orchestrator.sites import Site
 from orchestrator.tasks import together
 from worktrees.branches import Branches
+from worktrees.cherry_pick import cherry_pick
 from worktrees.errors import SetupError
 from worktrees.merge import merge
+from worktrees.pool import Pool
+from worktrees.project import Project
 
 MAX_ROUNDS = 5
-_QUOTED = 3
 _BLOCKING = (Weight.VETO, Weight.HOLD)
+_NO_SETUP = (
+    "The dependencies changed, but no `setup` command installs them, so the tests may have run "
+    "on the old packages."
+)
 
 
-class Refusal(BaseModel, frozen=True, extra="forbid"):
-    ref: str
-    reason: str
-    needs_human: bool = False
-    findings: tuple[Finding, ...] = ()
-
-
-class Landing(BaseModel, extra="forbid"):
-    commit: str
-    merged: list[str] = []
-    rejected: list[Refusal] = []
-    check_runs: int = 0
-    findings: list[Finding] = []
-    """Questions and notes, which are reported and stop nothing."""
-    tests_run: int = 0
+async def check_target(
+    branches: Branches,
+    into: str,
+    project: Project,
+    *,
+    under_review: bool = False,
+    unsigned: bool = False,
+) -> None:
+    """Raise if nothing could land there. The queue asks, and a caller may ask before it spends."""
+    if project.check == ("none",) and not under_review:
+        raise SetupError(
+            "Nothing lands untested, and the check is `none`.",
+            "Give the test command with --check, or as `check` in mergewright.toml.",
+        )
+    await branches.check_advanceable(into, unsigned=unsigned)
 
 
 @dataclass(frozen=True)
@@ -51,16 +61,28 @@ class MergeQueue:
     author: tuple[str, str]
     approved: Collection[str] = ()
     """Refs whose holds a person has accepted."""
+    under_review: bool = False
+    """The target is a pull request's own branch, which has yet to be approved and merged."""
 
-    async def land(self, refs: Mapping[str, str]) -> Landing:
-        """`refs` gives each name's commit. Earlier ones win."""
-        await self.branches.check_advanceable(self.into)
+    async def land(
+        self, refs: Mapping[str, str], *, since: str | None = None, replay: bool = False
+    ) -> Landing:
+        """`refs` gives each name's commit. Earlier ones win.
+
+        What a ref shares with `since`, by default the target's tip, is no part of its change and
+        never lands through it. With `replay`, a ref is one commit, which may be made again on a
+        target that lacks its parent.
+        """
+        project = self.site.pool.project
+        await check_target(self.branches, self.into, project, under_review=self.under_review)
         runs_before = self.site.gate.check_runs
         for _ in range(MAX_ROUNDS):
             tip = await self.branches.tip(self.into)
             if tip is None:
                 raise SetupError(f"The branch {self.into} is gone.", "Name one that exists.")
-            landing = await self._select(tip, refs)
+            since, landing = since or tip, Landing(commit=tip)
+            own = await self._own_changes(landing, refs, since, replay)
+            await self._select(landing, await self._admit(tip, own, landing))
             if landing.commit == tip or await self.branches.advance(self.into, landing.commit, tip):
                 await self._recount(landing, refs)
                 landing.check_runs = self.site.gate.check_runs - runs_before
@@ -80,25 +102,48 @@ class MergeQueue:
         landing.merged.sort(key=order.index)
         landing.rejected.sort(key=lambda refusal: order.index(refusal.ref))
 
-    async def _select(self, tip: str, refs: Mapping[str, str]) -> Landing:
-        """The commit that holds every ref that can land on `tip`, tested as a whole."""
-        landing = Landing(commit=tip)
-        waiting = await self._admit(tip, refs, landing)
+    async def _own_changes(
+        self, landing: Landing, refs: Mapping[str, str], since: str, replay: bool
+    ) -> dict[str, str]:
+        """The refs that bring in nothing but themselves, though the target was rewritten."""
+        mirror, tip, own = self.site.mirror, landing.commit, {}
+        if await mirror.is_ancestor(since, tip):
+            return dict(refs)
+        for ref, commit in refs.items():
+            start = await mirror.merge_base(since, commit)
+            if start is None or await mirror.is_ancestor(start, tip):
+                own[ref] = commit
+            elif replay and (again := await cherry_pick(mirror, commit, tip, self.author)):
+                own[ref] = again
+            else:
+                reason = f"It builds on {start[:10]}, which is not in {self.into}. "
+                reason += f"Move the change alone onto {self.into}, and queue it again."
+                kind = RefusalKind.TARGET_REWRITTEN
+                landing.rejected.append(Refusal(ref=ref, reason=reason, outcome=kind))
+        return own
+
+    async def _select(self, landing: Landing, waiting: dict[str, str]) -> None:
+        """Move the landing to the commit that holds every ref that can land, tested as a whole."""
+        tip = landing.commit
         while waiting:
-            chain, refusals = await self._stack(landing.commit, waiting)
-            good, blocking = await self._green_length(landing, chain)
+            # An approved ref goes alone, so that `setup` runs on nothing else that is new.
+            batch = [*takewhile(lambda ref: ref not in self.approved, waiting)] or [*waiting][:1]
+            chain, refusals = await self._stack(landing.commit, {r: waiting[r] for r in batch})
+            try:
+                good, blocking = await self._green_length(landing, chain)
+            except InstallError as error:
+                good, blocking, kind = 0, [], RefusalKind.INSTALL_FAILED
+                refusals.append(Refusal(ref=batch[0], reason=error.cause, outcome=kind))
             if good:
                 landing.commit = chain[good - 1].commit
                 landing.merged += [link.ref for link in chain[:good]]
-            if not blocking:
-                landing.rejected += refusals
-                break
-            company = "" if landing.commit == tip else "With the earlier refs merged: "
-            landing.rejected.append(_refusal(chain[good].ref, blocking, company))
-            # What was refused above may have clashed with the culprit alone, so it goes again.
-            settled = {link.ref for link in chain[: good + 1]}
-            waiting = {ref: commit for ref, commit in waiting.items() if ref not in settled}
-        return landing
+            if blocking:
+                company = "" if landing.commit == tip else "With the earlier refs merged: "
+                refusals = [Refusal.for_findings(chain[good].ref, blocking, company)]
+                # A ref that conflicted may have clashed with the culprit alone, so it goes again.
+                batch = [link.ref for link in chain[: good + 1]]
+            landing.rejected += refusals
+            waiting = {ref: commit for ref, commit in waiting.items() if ref not in batch}
 
     async def _admit(self, tip: str, refs: Mapping[str, str], landing: Landing) -> dict[str, str]:
         """Settle what needs no test run: refs that are in already, and those barred on sight."""
@@ -115,7 +160,7 @@ class MergeQueue:
                 continue
             seen = await together([gate.inspect(fork, commit), gate.inspect_history(tip, commit)])
             if blocking := self._blocking([*seen[0], *seen[1]], [ref]):
-                landing.rejected.append(_refusal(ref, blocking))
+                landing.rejected.append(Refusal.for_findings(ref, blocking))
             else:
                 waiting[ref] = commit
         return waiting
@@ -130,7 +175,7 @@ class MergeQueue:
                 if merged.conflicts:
                     reason = f"It conflicts in {', '.join(merged.conflicts[:10])}. "
                     reason += f"Merge {self.into} into it, resolve that, and queue it again."
-                    refusals.append(Refusal(ref=ref, reason=reason))
+                    refusals.append(Refusal(ref=ref, reason=reason, outcome=RefusalKind.CONFLICT))
                     continue
                 message = f"Merge {ref} into {self.into}"
                 head = await mirror.commit(merged.tree, [head, commit], message, author=self.author)
@@ -159,15 +204,38 @@ class MergeQueue:
         gate, base, head = self.site.gate, landing.commit, chain[-1].commit
         if not await self.site.mirror.changes(base, head):
             return []
-        judgement = await gate.judge(base, head, depth=Depth.MERGE, rerun=rerun)
+        refs, read = [link.ref for link in chain], await gate.inspect(base, head)
+        pool = base_pool = await self._base_pool(base)
+        bumps = changes_dependencies(read) and all(ref in self.approved for ref in refs)
+        if bumps and pool.project.setup:
+            pool = await pool_of_approved(pool, head)
+        judgement = await gate.judge(
+            base, head, depth=Depth.MERGE, rerun=rerun, pool=pool, base_pool=base_pool
+        )
         # Each ref was inspected alone. A batch is not held for, say, the sum of their sizes.
-        seen = {each for each in await gate.inspect(base, head) if each.weight == Weight.HOLD}
+        seen = {each for each in read if each.weight == Weight.HOLD}
         findings = [finding for finding in judgement.findings if finding not in seen]
-        blocking = self._blocking(findings, [link.ref for link in chain])
+        blocking = self._blocking(findings, refs)
         if not blocking:
             landing.findings += [each for each in findings if each not in landing.findings]
             landing.tests_run = judgement.tests_run
+            if bumps and not pool.project.setup:
+                landing.warnings = [_NO_SETUP]
         return blocking
+
+    async def _base_pool(self, base: str) -> Pool:
+        """The target may have moved to other packages since the site was set up."""
+        pool = self.site.pool
+        if not self.under_review:
+            return await pool_of_base(pool, base)
+        if pool.project.setup and changes_dependencies(
+            await self.site.gate.inspect(pool.base, base)
+        ):
+            raise SetupError(
+                f"{self.into} has moved to dependencies that nobody has approved.",
+                "Approve them, and repeat the order.",
+            )
+        return pool
 
     def _blocking(self, findings: Collection[Finding], refs: list[str]) -> list[Finding]:
         weights = (Weight.VETO,) if all(ref in self.approved for ref in refs) else _BLOCKING
@@ -176,14 +244,3 @@ class MergeQueue:
 
 def _messages(findings: list[Finding]) -> set[str]:
     return {finding.message for finding in findings}
-
-
-def _refusal(ref: str, findings: list[Finding], lead: str = "") -> Refusal:
-    said = [finding.message for finding in findings[:_QUOTED]]
-    more = [f"There are {len(findings) - _QUOTED} more."] if len(findings) > _QUOTED else []
-    return Refusal(
-        ref=ref,
-        reason=lead + " ".join(said + more),
-        needs_human=all(finding.weight == Weight.HOLD for finding in findings),
-        findings=tuple(findings),
-    )

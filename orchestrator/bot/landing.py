@@ -7,7 +7,7 @@ from orchestrator.bot.orders import Order
 from orchestrator.bot.text import code, counted, inert
 from orchestrator.bot.trust import Trust
 from orchestrator.forge.values import Pull
-from orchestrator.merge_queue import MergeQueue
+from orchestrator.merge_queue import MergeQueue, check_target
 from worktrees.branches import Branches
 from worktrees.errors import SetupError
 from worktrees.mirror import Mirror
@@ -43,6 +43,7 @@ class _Base(Branches):
             raise SetupError(f"{stop.author.login} has stopped it.")
         if not pull.open or pull.head not in self._heads or pull.base != self._pull.base:
             raise SetupError("The pull request changed while it was tested.", "Repeat the order.")
+        await forge.check_merge(pull, self._order.event.author.login)
 
 
 def _require_seen(talk: Conversation, pull: Pull, order: Order) -> None:
@@ -70,19 +71,23 @@ async def merge(desk: Desk, talk: Conversation, pull: Pull, order: Order) -> str
     settings, name = desk.runtime.settings, f"#{pull.number}"
     if pull.draft:
         raise SetupError("This is a draft.", "Approve it or mark it ready first.")
+    await desk.forge.check_merge(pull, order.event.author.login)
     mirror, target = await prepare(desk, pull)
+    branches = _Base(desk, mirror, await desk.forge.git_header(), pull, order)
+    await check_target(branches, pull.base, target.project)
     async with desk.runtime.sites.open(mirror, target) as site:
         queue = MergeQueue(
             site,
-            _Base(desk, mirror, await desk.forge.git_header(), pull, order),
+            branches,
             pull.base,
             (settings.commit.name, settings.commit.email),
             [name] if talk.ledger.approved == pull.head else [],
         )
-        landing = await queue.land({name: pull.head})
+        landing = await queue.land({name: pull.head}, since=target.base)
     for refusal in landing.rejected:
         hint = f" Say `@{settings.bot.name} approve` to accept that." if refusal.needs_human else ""
         return f"**Not merged.** {inert(refusal.reason)}{hint}"
     await desk.forge.mark_merged(pull, landing.commit)
     tests = counted(landing.tests_run, "test")
-    return f"**Merged** into {code(pull.base)} as {landing.commit}. {tests} ran."
+    merged = f"**Merged** into {code(pull.base)} as {landing.commit}. {tests} ran."
+    return " ".join([merged, *landing.warnings])

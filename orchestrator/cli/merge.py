@@ -8,7 +8,8 @@ from orchestrator.cli import options
 from orchestrator.cli.attend import open_runtime
 from orchestrator.cli.execute import Exit, execute
 from orchestrator.cli.terminal import coloured, emit, err, field, one_line, out, plain
-from orchestrator.merge_queue import Landing, MergeQueue
+from orchestrator.landing import Landing
+from orchestrator.merge_queue import MergeQueue, check_target
 from worktrees.branches import Branches
 from worktrees.errors import SetupError
 
@@ -35,16 +36,15 @@ def merge(
             if branch is None:
                 raise SetupError("No branch is checked out.", "Name the target with --into.")
             commits = {ref: await mirror.resolve(ref) for ref in refs}
-            await branches.check_advanceable(branch)
             target = await runtime.sites.target(mirror, await branches.tip(branch), check=check)
-            if target.project.check == ("none",):
-                raise SetupError("Nothing lands untested.", "Give the test command with --check.")
+            await check_target(branches, branch, target.project)
             author = runtime.settings.commit.name, runtime.settings.commit.email
             async with runtime.sites.open(mirror, target) as site:
                 for warning in (*mirror.warnings, *site.pool.warnings):
                     err.print(plain(f"warning: {warning}"))
                 err.print(one_line(f"checking with: {'; '.join(target.project.check)}"))
-                landing = await MergeQueue(site, branches, branch, author).land(commits)
+                queue = MergeQueue(site, branches, branch, author)
+                landing = await queue.land(commits, since=target.base)
         if as_json:
             emit(landing.model_dump(mode="json"))
         else:

@@ -17,7 +17,7 @@ from worktrees.branches import Branches
 from worktrees.errors import SetupError
 
 # Pushing these does the harm already: a workflow file runs with the repository's secrets.
-_UNPUSHABLE = {"protected_path", "possible_credential"}
+_UNPUSHABLE = {"protected_path", "possible_credential", "unread"}
 _VETOES = {kind.label for kind in Kind if kind.weight == Weight.VETO}
 
 
@@ -133,9 +133,17 @@ async def _land(context: Context, into: str, commit: str, approved: bool) -> boo
 
     async def land() -> str | None:
         branches, author = await _branches(context), (options.name, options.email)
-        queue = MergeQueue(context.crew.site, branches, into, author, [name] if approved else [])
-        landing = await queue.land({name: commit})
-        if landing.rejected and landing.commit == run.base:
+        queue = MergeQueue(
+            context.crew.site,
+            branches,
+            into,
+            author,
+            [name] if approved else [],
+            under_review=run.request.pr,
+        )
+        landing = await queue.land({name: commit}, since=run.base, replay=True)
+        await context.record.warn(*landing.warnings)
+        if landing.rejected and not await _has_grown(context, landing.commit):
             raise SetupError(f"{into} refused the change.", landing.rejected[0].reason)
         return None if landing.rejected else landing.commit
 
@@ -143,11 +151,16 @@ async def _land(context: Context, into: str, commit: str, approved: bool) -> boo
         run.branch, run.commit = into, landed
         return True
     tip = await (await _branches(context)).tip(into)
-    if not tip or tip == run.base:  # The same round would come again, for ever.
+    if not tip or not await _has_grown(context, tip):
         raise SetupError(f"{into} moved, and was then reset or deleted.", "Merge the kept work.")
     run.base = tip
     await context.record.save(f"{into} has moved, and the change no longer fits it")
     return False
+
+
+async def _has_grown(context: Context, tip: str) -> bool:
+    """Whether the work can go on from that tip. The workers' commits hold all of the old base."""
+    return tip != context.run.base and await context.mirror.is_ancestor(context.run.base, tip)
 
 
 async def _publish(context: Context, *, draft: bool) -> None:

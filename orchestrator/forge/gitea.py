@@ -4,6 +4,7 @@ import asyncio
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Self
+from urllib.parse import quote
 
 from github import Auth
 
@@ -17,6 +18,8 @@ from worktrees.errors import SetupError
 
 DRAFT = "WIP: "
 MERGE_TRIES = 40
+NO_COMMIT = "0" * 40
+STYLE_IS_OFF = "not allowed an allowed merge style"
 REVISION = re.compile(r'<strong>(?P<login>[\w.-]+).*datetime="(?P<at>[^"]+)"', re.DOTALL)
 
 
@@ -98,19 +101,61 @@ class Gitea(RestForge):
         title = re.sub(r"^(WIP:|\[WIP\])\s*", "", pull.title, flags=re.IGNORECASE)
         await self.api.send("PATCH", f"{self.root}/pulls/{pull.number}", {"title": title})
 
+    async def check_merge(self, pull: Pull, login: str) -> None:
+        branch = await self.api.get(f"{self.root}/branches/{quote(pull.base)}")
+        # Gitea has no dry run, but it applies its rules before it compares the head.
+        try:
+            await self._merge(pull.number, NO_COMMIT, waits_for="try again later")
+        except Refused as refusal:
+            may_push = STYLE_IS_OFF in refusal.text and not branch["protected"]
+            if not (may_push or "head out of date" in refusal.text):
+                raise
+        if branch["protected"] and login != self.me:
+            await self._require_listed(pull.base, branch["effective_branch_protection_name"], login)
+
+    async def _require_listed(self, branch: str, rule_name: str, login: str) -> None:
+        """Gitea has judged our account, and a rule may let fewer people merge."""
+        if not self.permissions.get("admin"):
+            if self.repository.name.startswith(f"{login}/"):  # The owner sets the rules.
+                return
+            raise SetupError(
+                f"Gitea does not tell {self.me} whether {login} may merge into {branch}.",
+                f"Make {self.me} an administrator of {self.repository.name}, or merge it yourself.",
+            )
+        rules = await self.api.get(f"{self.root}/branch_protections")
+        rule = next(each for each in rules if each["rule_name"] == rule_name)
+        if not rule["enable_merge_whitelist"] or login in (rule["merge_whitelist_usernames"] or ()):
+            return
+        for team in await self._teams():
+            if team["name"] in (rule["merge_whitelist_teams"] or ()):
+                members = await self.api.pages(f"/teams/{team['id']}/members", self.PAGE)
+                if any(member["login"] == login for member in members):
+                    return
+        raise SetupError(
+            f"{login} may not merge into {branch}.", "Ask someone whom its rule lists."
+        )
+
     async def fast_forward(self, number: int, head: str) -> bool:
+        try:
+            await self._merge(number, head, waits_for="try again later|head out of date")
+        except Refused as refusal:
+            if STYLE_IS_OFF not in refusal.text:
+                raise
+            return False
+        return True
+
+    async def _merge(self, number: int, head: str, waits_for: str) -> None:
+        """For a moment after each push, Gitea is still checking the pull request."""
         fields = {"Do": "fast-forward-only", "head_commit_id": head}
-        for _ in range(MERGE_TRIES):
+        for tries_left in reversed(range(MERGE_TRIES)):
             try:
                 await self.api.send("POST", f"{self.root}/pulls/{number}/merge", fields)
             except Refused as refusal:
-                # For a moment after each push, it is still checking the pull request.
-                if not re.search("try again later|head out of date", refusal.text):
-                    break
+                if not (tries_left and re.search(waits_for, refusal.text)):
+                    raise
                 await asyncio.sleep(0.5)
             else:
-                return True
-        return False
+                return
 
     async def mark_merged(self, pull: Pull, commit: str) -> None:
         path = f"{self.root}/pulls/{pull.number}"

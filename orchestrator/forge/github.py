@@ -28,6 +28,9 @@ LAST_EDIT = """query($owner: String!, $name: String!, $number: Int!) {
 READY = """mutation($id: ID!) {
   markPullRequestReadyForReview(input: {pullRequestId: $id}) { clientMutationId }
 }"""
+MERGEABLE = ("clean", "has_hooks", "unstable")
+"""The states in which a branch's rules are met. `unstable` has a red check that is optional."""
+STATE_TRIES = 20
 OUTPUT = ("title", "summary", "text")
 Credential = Auth.Token | Auth.AppInstallationAuth
 
@@ -111,6 +114,33 @@ class GitHub(RestForge):
     async def mark_ready(self, pull: Pull) -> None:
         data = await self.api.get(f"{self.root}/pulls/{pull.number}")
         await _graphql(self.api, READY, id=data["node_id"])
+
+    async def check_merge(self, pull: Pull, login: str) -> None:
+        if not await self.is_protected(pull.base):
+            return  # Any writer could make the push.
+        if (state := await self._merge_state(pull.number)) not in MERGEABLE:
+            raise SetupError(
+                f'{pull.base} is protected, and GitHub gives the merge state as "{state}".',
+                "Meet the branch's rules for checks and reviews, and repeat the order.",
+            )
+        if login == self.me or self.repository.name.startswith(f"{login}/"):
+            return
+        # A rule may list who can merge. It takes an administrator's token to read that list.
+        role = await self.api.get(f"{self.root}/collaborators/{quote(login)}/permission")
+        if role["permission"] != "admin":
+            raise SetupError(
+                f"GitHub does not tell {self.me} whether {login} may merge into {pull.base}.",
+                "Merge it on GitHub, or have an administrator give the order.",
+            )
+
+    async def _merge_state(self, number: int) -> str:
+        """GitHub works it out in the background, once it is asked."""
+        for _ in range(STATE_TRIES):
+            state: str = (await self.api.get(f"{self.root}/pulls/{number}"))["mergeable_state"]
+            if state != "unknown":
+                break
+            await asyncio.sleep(1)
+        return state
 
     async def fast_forward(self, number: int, head: str) -> bool:
         return False  # Each of its ways to merge makes a commit that nobody has tested.

@@ -77,8 +77,14 @@ class Forge(Protocol):
 
     async def mark_ready(self, pull: Pull) -> None: ...
 
+    async def check_merge(self, pull: Pull, login: str) -> None:
+        """Raise `SetupError`, in the forge's words, unless that writer could merge it now."""
+
     async def fast_forward(self, number: int, head: str) -> bool:
-        """Have the forge move a pull request's base to exactly its head. False if it will not."""
+        """Have the forge move a pull request's base to exactly its head.
+
+        False means only that it has no such way to merge. A refusal is raised, and is final.
+        """
 
     async def mark_merged(self, pull: Pull, commit: str) -> None:
         """Tell the forge that the base branch now holds the pull request."""
@@ -92,6 +98,8 @@ class Forge(Protocol):
         """Each note must be on a line of the diff."""
 
     async def tip(self, branch: str) -> str: ...
+
+    async def is_protected(self, branch: str) -> bool: ...
 
     async def set_status(self, commit: str, light: Light, description: str) -> None: ...
 

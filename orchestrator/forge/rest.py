@@ -196,6 +196,9 @@ class RestForge(ABC):
         commit = (await self.api.get(f"{self.root}/branches/{quote(branch)}"))["commit"]
         return str(commit.get("sha") or commit["id"])
 
+    async def is_protected(self, branch: str) -> bool:
+        return bool((await self.api.get(f"{self.root}/branches/{quote(branch)}"))["protected"])
+
     async def set_status(self, commit: str, light: Light, description: str) -> None:
         fields = {"state": light, "context": STATUS_CONTEXT, "description": description[:140]}
         await self.api.send("POST", f"{self.root}/statuses/{commit}", fields)

@@ -59,6 +59,7 @@ class MemoryForge:
         self.me, self.notices_merges = "robot", True
         self.writers, self.labels = {"owner", "robot"}, set()
         self.records, self.statuses = {}, {}
+        self.protected = set()
         self.merge_refusal = None
         """The words with which it refuses every merge, as a protected branch would."""
         self.sent = []
@@ -214,10 +215,13 @@ class MemoryForge:
         record = self.records[pull.number]
         record.pull = record.pull.model_copy(update={"draft": False})
 
+    async def check_merge(self, pull, login):
+        if self.merge_refusal:
+            raise Refused(f"a merge of #{pull.number}", 405, {}, self.merge_refusal)
+
     async def fast_forward(self, number, head):
         record = self.record(number)
-        if self.merge_refusal:
-            raise Refused(f"a merge of #{number}", 405, {}, self.merge_refusal)
+        await self.check_merge(record.pull, self.me)
         base = f"refs/heads/{record.pull.base}"
         behind = self.git("merge-base", "--is-ancestor", base, head) is None
         if self.notices_merges or head != record.pull.head or behind:
@@ -245,6 +249,9 @@ class MemoryForge:
         if commit := self.git("rev-parse", "--verify", f"refs/heads/{branch}"):
             return commit
         raise Refused(f"a request for {branch}", 404, {}, "Branch not found")
+
+    async def is_protected(self, branch):
+        return branch in self.protected
 
     async def set_status(self, commit, light, description):
         self.sent.append(description)

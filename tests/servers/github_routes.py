@@ -40,6 +40,8 @@ def installation(repo, call):
 @route("GET", "/collaborators/{username}/permission")
 def permission(repo, call, username):
     level = "write" if username in repo.writers else "read"
+    if repo.name.startswith(f"{username}/"):
+        level = "admin"
     return shape("repository-collaborator-permission", permission=level)
 
 
@@ -200,7 +202,8 @@ def review_comments(repo, call, pull_number, review_id):
 
 @route("GET", "/branches/{branch}")
 def branch(repo, call, branch):
-    return shape("branch-with-protection", commit={"sha": repo.git("rev-parse", branch)})
+    commit = {"sha": repo.git("rev-parse", branch)}
+    return shape("branch-with-protection", commit=commit, protected=branch in repo.protected)
 
 
 @route("POST", "/statuses/{sha}", 201)

@@ -49,6 +49,7 @@ class Issue:
     head: str = ""
     draft: bool = False
     merged: str | None = None
+    merge_state: str = "clean"
     reviews: list = field(default_factory=list)
 
     def record(self, event, by, **fields):
@@ -68,6 +69,8 @@ class Repository:
         self.statuses = {}
         self.check_runs = {}
         self.allows_drafts = True
+        self.protected = set()
+        """Branches whose rules the robot may bypass, so that its pushes go through."""
         folder.mkdir(parents=True)
         self.git("init", "--bare", "--initial-branch=main")
         self.git("config", "receive.hideRefs", "refs/pull")
@@ -137,6 +140,7 @@ class Repository:
         return shape(
             schema,
             **self._common(pull),
+            **{"mergeable_state": pull.merge_state} if schema == "pull-request" else {},
             draft=pull.draft,
             merged_at=pull.merged,
             head={"ref": pull.branch, "sha": pull.head, "repo": pull.source.fields()},

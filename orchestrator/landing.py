@@ -1,0 +1,52 @@
+"""The merge queue answers with a landing: what went in, what stayed out, and why."""
+
+from collections.abc import Sequence
+from enum import StrEnum
+from typing import Self
+
+from pydantic import BaseModel
+
+from orchestrator.gate.findings import Finding, Weight
+
+_QUOTED = 3
+
+
+class RefusalKind(StrEnum):
+    VETOED = "vetoed"
+    HELD = "held"
+    CONFLICT = "conflict"
+    TARGET_REWRITTEN = "target_rewritten"
+    """The ref rests on commits that the target does not have, and would bring them in."""
+    INSTALL_FAILED = "install_failed"
+
+
+class Refusal(BaseModel, frozen=True, extra="forbid"):
+    ref: str
+    reason: str
+    outcome: RefusalKind = RefusalKind.VETOED
+    needs_human: bool = False
+    findings: tuple[Finding, ...] = ()
+
+    @classmethod
+    def for_findings(cls, ref: str, findings: Sequence[Finding], lead: str = "") -> Self:
+        said = [finding.message for finding in findings[:_QUOTED]]
+        more = [f"There are {len(findings) - _QUOTED} more."] if len(findings) > _QUOTED else []
+        held = all(finding.weight == Weight.HOLD for finding in findings)
+        return cls(
+            ref=ref,
+            reason=lead + " ".join(said + more),
+            outcome=RefusalKind.HELD if held else RefusalKind.VETOED,
+            needs_human=held,
+            findings=tuple(findings),
+        )
+
+
+class Landing(BaseModel, extra="forbid"):
+    commit: str
+    merged: list[str] = []
+    rejected: list[Refusal] = []
+    check_runs: int = 0
+    findings: list[Finding] = []
+    """Questions and notes, which are reported and stop nothing."""
+    tests_run: int = 0
+    warnings: list[str] = []
