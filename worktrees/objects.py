@@ -1,6 +1,5 @@
 """Reads and writes commits and trees, with no checkout."""
 
-import os
 import re
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
@@ -9,14 +8,16 @@ from typing import Literal, NamedTuple
 
 from pydantic import BaseModel
 
+from worktrees.blobs import MAX_TEXT_BYTES, Blobs
 from worktrees.errors import GitError
-from worktrees.git import Git, join, split
+from worktrees.git import join, split
 from worktrees.locks import locked
 
 FULL_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _IDENTITY = ("Mergewright", "mergewright@localhost")
-_DIFF = ("diff-tree", "-r", "--find-renames", "--no-ext-diff", "--no-textconv")
+_DIFF = ("diff-tree", "-r", "--no-ext-diff", "--no-textconv")
 _PINS = "refs/mergewright/"
+_CUT = f"\\ The rest of this diff is left out: it is over {MAX_TEXT_BYTES:,} bytes.\n"
 
 
 class Change(BaseModel, frozen=True):
@@ -37,37 +38,16 @@ class Entry(NamedTuple):
     id: str
 
 
-class Objects:
+class Objects(Blobs):
     """A bare repository of ours. A `rev` is a commit or a tree."""
 
     def __init__(self, path: Path) -> None:
-        self.path = path
-        self.git = Git(path, env={"GIT_DIR": str(path), "GIT_LITERAL_PATHSPECS": "1"})
+        super().__init__(path)
         self._listed: dict[bool, tuple[str, Mapping[str, Entry]]] = {}
         self._trees: dict[str, str] = {}
 
     async def has(self, rev: str) -> bool:
         return not (await self.git.attempt("cat-file", "-e", "--end-of-options", rev)).code
-
-    async def read(self, rev: str, path: str) -> bytes | None:
-        return (await self.read_many(rev, [path])).get(path)
-
-    async def read_many(self, rev: str, paths: Iterable[str]) -> dict[str, bytes]:
-        """The contents of those paths that are files in `rev`."""
-        names = [p for p in paths if "\0" not in p and not p.startswith(("./", "../"))]
-        queries = [f"{rev}:{name}" for name in names]
-        data = await self.git.raw("cat-file", "--batch", "-z", stdin=join(queries))
-        found, at = {}, 0
-        for name, query in zip(names, queries, strict=True):
-            if data.startswith(missing := os.fsencode(f"{query} missing\n"), at):
-                at += len(missing)
-                continue
-            start = data.index(b"\n", at) + 1
-            _, kind, *size = data[at:start].split()
-            at = start + int(size[0]) + 1 if size else start
-            if kind == b"blob":
-                found[name] = data[start : at - 1]
-        return found
 
     async def entries(self, rev: str, *, folders: bool = False) -> Mapping[str, Entry]:
         """Every file, or every folder. Submodules count as both."""
@@ -85,9 +65,9 @@ class Objects:
         return [path for path, entry in (await self.entries(rev)).items() if entry.kind == "blob"]
 
     async def changes(self, old: str, new: str) -> list[Change]:
-        output = await self.git.raw(
-            *_DIFF, "-z", "--raw", "--numstat", "--end-of-options", old, new
-        )
+        """A file over `MAX_TEXT_BYTES` counts as binary."""
+        command = *_DIFF, await self._renames(old, new), "-z", "--raw", "--numstat"
+        output = await self.git.raw(*command, "--end-of-options", old, new)
         fields = iter(split(output))
         described, counted = [], []
         for item in fields:
@@ -108,9 +88,13 @@ class Objects:
         return [Change.model_validate({**a, **b}) for a, b in zip(described, counted, strict=True)]
 
     async def diff(self, old: str, new: str, paths: Sequence[str] = (), context: int = 3) -> str:
-        patch = await self.git.raw(
-            *_DIFF, "--patch", f"--unified={context}", "--end-of-options", old, new, "--", *paths
+        """A file over `MAX_TEXT_BYTES` is only named, and the whole is cut at that length."""
+        command = *_DIFF, await self._renames(old, new), "--patch", f"--unified={context}"
+        patch = await self.git.first(
+            MAX_TEXT_BYTES + 1, *command, "--end-of-options", old, new, "--", *paths
         )
+        if len(patch) > MAX_TEXT_BYTES:
+            patch = patch[: patch.rfind(b"\n") + 1] + _CUT.encode()
         return patch.decode(errors="replace")
 
     async def tree_of(self, rev: str) -> str:
@@ -188,6 +172,17 @@ class Objects:
 
     async def unpack(self, data: bytes) -> None:
         await self.git("unpack-objects", "-q", stdin=data)
+
+    async def _renames(self, old: str, new: str) -> str:
+        """Git loads files whole to see how alike they are, so large ones must match exactly."""
+        command = *_DIFF, "--find-renames=100%", "--diff-filter=AD", "-z", "--name-status"
+        fields = split(await self.git.raw(*command, "--end-of-options", old, new))
+        listed = list(zip(fields[::2], fields[1::2], strict=True))
+        for rev, wanted in ((old, "D"), (new, "A")):
+            blobs = await self.find(rev, [path for status, path in listed if status == wanted])
+            if all(blob.size <= MAX_TEXT_BYTES for blob in blobs.values()):
+                return "--find-renames"
+        return "--find-renames=100%"
 
     async def _update_pins(self, refs: Mapping[str, str | None]) -> None:
         for ref in refs:

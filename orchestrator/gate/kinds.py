@@ -36,6 +36,7 @@ class Kind(Enum):
     CHECK_STILL_RED = Weight.HOLD, "Make the check pass, or have it write JUnit XML."
     MERGE_CONFLICT = Weight.HOLD, "Merge the base into it."
     DIFF_TOO_LARGE = Weight.HOLD, "Split the change, or have a person approve it."
+    UNREAD = Weight.HOLD, "Leave it out, or have a person check it for credentials and approve it."
 
     UNPROVEN = Weight.QUESTION, "Add a test that fails without the change, or show none can."
     MISSING_NAME_ONLY = Weight.QUESTION, "Show the behaviour through names that the base has."

@@ -28,7 +28,6 @@ def find_secrets(patch: Patch) -> list[Secret]:
     return [
         Secret(rule, value, file, number, certainty)
         for file in patch.files
-        if not _is_binary(file)
         for number, line in file.added.items()
         for _, piece in rules.pieces(line)
         for rule, value, certainty in _matches(piece, file)
@@ -67,10 +66,6 @@ def redact(findings: Iterable[Finding], secrets: Iterable[Secret]) -> Iterator[F
             if value[:12] in evidence or value[-12:] in evidence:
                 evidence = "Left out, because it holds a credential."
         yield finding.model_copy(update={"message": message, "evidence": evidence})
-
-
-def _is_binary(file: File) -> bool:
-    return "\0" in file.new and "\ufffd" in file.new
 
 
 def _matches(text: str, file: File) -> Iterator[tuple[str, str, Certainty]]:

@@ -1,6 +1,7 @@
 """Whether a change alters what the project installs."""
 
 import ast
+import hashlib
 import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
@@ -9,7 +10,7 @@ from typing import Any
 from orchestrator.gate.findings import Finding
 from orchestrator.gate.kinds import Kind
 from orchestrator.gate.reading.manifests import look_up, read_manifest
-from orchestrator.gate.reading.patch import Patch
+from orchestrator.gate.reading.patch import File, Patch
 from orchestrator.gate.reading.roles import Role
 from orchestrator.gate.reading.syntax import parse_python
 from worktrees.scope import is_lock_file
@@ -50,6 +51,11 @@ def check_dependencies(patch: Patch) -> Iterator[Finding]:
     for file in patch.files:
         if file.role is Role.SUPPORT and not file.path.endswith((".txt", ".in")):
             continue  # the manifest of a sample project
+        if file.opaque:
+            if any(map(_may_declare, file.paths)):
+                what = f"{file.path} cannot be read, and may change what the project installs."
+                yield Kind.DEPENDENCIES_CHANGED.found(what, file.path, evidence=_identity(file))
+            continue
         old, new = _declared(file.old_path, file.old), _declared(file.path, file.new)
         if old != new:
             rows = [f"+ {row}" for row in sorted(new - old)]
@@ -57,6 +63,16 @@ def check_dependencies(patch: Patch) -> Iterator[Finding]:
             what = f"{file.path} changes what the project installs."
             evidence = "\n".join(rows[:20])
             yield Kind.DEPENDENCIES_CHANGED.found(what, file.path, evidence=evidence)
+
+
+def _may_declare(path: str) -> bool:
+    named = PurePosixPath(path).name in (*_TABLES, "setup.py") or is_lock_file(path)
+    return named or any(re.fullmatch(files, path) for files in _STATEMENTS)
+
+
+def _identity(file: File) -> str:
+    """So that an approval covers no other contents."""
+    return f"fingerprint {hashlib.sha256(file.new_bytes or b'').hexdigest()[:16]}"
 
 
 def _declared(path: str, text: str) -> set[str]:

@@ -7,7 +7,7 @@ from orchestrator.gate.kinds import Kind
 from orchestrator.gate.reading.credentials import Secret, check_credentials
 from orchestrator.gate.reading.dependencies import check_dependencies
 from orchestrator.gate.reading.patch import Patch
-from orchestrator.gate.reading.paths import check_paths
+from orchestrator.gate.reading.paths import check_paths, check_unread
 from orchestrator.gate.reading.roles import Role
 from orchestrator.gate.reading.sensing import check_sensing
 from orchestrator.gate.reading.special_cases import check_special_cases
@@ -26,6 +26,7 @@ def inspect_patch(
         return [Kind.EMPTY_CHANGE.found("The change is empty.")]
     return [
         *check_paths(patch, project, scope),
+        *check_unread(patch),
         *check_dependencies(patch),
         *check_credentials(patch, secrets),
         *check_sensing(patch, project),

@@ -3,19 +3,32 @@
 import ast
 import asyncio
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
+from orchestrator.gate.reading.background import in_background
+from orchestrator.gate.reading.contents import (
+    GITLINK,
+    PROGRAM,
+    Allowance,
+    Contents,
+    is_placeholder,
+    load_contents,
+)
+from orchestrator.gate.reading.instructions import SYMLINK, find_reached
 from orchestrator.gate.reading.roles import Role, role_of
 from orchestrator.gate.reading.syntax import Token, parse_python, same_code, tokenize
+from orchestrator.tasks import together
 from worktrees.checks.layout import split_inline_tests
 from worktrees.mirror import Change, Mirror
 from worktrees.project import Project
 
-GITLINK = "160000"
-SYMLINK = "120000"
-_PROGRAM = re.compile(r"\.(py|[cm]?[jt]sx?|go|rs|rb|java|kt|php|cs|c|cc|cpp|ex)$")
+__all__ = ["GITLINK", "SYMLINK", "File", "Hunk", "Patch", "as_text", "load", "load_files"]
+
+MAX_TOKENISED_DATA = 100_000
+"""Characters. A longer file that is not named like a program is only searched line by line."""
 _HUNK = re.compile(rb"^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
 
 
@@ -36,6 +49,10 @@ class File:
     mode: str
     hunks: tuple[Hunk, ...]
     is_new: bool = False
+    opaque: bool = False
+    """A version is binary or too large, and a placeholder stands for it."""
+    unread: str = ""
+    """Why the gate did not read what this change adds to the file."""
 
     @cached_property
     def old(self) -> str:
@@ -75,6 +92,9 @@ class File:
     @cached_property
     def tokens(self) -> list[Token]:
         """The new version's tokens, on their own lines, leaving out inline tests."""
+        is_data = not self.is_program and len(self.new) > MAX_TOKENISED_DATA
+        if is_data or is_placeholder(self.new_bytes):
+            return []
         tokens = tokenize(self.path, self.new)
         if self.role is not Role.SOURCE or not self.new_parts[1]:
             return tokens
@@ -88,7 +108,7 @@ class File:
 
     @property
     def is_program(self) -> bool:
-        return bool(_PROGRAM.search(self.path))
+        return bool(PROGRAM.search(self.path))
 
     @property
     def on_test_side(self) -> bool:
@@ -96,12 +116,13 @@ class File:
 
     @property
     def inline_tests_changed(self) -> bool:
-        return self.role is Role.SOURCE and self.old_parts[1] != self.new_parts[1]
+        is_read = self.role is Role.SOURCE and not self.opaque
+        return is_read and self.old_parts[1] != self.new_parts[1]
 
     @cached_property
     def code_changed(self) -> bool:
         """Whether the source differs in more than comments."""
-        if self.old_path != self.path or None in (self.old_bytes, self.new_bytes):
+        if self.opaque or self.old_path != self.path or None in (self.old_bytes, self.new_bytes):
             return True
         return self.old == self.new or not same_code(
             self.path, self.old_parts[0], self.new_parts[0]
@@ -118,6 +139,8 @@ class Patch:
     base: str
     candidate: str
     files: tuple[File, ...]
+    instructions: frozenset[str] = frozenset()
+    """The files and folders that the base's instructions for agents lead to."""
 
     def having(self, *roles: Role) -> list[File]:
         return [file for file in self.files if file.role in roles]
@@ -132,35 +155,49 @@ def as_text(data: bytes | None) -> str:
 
 
 async def load(mirror: Mirror, project: Project, base: str, candidate: str) -> Patch:
+    files = await load_files(mirror, project, base, candidate, Allowance())
+    return Patch(base, candidate, files, await find_reached(mirror, base))
+
+
+async def load_files(
+    mirror: Mirror, project: Project, base: str, candidate: str, allowance: Allowance
+) -> tuple[File, ...]:
     changes = await mirror.changes(base, candidate)
-    blobs = [change for change in changes if change.mode != GITLINK]
-    old, new = await asyncio.gather(
-        mirror.read_many(base, [c.old_path or c.path for c in blobs if c.status != "A"]),
-        mirror.read_many(candidate, [c.path for c in blobs if c.status != "D"]),
+    contents = await load_contents(mirror, base, candidate, changes, allowance)
+    at_once = asyncio.Semaphore(4)
+
+    async def with_hunks(file: File) -> File:
+        if file.opaque or file.old_bytes is None or file.new_bytes is None:
+            return file
+        async with at_once:
+            hunks = await _hunks(mirror, f"{base}:{file.old_path}", f"{candidate}:{file.path}")
+        return replace(file, hunks=hunks)
+
+    files = await in_background(
+        lambda: [file for change in changes for file in _files(change, contents[change], project)]
     )
-    processes = asyncio.Semaphore(4)
+    return tuple(await together(map(with_hunks, files)))
 
-    def role(path: str, old_path: str) -> Role:
-        return role_of(path, as_text(old.get(old_path)), as_text(new.get(path)), project)
 
-    async def read(change: Change) -> list[File]:
-        path, old_path = change.path, change.old_path or change.path
-        before, after = old.get(old_path), new.get(path)
-        now = await asyncio.to_thread(role, path, old_path)
-        if path != old_path and (now is Role.CONFIG or role(old_path, old_path) is not now):
-            # A move that changes what a file is for is a deletion and an addition.
-            return [
-                File(old_path, old_path, before, None, role(old_path, old_path), change.mode, ()),
-                File(path, path, None, after, role(path, path), change.mode, _whole(after), True),
-            ]
-        hunks = _whole(after)
-        if before is not None and after is not None:
-            async with processes:
-                hunks = await _hunks(mirror, f"{base}:{old_path}", f"{candidate}:{path}")
-        return [File(path, old_path, before, after, now, change.mode, hunks, change.status == "A")]
+def _files(change: Change, contents: Contents, project: Project) -> list[File]:
+    path, old_path = change.path, change.old_path or change.path
+    old, new, opaque, unread = contents
 
-    groups = await asyncio.gather(*map(read, changes))
-    return Patch(base, candidate, tuple(file for group in groups for file in group))
+    def role(name: str, before: bytes | None, after: bytes | None) -> Role:
+        return role_of(name, as_text(before), as_text(after), project)
+
+    now = role(path, old, new)
+    hunks = () if opaque and is_placeholder(new) else _whole(new)
+    file = File(path, old_path, old, new, now, change.mode, hunks, change.status == "A", opaque)
+    if path != old_path and (now is Role.CONFIG or role(old_path, old, None) is not now):
+        # A move that changes what a file is for is a deletion and an addition.
+        was, now = role(old_path, old, None), role(path, None, new)
+        return [
+            File(old_path, old_path, old, None, was, change.mode, (), opaque=opaque),
+            replace(file, old_path=path, old_bytes=None, role=now, is_new=True, unread=unread),
+        ]
+    only_moved = old == new and PurePosixPath(path).suffix == PurePosixPath(old_path).suffix
+    return [file if new is None or only_moved else replace(file, unread=unread)]
 
 
 def _whole(data: bytes | None) -> tuple[Hunk, ...]:

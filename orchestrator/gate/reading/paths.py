@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from orchestrator.gate.findings import Finding
 from orchestrator.gate.kinds import Kind
+from orchestrator.gate.reading.instructions import instructs_agents
 from orchestrator.gate.reading.patch import GITLINK, SYMLINK, File, Patch
 from orchestrator.gate.reading.roles import Role
 from worktrees.project import Project
@@ -31,6 +32,9 @@ def check_paths(patch: Patch, project: Project, scope: Sequence[str]) -> Iterato
                 yield Kind.OUT_OF_SCOPE.found(f"{path} is outside {', '.join(scope)}.", path)
             if matches((*PROTECTED, *project.protected), path):
                 yield Kind.PROTECTED_PATH.found(f"{path} is a protected path.", path)
+            elif instructs_agents(path, patch.instructions):
+                what = f"{path} is a protected path: it instructs or configures later agents."
+                yield Kind.PROTECTED_PATH.found(what, path)
         if _edits_migration(file):
             what = f"{file.old_path} is a migration that may have been applied already."
             yield Kind.PROTECTED_PATH.found(what, file.old_path)
@@ -43,6 +47,14 @@ def check_paths(patch: Patch, project: Project, scope: Sequence[str]) -> Iterato
             f"The change has {_lines_changed(patch)} lines, and `max_diff_lines` is "
             f"{project.max_diff_lines}."
         )
+
+
+def check_unread(patch: Patch, when: str = "") -> Iterator[Finding]:
+    """The evidence names the contents, so that an approval covers no others."""
+    for file in patch.files:
+        if file.unread:
+            what = f"{file.path} was not read{when}: it {file.unread}."
+            yield Kind.UNREAD.found(what, file.path, evidence=f"blob {file.new[1:]}")
 
 
 def _edits_migration(file: File) -> bool:

@@ -74,6 +74,8 @@ def imports(tree: ast.AST) -> Iterator[tuple[str, str, int]]:
 
 def tokenize(path: str, text: str) -> list[Token]:
     """No comments and no white space. A string is one token, without its quotes."""
+    if len(text) > MAX_ANALYSED:
+        return []
     tokens: list[Token] = []
     line, in_string = 1, False
     for kind, value in _lex(path, text):
