@@ -3,22 +3,19 @@
 The gate asks whether a credential is surely there. Here a doubtful one goes too.
 """
 
-import os
 import re
-from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache, partial
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, SecretStr
+from pydantic import BaseModel
 
 from orchestrator.config.settings import Settings
 from orchestrator.secrets import rules
+from orchestrator.secrets.known import MARK, Known, known
 
 T = TypeVar("T")
-MARK = "[redacted]"
 
-_SHORTEST = 8
-_SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|PASSWD|AUTHORIZATION|_PAT)$", re.IGNORECASE)
 _WORD = re.compile(r"[\w+/=.~-]{12,}", re.ASCII)
 _WORD_REST = re.compile(r"[\w+/=.~-]*", re.ASCII)
 _RANDOM = re.compile(r"\d[A-Za-z]|[A-Za-z0-9]{20}")
@@ -26,48 +23,42 @@ _KEY_BLOCK = re.compile(r"BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?:(?!-END ).){0,8000}
 _KEY_LINE = re.compile(r"[A-Za-z0-9/](?:[A-Za-z0-9+/]{31,}=*|[A-Za-z0-9+/]+=+$)", re.MULTILINE)
 
 
+def redact(text: str) -> str:
+    """Keeps every line in its place, so that a diff stays a diff.
+
+    Each way out calls this, before it shortens or escapes the text.
+    """
+    return _without_credentials(known.hide(text))
+
+
+def redact_value(value: T, clean: Callable[[str], str] = redact) -> T:
+    """A copy of a model or of JSON, with each text in it redacted."""
+    result: Any = value
+    within = partial(redact_value, clean=clean)
+    if type(value) is str:
+        result = clean(result)
+    elif isinstance(value, BaseModel):
+        result = value.model_copy(update={name: within(each) for name, each in value})
+    elif isinstance(value, dict):
+        result = {within(name): within(each) for name, each in value.items()}
+    elif isinstance(value, list | tuple):
+        result = type(value)(map(within, value))
+    return result  # type: ignore[no-any-return]
+
+
 class Redactor:
+    """Also takes out `more`, which only its holder treats as secrets."""
+
     def __init__(self, settings: Settings, *more: str) -> None:
-        lines = (line.strip() for each in (*_own(settings), *more) for line in each.splitlines())
-        known = {line for line in lines if len(line) >= _SHORTEST and not line.startswith("-----")}
-        self._known = sorted(known, key=len, reverse=True)
+        known.add(settings.secret_values())
+        self._more = Known()
+        self._more.add(more)
 
     def text(self, text: str) -> str:
-        """Keeps every line in its place, so that a diff stays a diff."""
-        for secret in self._known:
-            text = text.replace(secret, MARK)
-        return _without_credentials(text)
+        return redact(self._more.hide(text))
 
     def value(self, value: T) -> T:
-        """A copy of a model or of JSON, with each text in it redacted."""
-        result: Any = value
-        if type(value) is str:
-            result = self.text(result)
-        elif isinstance(value, BaseModel):
-            result = value.model_copy(update={name: self.value(each) for name, each in value})
-        elif isinstance(value, dict):
-            result = {self.value(name): self.value(each) for name, each in value.items()}
-        elif isinstance(value, list | tuple):
-            result = type(value)(map(self.value, value))
-        return result  # type: ignore[no-any-return]
-
-
-def _own(settings: Settings) -> Iterator[str]:
-    yield from _marked_secret(settings)
-    for named in (os.environ, *(server.env for server in settings.mcp.values())):
-        yield from (value for name, value in named.items() if _SECRET_NAME.search(name))
-    for server in settings.mcp.values():
-        for name, value in server.headers.items():
-            if _SECRET_NAME.search(name):
-                yield value.rpartition(" ")[2]
-
-
-def _marked_secret(value: object) -> Iterator[str]:
-    if isinstance(value, SecretStr):
-        yield value.get_secret_value()
-    elif isinstance(value, BaseModel | tuple):
-        for each in value:
-            yield from _marked_secret(each)
+        return redact_value(value, self.text)
 
 
 @lru_cache(maxsize=4096)  # A live page shows the same transcript again and again.

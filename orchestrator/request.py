@@ -1,8 +1,11 @@
 """What a run was asked to do. Stored with the run, so that any process can carry it on."""
 
+from typing import Any
+
 from pydantic import BaseModel
 
 from orchestrator.config.limits import Limits
+from orchestrator.secrets.known import known
 from worktrees.errors import SetupError
 from worktrees.project import Project
 
@@ -35,7 +38,10 @@ class Issue(BaseModel, frozen=True, extra="forbid"):
     def title(self) -> str:
         lines = (line.lstrip("# \t").strip() for line in self.text.splitlines())
         first = next((line for line in lines if line), "Untitled")
-        return first if len(first) <= 100 else first[:99] + "…"
+        if len(first) <= 100:
+            return first
+        # Half of a token is no longer known for one, so the cut is made between words.
+        return (first[:100].rpartition(" ")[0] or first[:99]) + "…"
 
 
 class Target(BaseModel, frozen=True, extra="forbid"):
@@ -50,7 +56,11 @@ class Target(BaseModel, frozen=True, extra="forbid"):
     limits: Limits
     sandbox: bool = True
     trusted: bool = True
-    """False keeps the operator's registry credentials from `setup`."""
+    """False withholds what the operator grants: ignored files, variables, ports and sockets."""
+
+    def model_post_init(self, context: Any) -> None:
+        """Whichever process holds a target, stored or new, keeps its ignored files' values in."""
+        known.add_files(self.repo, self.project.ignored_files)
 
 
 class Request(BaseModel, frozen=True, extra="forbid"):

@@ -3,6 +3,7 @@ import shutil
 
 import pytest
 
+from orchestrator.secrets.known import known
 from tests.repos import CALC, Repo
 
 
@@ -31,6 +32,7 @@ def home(tmp_path, monkeypatch):
     for name in list(os.environ):
         if name.startswith(("MERGEWRIGHT_", "ANTHROPIC_", "GITHUB_")):
             monkeypatch.delenv(name)
+    known.forget()
     # No test speaks TLS, and loading the machine's certificates costs each client 0.1 s.
     monkeypatch.delenv("SSL_CERT_FILE", raising=False)
     monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))

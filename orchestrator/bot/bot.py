@@ -12,6 +12,7 @@ from orchestrator.bot.desk import CapReachedError, Desk
 from orchestrator.bot.eligibility import SkipError, assess
 from orchestrator.bot.follow_up import FollowUp
 from orchestrator.bot.forges import require_unfixed
+from orchestrator.bot.grants import UnapprovedError
 from orchestrator.bot.orders import Order, commands, is_fresh
 from orchestrator.bot.text import inert
 from orchestrator.bot.trust import Sighting, Trust
@@ -101,7 +102,12 @@ class Bot:
         if desk.is_ours(pull):
             follow_up = FollowUp(desk, talk, pull, trust)
             if feedback := await follow_up.feedback(reviews):
-                await follow_up.run(feedback)
+                try:
+                    await follow_up.run(feedback)
+                except UnapprovedError as error:  # The feedback stands, and is acted on afterwards.
+                    if (key := f"waits:{pull.head[:12]}") not in talk.handled:
+                        await talk.reply(key, f"**Waiting.** {inert(str(error))}")
+                    raise SkipError(error.cause) from None
             return
         wanted = self._settings.bot.verify_pulls and not (pull.draft or pull.author.bot)
         if wanted and (not head or head.commit != pull.head):

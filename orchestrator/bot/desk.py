@@ -12,14 +12,17 @@ from typing import Self
 from orchestrator import control
 from orchestrator.bot.conversation import Conversation
 from orchestrator.bot.forges import Forges, branches_of, origin_for
+from orchestrator.bot.grants import at_head, is_trusted
 from orchestrator.bot.ledger import ledgers
 from orchestrator.bot.origin import Origin
 from orchestrator.bot.publisher import outcome
+from orchestrator.config.repository import ignored_files_of
 from orchestrator.forge.errors import ForgeDown
 from orchestrator.forge.protocol import Forge
 from orchestrator.forge.values import Pull
 from orchestrator.request import Issue, Request, Target
 from orchestrator.runtime import Runtime
+from orchestrator.secrets.known import known
 from orchestrator.state import ACTIVE, Run
 from worktrees.errors import SetupError
 from worktrees.mirror import Mirror
@@ -46,6 +49,9 @@ class Desk:
     @classmethod
     async def open(cls, runtime: Runtime, forges: Forges, repo: str, check: str | None) -> Self:
         forge = await forges.connect(await remote_of(runtime, repo))
+        if not is_url(repo):  # A sweep prints and files tasks before it has any target.
+            mirror = await runtime.sites.mirror(repo)
+            known.add_files(mirror.source, ignored_files_of(mirror))
         return cls(runtime, forges, forge, repo, check)
 
     @property
@@ -75,6 +81,19 @@ class Desk:
         cost = min(target.limits.max_cost, self.run_cap)
         limits = target.limits.model_copy(update={"max_cost": cost})
         return mirror, target.model_copy(update={"base_branch": branch, "limits": limits})
+
+    async def target_of(self, pull: Pull) -> tuple[Mirror, Target]:
+        """The base branch's rules, the grants that the pull request earns, and its head fetched."""
+        settings = self.runtime.settings
+        trusted = await is_trusted(self.forge, settings.bot, pull)
+        if not (trusted or settings.sandbox.enabled):
+            raise SetupError(
+                "A fork's or a stranger's code runs only in the sandbox.",
+                "Run without --no-sandbox.",
+            )
+        mirror, target = await self.target(pull.base, trusted=trusted)
+        await self.fetch(mirror, pull)
+        return mirror, target
 
     async def fetch(self, mirror: Mirror, pull: Pull) -> None:
         if not await mirror.fetch(await self._remote(mirror), pull.head):
@@ -141,14 +160,12 @@ class Desk:
         """Run to the next stop: for a new pull request, or for a commit `onto` an open one."""
         await self.runtime.prepare_agents()
         await self.forge.check_push()
-        # `setup` runs on a follow-up's head, which gets credentials only once a person approves it.
-        trusted = not onto or talk.ledger.approved == onto.head
-        mirror, target = await self.target(onto.base if onto else None, trusted=trusted)
+        mirror, target = await (self.target_of(onto) if onto else self.target())
         origin = await origin_for(self.forge, mirror, target)
         origin = origin.within(talk, await self.forges.version(talk), orders)
         if onto:
-            await self.fetch(mirror, onto)
-            target = target.model_copy(update={"base": onto.head})
+            name = self.runtime.settings.bot.name
+            target = await at_head(mirror, target, onto, talk.ledger, name)
         into = onto.branch if onto else None
         request = Request(issue=issue, target=target, pr=True, into=into)
         # Whoever reads the same thread arrives at the same id, and so at one run and one branch.
@@ -181,8 +198,7 @@ class Desk:
         """The runs that were started here, and whose end the forge has not heard."""
         store, runs = self.runtime.store, []
         tracked = await store.memos.all(self._topic)
-        for run_id in await store.runs.owners(tracked):
-            run = await store.runs.get(run_id)
+        for run in await store.runs.each(tracked):
             if thread is None or ((origin := Origin.of(run.request)) and origin.thread == thread):
                 runs.append(run)
         return runs

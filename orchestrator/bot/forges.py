@@ -2,12 +2,14 @@
 
 from contextlib import suppress
 from functools import cached_property
+from typing import cast
 from urllib.parse import urlsplit
 
 from orchestrator.bot.conversation import Conversation, closes
 from orchestrator.bot.notify import Notifier
 from orchestrator.bot.origin import Origin
 from orchestrator.bot.publisher import ForgePublisher
+from orchestrator.bot.redacting import RedactingForge
 from orchestrator.bot.template import read_template
 from orchestrator.bot.trust import TamperedError, Trust
 from orchestrator.config.settings import Settings
@@ -37,7 +39,7 @@ class Forges:
             options = options.model_copy(update={"repository": repository})
         key = locate(options, remote)
         if key not in self._connected:
-            self._connected[key] = await connect(options, remote)
+            self._connected[key] = cast(Forge, RedactingForge(await connect(options, remote)))
         return self._connected[key]
 
     async def auth_header(self, repo: str) -> str | None:

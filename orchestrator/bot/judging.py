@@ -31,11 +31,7 @@ _LIGHTS: dict[Decision, Light] = {
 
 async def prepare(desk: Desk, pull: Pull) -> tuple[Mirror, Target]:
     """The base branch's rules, and a mirror that holds the head."""
-    if pull.fork and not desk.runtime.settings.sandbox.enabled:
-        raise SetupError("A fork's code runs only in the sandbox.", "Run without --no-sandbox.")
-    mirror, target = await desk.target(pull.base, trusted=not pull.fork)
-    await desk.fetch(mirror, pull)
-    return mirror, target
+    return await desk.target_of(pull)
 
 
 async def verify(

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from pydantic import SecretStr
 
+from orchestrator.redaction import redact
 from worktrees.errors import SetupError
 
 log = logging.getLogger(__name__)
@@ -32,6 +33,6 @@ class Notifier:
     async def send(self, title: str, body: str) -> None:
         """A notification that fails stops no work."""
         if self._apprise and not await asyncio.to_thread(
-            self._apprise.notify, body=body, title=title, body_format="text"
+            self._apprise.notify, body=redact(body), title=redact(title), body_format="text"
         ):
             log.warning("A notification could not be sent: %s", title)

@@ -21,6 +21,7 @@ from worktrees.errors import SetupError
 
 log = logging.getLogger(__name__)
 
+_NOT_THE_ISSUES_FAULT = (StopReason.SETUP, StopReason.BUG)
 _WORTH_ANOTHER_TRY = (StopReason.OUT_OF_HOPS, StopReason.NO_PROGRESS)
 
 
@@ -29,9 +30,9 @@ def outcome(run: Run) -> Outcome:
         return "running"
     reason = run.stop and run.stop.reason
     outage = run.stop and ForgeDown.REMEDY in run.stop.detail
-    if reason == StopReason.SETUP and (run.candidate or outage):
+    if reason in _NOT_THE_ISSUES_FAULT and (run.candidate or outage):
         return "delayed"
-    if reason == StopReason.SETUP and not run.progress.spend.llm_calls:
+    if reason in _NOT_THE_ISSUES_FAULT and not run.progress.spend.llm_calls:
         return "unstarted"
     return "failed" if run.state == State.FAILED or reason in _WORTH_ANOTHER_TRY else "settled"
 

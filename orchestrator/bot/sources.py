@@ -58,7 +58,7 @@ async def _red_branch(forge: Forge) -> list[Task]:
     branch = forge.repository.default_branch
     tip = await forge.tip(branch)
     failures = await forge.failures(tip)
-    details = "\n\n".join(f"{each.name}: {each.detail[:2000]}" for each in failures)
+    details = "\n\n".join(f"{each.name}: {inert(each.detail, 2000)}" for each in failures)
     body = f"These checks fail at {tip}:\n\n{details}"
     task = Task(
         id=f"red {branch}",
@@ -83,7 +83,7 @@ def _printed(command: str) -> list[Task]:
     except subprocess.TimeoutExpired:
         raise SetupError(f"`sweep.tasks_command` took over {COMMAND_SECONDS} s.", remedy) from None
     if done.returncode:
-        said = one_line(done.stderr[-300:].decode(errors="replace"))
+        said = one_line(done.stderr.decode(errors="replace").strip().rpartition("\n")[2])
         raise SetupError(f"`sweep.tasks_command` exited with {done.returncode}. {said}", remedy)
     if len(done.stdout) > MAX_OUTPUT:
         raise SetupError("`sweep.tasks_command` printed more than 1 MiB.", "Print fewer tasks.")

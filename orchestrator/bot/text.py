@@ -6,6 +6,8 @@ from itertools import accumulate
 
 from markdown_it import MarkdownIt
 
+from orchestrator.redaction import redact
+
 MAX_BODY = 65_536
 _SELECTORS = re.compile("[\ufe00-\ufe0f\U000e0100-\U000e01ef]")
 _CODE_SPAN = re.compile(r"(?<![`\\])(`++)(?:[^`]|(?!\1(?!`))`++)++\1(?!`)")
@@ -84,9 +86,16 @@ def _remnant(found: re.Match[str]) -> str:
     return "![image]" if found["image"] else ""
 
 
+def _cleaned(text: str) -> str:
+    return redact(printable(text[:MAX_BODY]))
+
+
 def inert(text: str, limit: int = 1500) -> str:
-    """Text that reads the same, but mentions nobody, closes nothing and holds no HTML or image."""
-    text = printable(text[: limit * 2]).strip()
+    """Text that reads the same, but mentions nobody, closes nothing and holds no HTML or image.
+
+    Secrets go first, because the forge's redactor would not know one that is cut or escaped.
+    """
+    text = _cleaned(text).strip()
     if len(text) > limit:
         text = text[: limit - 1] + "…"
     text = _ACTIVE.sub("\\g<0>\u200b", text)
@@ -95,7 +104,7 @@ def inert(text: str, limit: int = 1500) -> str:
 
 
 def one_line(text: str, limit: int = 300) -> str:
-    return inert(" ".join(text.split()), limit)
+    return inert(" ".join(_cleaned(text).split()), limit)
 
 
 def counted(number: int, noun: str) -> str:
@@ -103,4 +112,4 @@ def counted(number: int, noun: str) -> str:
 
 
 def code(text: str) -> str:
-    return "`" + one_line(text.replace("`", "'"), 200) + "`"
+    return "`" + one_line(_cleaned(text).replace("`", "'"), 200) + "`"

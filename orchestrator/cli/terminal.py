@@ -1,12 +1,17 @@
-"""Writes to the terminal. Whatever issues, models and repositories say stays plain text."""
+"""This module writes to the terminal, which in a CI job is the log and the job's summary.
+
+Whatever issues, models and repositories say stays plain text, and loses its secrets.
+"""
 
 import json
+import logging
 import sys
 
 from rich.console import Console
 from rich.text import Text
 
 from orchestrator.insight.wording import visible
+from orchestrator.redaction import redact, redact_value
 
 out = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
 err = Console(markup=False, emoji=False, highlight=False, soft_wrap=True, stderr=True)
@@ -19,13 +24,22 @@ COLOURS = {
 }
 
 
+class _Redacting(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return visible(redact(super().format(record)))
+
+
+if logging.lastResort:  # It prints what libraries log, such as asyncio's stray tracebacks.
+    logging.lastResort.setFormatter(_Redacting())
+
+
 def plain(text: object, style: str = "") -> Text:
     """The style stays on this text, and does not spread to what is added after it."""
-    return Text.styled(visible(str(text)), style)
+    return Text.styled(visible(redact(str(text))), style)
 
 
 def one_line(text: object, width: int = 200) -> Text:
-    line = " ".join(str(text).split())
+    line = " ".join(redact(str(text)).split())
     return plain(line if len(line) <= width else line[: width - 1] + "…")
 
 
@@ -41,4 +55,4 @@ def field(label: str, value: Text | str) -> None:
 
 
 def emit(value: object) -> None:
-    print(json.dumps(value), file=sys.stdout, flush=True)
+    print(json.dumps(redact_value(value)), file=sys.stdout, flush=True)

@@ -1,5 +1,9 @@
 """A repository's own `mergewright.toml`, which is trusted less than the operator's settings."""
 
+from contextlib import suppress
+
+from pydantic import ValidationError
+
 from orchestrator.config.limits import Limits
 from orchestrator.config.reading import explained, parse_toml
 from orchestrator.config.settings import Settings
@@ -26,6 +30,15 @@ async def read_repository_file(mirror: Mirror, base: str) -> tuple[Project, Limi
         given = RepositoryFile.model_validate(values).model_dump(exclude_unset=True)
     limits = {name: given.pop(name) for name in Limits.model_fields if name in given}
     return Project(**given), Limits(**limits)
+
+
+def ignored_files_of(mirror: Mirror) -> tuple[str, ...]:
+    """Those that the checkout's own file names. A fault in it is reported when it is next used."""
+    with suppress(OSError, SetupError, ValidationError):
+        if mirror.checkout and (path := mirror.checkout / FILE).is_file():
+            values = parse_toml(path.read_bytes(), FILE)
+            return Project(ignored_files=values.get("ignored_files", ())).ignored_files
+    return ()
 
 
 async def _uncommitted(mirror: Mirror) -> bytes | None:

@@ -2,6 +2,7 @@
 
 import difflib
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,8 @@ from orchestrator.config.bot import BotOptions, SweepOptions
 from orchestrator.config.forge import ForgeOptions
 from orchestrator.config.limits import Duration, Limits
 from orchestrator.config.reading import explained, fields_of, parse_toml
+from orchestrator.secrets.granted import SECRET_NAME, is_secret
+from orchestrator.secrets.known import known
 from worktrees.errors import SetupError
 from worktrees.files import as_typed
 from worktrees.options import SandboxOptions
@@ -66,6 +69,30 @@ class Settings(Limits, frozen=True):
     @property
     def limits(self) -> Limits:
         return Limits(**self.model_dump(include=set(Limits.model_fields)))
+
+    def model_post_init(self, context: Any) -> None:
+        """Whichever process holds these settings keeps their secrets out of what it says."""
+        known.add(self.secret_values())
+
+    def secret_values(self) -> Iterator[str]:
+        yield from _marked_secret(self)
+        for named in (os.environ, *(server.env for server in self.mcp.values())):
+            yield from (value for name, value in named.items() if SECRET_NAME.search(name))
+        for server in self.mcp.values():
+            for name, value in server.headers.items():
+                if SECRET_NAME.search(name):
+                    yield value.rpartition(" ")[2]
+        for name in (*self.sandbox.variables, *self.sandbox.setup_variables):
+            if is_secret(name, value := os.environ.get(name, "")):
+                yield value
+
+
+def _marked_secret(value: object) -> Iterator[str]:
+    if isinstance(value, SecretStr):
+        yield value.get_secret_value()
+    elif isinstance(value, BaseModel | tuple):
+        for each in value:
+            yield from _marked_secret(each)
 
 
 class _Environment(BaseSettings, Settings, frozen=True):  # type: ignore[misc]

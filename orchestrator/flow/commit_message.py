@@ -1,16 +1,17 @@
-"""The name of a run's branch and the message of its commit."""
+"""A run's branch gets its name here, and its commit its message. Both are redacted."""
 
 import re
 import textwrap
 
 from orchestrator.config.settings import CommitOptions
+from orchestrator.redaction import redact
 from orchestrator.state import Run
 
 _LISTED_TESTS = 10
 
 
 def branch_name(run: Run) -> str:
-    words = re.findall(r"[a-z0-9]+", run.request.issue.title.lower())
+    words = re.findall(r"[a-z0-9]+", redact(run.request.issue.title).lower())
     number = run.request.issue.number
     phrase = " ".join([str(number), *words] if number else words)
     slug = textwrap.shorten(phrase, 40, placeholder="").replace(" ", "-") or "fix"
@@ -20,11 +21,11 @@ def branch_name(run: Run) -> str:
 
 def commit_message(run: Run, options: CommitOptions, *, draft: bool = False) -> str:
     title = (run.jobs[0].title.strip() if len(run.jobs) == 1 else "") or run.request.issue.title
-    line = " ".join((f"Draft: {title}" if draft else title).split())
+    line = " ".join(redact(f"Draft: {title}" if draft else title).split())
     subject = line if len(line) <= 72 else f"{line[:71].rsplit(' ', 1)[0]}…"
-    summaries = [textwrap.fill(job.summary[:2000], 72) for job in run.jobs if job.summary]
+    summaries = [textwrap.fill(redact(job.summary)[:2000], 72) for job in run.jobs if job.summary]
     proof = () if draft else run.judgement.proof.fail_to_pass
-    tests = [f"  {test}" for test in proof[:_LISTED_TESTS]]
+    tests = [f"  {redact(test)}" for test in proof[:_LISTED_TESTS]]
     if len(proof) > _LISTED_TESTS:
         tests.append(f"  and {len(proof) - _LISTED_TESTS} more")
     heading = "Fails before and passes after:" if proof else "Unproven: no test shows this change."

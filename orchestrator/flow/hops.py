@@ -14,7 +14,6 @@ from orchestrator.flow.context import Context
 from orchestrator.flow.installing import pending_install
 from orchestrator.flow.rework import send_back, to_answer_for
 from orchestrator.gate.gate import Depth
-from orchestrator.redaction import Redactor
 from orchestrator.review import objection
 from orchestrator.state import Hop, Job, JobState
 from orchestrator.tasks import together
@@ -87,8 +86,7 @@ async def _work(context: Context, job: Job) -> None:
         job.state, job.stop, told = JobState.FAILED, fatal, fatal.detail
     elif report:
         run.amendments_worked = max(run.amendments_worked, attempt.amendments)
-        # Its words go on to a commit message and a pull request.
-        told = _take_report(context, job, Redactor(context.crew.services.settings).value(report))
+        told = _take_report(context, job, report)
     else:
         ended = Objection(kind=stop.reason, message=f"The hop ended early. {stop.detail}")
         open_ones = [each for each in job.objections if each.kind not in set(StopReason)]

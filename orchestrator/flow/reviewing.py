@@ -8,7 +8,6 @@ from orchestrator.flow.installing import needs_install
 from orchestrator.flow.record import Ending
 from orchestrator.flow.rework import send_back
 from orchestrator.gate.findings import Weight
-from orchestrator.redaction import Redactor
 from orchestrator.review import convene, decide, objection
 from orchestrator.state import Candidate, Question, Review
 
@@ -64,8 +63,7 @@ async def _review(context: Context, candidate: Candidate) -> Review:
         run.count(outcome.tally)
     if stop := next(filter(None, fatal), None):
         raise HaltError(Ending(stop))
-    review = decide(outcomes, brief, settings.review.verifiers)
-    review = candidate.review = Redactor(settings).value(review)
+    review = candidate.review = decide(outcomes, brief, settings.review.verifiers)
     await context.record.save(f"verifier: {review.decision}, confidence {review.confidence:.2f}")
     return review
 

@@ -1,7 +1,10 @@
 import pytest
 
+from orchestrator.config.limits import Limits
 from orchestrator.config.settings import load_settings
-from orchestrator.redaction import Redactor
+from orchestrator.redaction import Redactor, redact
+from orchestrator.request import Target
+from worktrees.project import Project
 
 BODY = "aB3dE6gH9jK2" * 3
 KEY_LINE = "MIIEvQIBADANBgkqhkiG9w0BAQEFAASC" * 2
@@ -52,3 +55,40 @@ def test_the_operators_own_secrets_go_whatever_they_look_like(monkeypatch):
     monkeypatch.setenv("ANTHROPIC_API_KEY", "plainwords")
     redacted = Redactor(load_settings()).value({"said": ["open sesame", ("a plainwords b", 3)]})
     assert redacted == {"said": ["[redacted]", ("a [redacted] b", 3)]}
+
+
+def test_a_known_secret_that_a_test_runner_shortened_goes(monkeypatch):
+    monkeypatch.setenv("SERVICE_TOKEN", "q7Lm2Xv9Rt4Bn8Kd3Ws6Yh1Zc5")
+    load_settings()
+    assert redact("assert 'q7Lm2Xv9Rt4B...d3Ws6Yh1Zc5'") == "assert '[redacted]...[redacted]'"
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        (".env", "A=1\nWORD=plainwords # Ours.\n"),
+        ("api/.env", "\ufeffexport WORD='plainwords'\r\n"),
+        (".env", "DB=mysql://app:plainwords@db/shop"),
+        ("local/keys.json", '{"username": "u", "word": "plainwords"}'),
+        ("local/keys.yml", "db:\n  word: plainwords\n"),
+        ("local/word", "plainwords\n"),
+    ],
+)
+def test_a_value_in_a_granted_file_goes(repo, name, content):
+    repo.commit({".gitignore": ".env\nlocal/\n", "api/main.py": ""})
+    repo.write({name: content})
+    grant(repo, ".env", "local")
+    assert redact("a username and plainwords") == "a username and [redacted]"
+
+
+def test_granted_names_of_hosts_and_folders_stay(repo, monkeypatch):
+    repo.write({".env": "HOST=localhost\nMODE=development\nDB_PASSWORD=postgres\n"})
+    monkeypatch.setenv("PROJECT", str(repo.path))
+    load_settings(sandbox={"variables": ["PROJECT"]})
+    grant(repo, ".env")
+    kept = f"development on localhost in {repo.path}"
+    assert redact(f"{kept} as postgres") == f"{kept} as [redacted]"
+
+
+def grant(repo, *globs):
+    Target(repo=str(repo.path), base="", project=Project(ignored_files=globs), limits=Limits())
