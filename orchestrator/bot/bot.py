@@ -156,6 +156,9 @@ class Bot:
             await self.desk.start(talk, issue, (order.key,))
         elif pull.fork:
             raise SetupError("The branch is in a fork.", "Nothing is ever pushed to one.")
+        elif not self.desk.is_ours(pull) and await self.desk.forge.is_protected(pull.branch):
+            # Our account may be let through where the person who gives the order is not.
+            raise SetupError(f"{pull.branch} is protected.", "Order the fix on an issue.")
         else:
             follow_up = FollowUp(self.desk, talk, pull, trust)
             feedback = await follow_up.feedback(await self._reviews(talk))

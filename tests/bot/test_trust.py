@@ -102,3 +102,15 @@ def test_setup_waits_for_the_approval_of_a_drafts_dependencies(quick_with, on, p
     quick.review(number, "Add a README.")
     bot.respond(number)
     assert "Add a README." in play.calls("worker")[-1].text
+
+
+def test_fix_pushes_nothing_to_a_protected_branch(quick, on, play):
+    bot, number = on(quick), quick.pull("release", CALC_FIX)
+    bot.set(bot__verify_pulls=False)
+    quick.memory.protected.add("release")
+    before, play["worker"] = quick.fetch(), FOLLOW_UP
+
+    answer = bot.order(number, "fix")
+
+    assert (quick.fetch(), play.calls()) == (before, [])
+    assert "release is protected" in answer
