@@ -1,28 +1,28 @@
-"""What the suite says on the base, kept on disk so that it is asked once."""
+"""This module finds what the suite says on the base, and how far a cached answer holds.
+
+Tests can depend on things that no key holds, such as a full disk or the date. So a cached result
+is run again before it excuses or blames a change, and only a pass is taken on trust.
+"""
 
 import asyncio
-import hashlib
-import os
 import re
-import shutil
-import tempfile
 from collections import defaultdict
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
+from orchestrator.gate.cases import gist, is_green, is_red
 from orchestrator.gate.reading.edits import outline
 from orchestrator.gate.reading.patch import as_text
-from orchestrator.gate.runs import BUILD_FAILED, Runs, Version, named
-from worktrees import checks
+from orchestrator.gate.report_cache import Entry
+from orchestrator.gate.runs import BUILD_FAILED, Runs, Selection, Version, named
 from worktrees.checks.layout import is_test_file
-from worktrees.checks.report import Report, Status
+from worktrees.checks.report import Case, Report, Status
 from worktrees.errors import SetupError
-from worktrees.pool import Pool
 
 BROKEN_SHARE = 1 / 5
-KEPT = 200
 _CANNOT_RUN = re.compile(
     r"^\S*python[\d.]*: No module named|^make.* Error 12[67]$|^\S*sh: .*not found$", re.MULTILINE
 )
@@ -46,18 +46,55 @@ class Baselines:
     def __init__(self, runs: Runs, folder: Path) -> None:
         self._runs = runs
         self._folder = folder
-        self._locks: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._locks: dict[Entry, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def report(self, base: Version, runs: Runs) -> Report:
-        async with self._locks[base.tree]:
-            if stored := await asyncio.to_thread(self._read, base.tree):
-                return stored
-            report = await self._vetted(base, await runs.check(base, keep_caches=True))
-            await self.keep(base.tree, report)
-            return report
+        """A `CachedReport`, if there is one and each of its failures and skips happens again."""
+        entry = await self._entry(base, runs)
+        async with self._locks[entry]:
+            cached = await asyncio.to_thread(entry.read)
+            if cached is None:
+                return await self.fresh(base, runs)
+        excuses = [case for case in cached.cases.values() if not is_green(case)]
+        if not cached.cases or (cached.exit_code and not any(map(is_red, excuses))):
+            return await self.fresh(base, runs)
+        if not excuses:
+            return cached
+        return await self.confirmed(base, runs, cached, Selection.of(excuses))
 
-    async def keep(self, tree: str, report: Report) -> None:
-        await asyncio.to_thread(self._write, tree, report)
+    async def confirmed(
+        self, base: Version, runs: Runs, cached: Report, only: Selection | None = None
+    ) -> Report:
+        """`cached` itself if the tests in `only` bear it out, and otherwise a fresh report."""
+        if only:
+            now = await runs.check(base, only)
+            if now.complete and not now.selected:  # The runner cannot select, so it ran them all.
+                return await self._renewed(base, runs, now)
+            asked = [case.id for case in cached.cases.values() if only.holds(case)]
+            if _agree(cached, now, {*asked, *now.cases}):
+                return cached
+        return await self.fresh(base, runs)
+
+    async def fresh(self, base: Version, runs: Runs) -> Report:
+        return await self._renewed(base, runs, await runs.check(base, keep_caches=True))
+
+    async def keep(self, version: Version, runs: Runs, report: Report) -> None:
+        """For a later base with these files. It is found only by a pool like the one it ran in."""
+        with suppress(SetupError):
+            await self._renewed(version, runs, report)
+
+    async def _renewed(self, base: Version, runs: Runs, report: Report) -> Report:
+        entry = await self._entry(base, runs)
+        try:
+            report = await self._vetted(base, report)
+        except SetupError:
+            await asyncio.to_thread(entry.drop)
+            raise
+        await asyncio.to_thread(entry.write, report)
+        return report
+
+    async def _entry(self, version: Version, runs: Runs) -> Entry:
+        return await Entry.of(self._folder, runs.pool_for(version), version.tree, runs.timeout)
 
     async def _vetted(self, base: Version, report: Report) -> Report:
         """The report, unless it shows that nothing can be learnt in this environment."""
@@ -92,44 +129,23 @@ class Baselines:
         )
         return len(errors) + unseen, len(cases) + unseen
 
-    def _path(self, tree: str) -> Path:
-        pool = self._runs.pool
-        project = pool.project.model_dump_json(include={"setup", "build", "check", "services"})
-        key = repr((tree, project, _environment(pool)))
-        return self._folder / f"baseline-{hashlib.sha256(key.encode()).hexdigest()}.json"
 
-    def _read(self, tree: str) -> Report | None:
-        try:
-            return Report.model_validate_json(self._path(tree).read_bytes())
-        except (FileNotFoundError, ValidationError):
-            return None
-
-    def _write(self, tree: str, report: Report) -> None:
-        self._folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile("wb", dir=self._folder, delete=False) as partial:
-            partial.write(report.model_dump_json().encode())
-        Path(partial.name).replace(self._path(tree))
-        with suppress(FileNotFoundError):  # another process is pruning too
-            for old in sorted(self._folder.glob("baseline-*"), key=os.path.getmtime)[:-KEPT]:
-                old.unlink()
+def differs(cached: Report, now: Report) -> bool:
+    tests = cached.cases.keys() | now.cases.keys()
+    return cached.exit_code != now.exit_code or not _agree(cached, now, tests)
 
 
-def _environment(pool: Pool) -> list[object]:
-    """Changes with the programs that the check names, the packages beside them, or our runners."""
-    words = {word for command in pool.project.check for word in re.findall(r"[\w./+-]+", command)}
-    checkout = pool.mirror.checkout
-    if checkout:
-        words = {str(checkout / word) if "/" in word else word for word in words}
-    found = map(shutil.which, sorted({*words, "python3", "node"}))
-    places = [Path(program) for program in found if program]
-    prefixes = [program.parent.parent for program in places]
-    if checkout:
-        prefixes += (checkout / ".venv", checkout / "venv")
-        places += (checkout / name for name in ("node_modules", *pool.project.ignored_files))
-    places += (path for prefix in prefixes for path in prefix.glob("lib/python*/site-packages"))
-    ours = Path(checks.__file__).parent
-    places += sorted(path for part in ("hooks", "runners") for path in ours.glob(f"{part}/*.*"))
-    return [pool.mounted, *((path, path.stat().st_mtime_ns) for path in places if path.exists())]
+def _standing(case: Case | None) -> tuple[Status, str] | None:
+    return (case.status, gist(case) if is_red(case) else "") if case else None
+
+
+def _agree(cached: Report, now: Report, tests: Iterable[str]) -> bool:
+    """Whether these tests come out as they did, and those that fail do so for the same reason."""
+    return now.complete and all(
+        _standing(cached.cases.get(test)) == _standing(now.cases.get(test))
+        and (test in cached.rewritten) == (test in now.rewritten)
+        for test in tests
+    )
 
 
 def _broken(cause: str, report: Report, remedy: str) -> SetupError:

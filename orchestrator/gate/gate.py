@@ -2,49 +2,32 @@
 
 import asyncio
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from enum import StrEnum
 from itertools import islice
 from pathlib import Path
 
-from orchestrator.gate import old_tests, proof, regressions
-from orchestrator.gate.baseline import Baseline, Baselines
-from orchestrator.gate.cases import is_green, is_red
-from orchestrator.gate.examples import check_examples
-from orchestrator.gate.fates import check_new_tests, check_old_tests
+from orchestrator.gate import old_tests, regressions
+from orchestrator.gate.baseline import Baseline, Baselines, differs
+from orchestrator.gate.cases import is_red
+from orchestrator.gate.comparison import Depth as Depth
+from orchestrator.gate.comparison import Results, compare
 from orchestrator.gate.findings import Finding, Judgement, Proof, Shift, Weight
-from orchestrator.gate.hunks import check_hunks
 from orchestrator.gate.kinds import Kind, arrange
 from orchestrator.gate.reading.credentials import check_credentials, find_secrets, redact
 from orchestrator.gate.reading.edits import Edit, read_edits
 from orchestrator.gate.reading.inspection import inspect_patch
 from orchestrator.gate.reading.patch import Patch, load
 from orchestrator.gate.reading.roles import Role
-from orchestrator.gate.runs import BUILD_FAILED, Runs, Selection, Version, count_run, named
+from orchestrator.gate.report_cache import CachedReport
+from orchestrator.gate.runs import BUILD_FAILED, Runs, Selection, Version, count_run
 from orchestrator.gate.trial import Trial
 from orchestrator.gate.versions import Versions, combine, with_tests
 from orchestrator.tasks import running, together
 from worktrees.checks.layout import is_test_file
-from worktrees.checks.report import Case, Report
+from worktrees.checks.report import Report
 from worktrees.pool import Pool
 
 MAX_SHIFTS = 200
 MAX_HISTORY = 100
-
-
-class Depth(StrEnum):
-    CONTRACT = "contract"
-    """One of several contracts: only the changed tests, where the runner can select them."""
-    FULL = "full"
-    MERGE = "merge"
-    """The whole suite, in the fewest runs, with no proof asked."""
-
-
-@dataclass
-class _Results:
-    findings: list[Finding] = field(default_factory=list)
-    proof: list[Case] = field(default_factory=list)
-    trial: Trial | None = None
 
 
 class Gate:
@@ -80,7 +63,7 @@ class Gate:
     ) -> tuple[Finding, ...]:
         """Only what needs no test run."""
         patch = await load(self._mirror, self._project, base, candidate)
-        return await asyncio.to_thread(self._conclude, patch, scope, _Results())
+        return await asyncio.to_thread(self._conclude, patch, scope, Results())
 
     async def inspect_history(self, base: str, tip: str) -> tuple[Finding, ...]:
         """Credentials in the commits before the tip. Taking one out later does not unpublish it."""
@@ -111,7 +94,7 @@ class Gate:
         """
         patch = await load(self._mirror, self._project, base, candidate)
         runs = self._runs.part(pool, {await self._version(base): base_pool or self._runs.pool})
-        results = _Results()
+        results = Results()
         if patch.files:
             versions = await combine(self._mirror, patch)
             async with running([self._lint(runs, versions)]) as (lint,):
@@ -138,14 +121,19 @@ class Gate:
         before, after = await together(
             [self._baselines.report(start, self._runs), self._runs.check(mixed, _files(edits))]
         )
-        red = (case for case in after.cases.values() if is_red(case))
-        return after.complete and all(is_red(before.cases.get(case.id)) for case in red)
+        red = [case.id for case in after.cases.values() if is_red(case)]
+        if isinstance(before, CachedReport) and not all(map(is_red, map(before.cases.get, red))):
+            known = [before.cases[test] for test in red if test in before.cases]
+            if len(known) == len(red):
+                only = Selection.of(known)
+                before = await self._baselines.confirmed(start, self._runs, before, only)
+        return after.complete and all(is_red(before.cases.get(test)) for test in red)
 
     async def _version(self, commit: str) -> Version:
         return Version(commit, await self._mirror.tree_of(commit))
 
     def _conclude(
-        self, patch: Patch, scope: Sequence[str], results: _Results
+        self, patch: Patch, scope: Sequence[str], results: Results
     ) -> tuple[Finding, ...]:
         texts = results.trial.texts if results.trial else {}
         suite = {path: text for path, text in texts.items() if is_test_file(path, self._project)}
@@ -166,33 +154,42 @@ class Gate:
 
     async def _test(
         self, runs: Runs, patch: Patch, versions: Versions, depth: Depth, rerun: bool
-    ) -> _Results:
+    ) -> Results:
         if self._unchecked:
-            return _Results(await self._build_only(runs, patch, versions))
+            return Results(await self._build_only(runs, patch, versions))
         edits = await asyncio.to_thread(read_edits, patch)
         by_path = {path: edit for edit in edits for path in edit.file.paths}
         everywhere = await asyncio.to_thread(old_tests.reaches_every_test, patch, edits)
         only = _files(edits) if depth is Depth.CONTRACT and not everywhere else None
-        jobs = [self._baselines.report(versions.base, runs), runs.check(versions.candidate, only)]
+        # A change that reaches every test could hide one that a cached report happens to lack.
+        baseline = self._baselines.fresh if everywhere else self._baselines.report
+        jobs = [baseline(versions.base, runs), runs.check(versions.candidate, only)]
         if everywhere and versions.old_tests.tree != versions.base.tree:
             jobs.append(runs.check(versions.old_tests))
         before, after, *whole = await together(jobs)
-        if only and after.selected:
-            kept = {test: case for test, case in before.cases.items() if case.file in by_path}
-            before = before.model_copy(update={"cases": kept})
-        trial = Trial(runs, patch, by_path, versions, before, after)
-        if unreadable := list(regressions.check_report(before, after)):
-            errors = (case for case in named(after) if is_red(case) and not case.name)
-            unreadable += trial.findings(Kind.NEWLY_RED, errors, "fails with this change.")
-            return _Results(unreadable, trial=trial)
-        findings, flaky = await regressions.check_red(trial, rerun=rerun)
-        results = _Results(findings, trial=trial)
-        if not any(finding.weight is Weight.VETO for finding in findings):
-            flaky += await self._cross_examine(trial, results, whole[0] if whole else None, depth)
-            if after.complete and not after.selected and not flaky:
-                # It may be the next base.
-                await self._baselines.keep(versions.candidate.tree, after)
-        results.findings += trial.summary(Kind.FLAKY, flaky, "Passed and failed on the same code")
+        only = only if after.selected else None
+
+        async def against(report: Report) -> Results:
+            if only:
+                kept = {test: case for test, case in report.cases.items() if case.file in by_path}
+                report = report.model_copy(update={"cases": kept})
+            trial = Trial(runs, patch, by_path, versions, report, after)
+            crossed = whole[0] if whole else None
+            return await compare(
+                trial, crossed, depth, rerun=rerun, hunk_seconds=self._hunk_seconds
+            )
+
+        results = await against(before)
+        blames = rerun and any(map(_rests_on_base, results.findings))
+        if isinstance(before, CachedReport) and (blames or _lacks_edited_tests(before, edits)):
+            old_files = tuple(edit.file.old_path for edit in edits if not edit.file.is_new)
+            if old_files or not only:
+                again = Selection(old_files) if only else None
+                now = await self._baselines.confirmed(versions.base, runs, before, again)
+                if differs(before, now):
+                    results = await against(now)
+        if results.reusable:
+            await self._baselines.keep(versions.candidate, runs, after)
         return results
 
     async def _build_only(self, runs: Runs, patch: Patch, versions: Versions) -> list[Finding]:
@@ -205,33 +202,21 @@ class Gate:
                 findings += regressions.check_report(Report(), after)
         return findings
 
-    async def _cross_examine(
-        self, trial: Trial, results: _Results, whole: Report | None, depth: Depth
-    ) -> list[Case]:
-        """Run each side's tests on the other's source. Returns the tests that proved flaky."""
-        wants_proof = depth is not Depth.MERGE and not trial.patch.docs_only
-        if depth is Depth.FULL:
-            await trial.read(trial.after.cases.values())
-        crossing = old_tests.on_new_source(trial, whole, thorough=depth is Depth.FULL)
-        async with running([crossing]) as (crossed,):
-            evidence = await proof.seek(trial) if wants_proof else proof.Evidence()
-            on_new = await crossed
-        broken, flaky = await old_tests.broken_tests(trial, on_new)
-        rewritten = [now for case in broken if is_green(now := trial.successors.get(case.id))]
-        await proof.extend(trial, evidence, filter(None, rewritten), confirm=wants_proof)
-        results.findings += check_old_tests(trial, on_new, broken, evidence.on_old_source)
-        results.findings += (*check_new_tests(trial), *check_examples(trial))
-        commands = dict(trial.after.unnamed)
-        results.proof = [case for case in evidence.proof if wants_proof and case.id not in commands]
-        if not trial.patch.docs_only:
-            what = "gives no named results, so only its exit status was compared."
-            results.findings += (Kind.NO_NAMED_RESULTS.found(f"`{c}` {what}") for c in commands)
-        if wants_proof:
-            results.findings += proof.check_proof(trial, evidence)
-        if depth is Depth.FULL and results.proof and self._hunk_seconds > 0:
-            tests = [trial.after.cases[test] for test in evidence.on_old_source]
-            results.findings += await check_hunks(trial, tests, self._hunk_seconds)
-        return flaky + evidence.flaky
+
+def _rests_on_base(finding: Finding) -> bool:
+    """Whether a finding from the runs counts against the change, and another base might lift it."""
+    return finding.weight is not Weight.NOTE and finding.kind != Kind.NO_NAMED_RESULTS.label
+
+
+def _lacks_edited_tests(report: Report, edits: Sequence[Edit]) -> bool:
+    """Whether the change may have altered or removed an old test that the report does not list."""
+    listed = {(case.file, case.name) for case in report.cases.values()}
+    return any(
+        listed.isdisjoint({(edit.file.old_path, test.name), (None, test.name)})
+        for edit in edits
+        for test in edit.old.values()
+        if edit.shared or test.name in edit.touched
+    )
 
 
 def _files(edits: Sequence[Edit]) -> Selection | None:

@@ -38,6 +38,9 @@ class Selection:
             return None
         return cls(tuple(sorted(files)), None if "" in names else tuple(sorted(names)))
 
+    def holds(self, case: Case) -> bool:
+        return case.file in self.files and (self.names is None or case.name in self.names)
+
 
 class Runs:
     def __init__(self, pool: Pool, timeout: float, limiter: asyncio.Semaphore) -> None:
