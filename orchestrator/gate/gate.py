@@ -12,8 +12,10 @@ from orchestrator.gate.comparison import Depth as Depth
 from orchestrator.gate.comparison import Results, compare
 from orchestrator.gate.findings import Finding, Judgement, Proof, Shift, Weight
 from orchestrator.gate.kinds import Kind, arrange
-from orchestrator.gate.reading.credentials import check_credentials, find_secrets, redact
+from orchestrator.gate.reading.background import in_background
+from orchestrator.gate.reading.credentials import find_secrets, redact
 from orchestrator.gate.reading.edits import Edit, read_edits
+from orchestrator.gate.reading.history import check_history
 from orchestrator.gate.reading.inspection import inspect_patch
 from orchestrator.gate.reading.patch import Patch, load
 from orchestrator.gate.reading.roles import Role
@@ -27,7 +29,6 @@ from worktrees.checks.report import Report
 from worktrees.pool import Pool
 
 MAX_SHIFTS = 200
-MAX_HISTORY = 100
 
 
 class Gate:
@@ -63,18 +64,11 @@ class Gate:
     ) -> tuple[Finding, ...]:
         """Only what needs no test run."""
         patch = await load(self._mirror, self._project, base, candidate)
-        return await asyncio.to_thread(self._conclude, patch, scope, Results())
+        return await in_background(self._conclude, patch, scope, Results())
 
     async def inspect_history(self, base: str, tip: str) -> tuple[Finding, ...]:
         """Credentials in the commits before the tip. Taking one out later does not unpublish it."""
-        span = f"--max-count={MAX_HISTORY}", "--no-merges", "--min-parents=1", f"{base}..{tip}"
-        findings: list[Finding] = []
-        for commit in (await self._mirror.git("rev-list", *span)).split():
-            if commit != tip:
-                patch = await load(self._mirror, self._project, f"{commit}^", commit)
-                secrets = await asyncio.to_thread(find_secrets, patch)
-                findings += check_credentials(patch, secrets, f" in commit {commit[:10]}")
-        return arrange(findings)
+        return await check_history(self._mirror, self._project, base, tip)
 
     async def judge(
         self,
@@ -102,7 +96,7 @@ class Gate:
                 results.findings += await lint
         trial = results.trial
         return Judgement(
-            findings=await asyncio.to_thread(self._conclude, patch, scope, results),
+            findings=await in_background(self._conclude, patch, scope, results),
             proof=Proof(fail_to_pass=tuple(sorted(case.id for case in results.proof))),
             shifts=tuple(islice(_shifts(trial), MAX_SHIFTS)) if trial else (),
             tests_run=count_run(trial.after) if trial else 0,
@@ -112,7 +106,7 @@ class Gate:
     async def passes(self, candidate: str, tests_from: str, base: str) -> bool:
         """Whether the candidate's source passes the tests that `tests_from` changed."""
         patch = await load(self._mirror, self._project, base, tests_from)
-        edits = await asyncio.to_thread(read_edits, patch)
+        edits = await in_background(read_edits, patch)
         if self._unchecked or not (edits or patch.having(Role.SUPPORT)):
             return True
         source, tests = await self._version(candidate), await self._version(tests_from)
@@ -157,9 +151,9 @@ class Gate:
     ) -> Results:
         if self._unchecked:
             return Results(await self._build_only(runs, patch, versions))
-        edits = await asyncio.to_thread(read_edits, patch)
+        edits = await in_background(read_edits, patch)
         by_path = {path: edit for edit in edits for path in edit.file.paths}
-        everywhere = await asyncio.to_thread(old_tests.reaches_every_test, patch, edits)
+        everywhere = await in_background(old_tests.reaches_every_test, patch, edits)
         only = _files(edits) if depth is Depth.CONTRACT and not everywhere else None
         # A change that reaches every test could hide one that a cached report happens to lack.
         baseline = self._baselines.fresh if everywhere else self._baselines.report

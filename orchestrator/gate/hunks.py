@@ -7,6 +7,7 @@ from contextlib import suppress
 from orchestrator.gate.cases import is_green
 from orchestrator.gate.findings import Finding
 from orchestrator.gate.kinds import Kind
+from orchestrator.gate.reading.background import in_background
 from orchestrator.gate.reading.patch import File, Hunk, as_text
 from orchestrator.gate.reading.roles import Role
 from orchestrator.gate.reading.syntax import same_code
@@ -50,7 +51,7 @@ async def _unneeded(trial: Trial, tests: Sequence[Case], file: File, hunk: Hunk)
         undone = b"\n".join(new)
         text = as_text(undone)
         source, _ = split_inline_tests(file.path, text) or (text, "")
-        if await asyncio.to_thread(same_code, file.path, source, file.new_parts[0]):
+        if await in_background(same_code, file.path, source, file.new_parts[0]):
             return False
     candidate = trial.versions.candidate
     tree = await trial.runs.pool.mirror.replace(candidate.tree, {file.path: undone})

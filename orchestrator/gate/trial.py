@@ -19,6 +19,7 @@ from orchestrator.gate.findings import Finding
 from orchestrator.gate.kinds import Kind
 from orchestrator.gate.reading.edits import Definition, Edit, outline
 from orchestrator.gate.reading.patch import Patch, as_text
+from orchestrator.gate.reading.syntax import MAX_ANALYSED
 from orchestrator.gate.runs import Runs, Selection, Version
 from orchestrator.gate.versions import Versions
 from worktrees.checks.report import Case, Report
@@ -113,7 +114,8 @@ class Trial:
     async def read(self, cases: Iterable[Case]) -> None:
         paths = {case.file for case in cases if case.file} - self.texts.keys()
         if paths:
-            found = await self.runs.pool.mirror.read_many(self.patch.candidate, paths)
+            mirror = self.runs.pool.mirror
+            found = await mirror.read_many(self.patch.candidate, paths, limit=MAX_ANALYSED)
             self.texts |= {path: as_text(data) for path, data in found.items()}
 
     def is_chancy(self, cases: Iterable[Case]) -> bool:

@@ -1,6 +1,8 @@
 """What the gate loads of a change, and what it says of the rest."""
 
 import random
+import subprocess
+import sys
 import tracemalloc
 
 import pytest
@@ -36,11 +38,14 @@ async def test_large_files_never_enter_memory_and_only_the_text_is_held(tmp_path
     tracemalloc.start()
     try:
         findings = await bench.gate.inspect(bench.base, tip)
+        history = await bench.gate.inspect_history(bench.base, later)
         diff = await bench.mirror.diff(bench.base, tip)
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
     assert [(f.kind, f.file) for f in findings] == [("unread", "rows.csv")]
+    assert [(f.kind, f.file) for f in history] == [("unread", "rows.csv")]
+    assert tip[:10] in history[0].message
     assert "+Seen" in diff
     assert "rows.csv" in diff
     assert len(diff) < 2000
@@ -80,3 +85,50 @@ async def test_the_whole_change_has_a_limit_and_programs_come_first(tmp_path):
     diff = await bench.mirror.diff(bench.base, tip)
     assert len(diff) < 4.1 * MB
     assert "left out" in diff.splitlines()[-1]
+
+
+async def test_commits_past_the_limit_are_a_finding(tmp_path, monkeypatch):
+    monkeypatch.setattr("orchestrator.gate.reading.history.MAX_COMMITS", 3)
+    bench = await Bench.open(tmp_path, CALC)
+    tip = bench.base
+    for n in range(4):
+        assert await bench.gate.inspect_history(bench.base, tip) == ()
+        tip = await commit(bench, {"a.txt": b"%d" % n}, tip)
+    assert kinds(await bench.gate.inspect_history(bench.base, tip)) == {"unread"}
+
+
+async def test_commits_share_one_limit(tmp_path, monkeypatch):
+    monkeypatch.setattr("orchestrator.gate.reading.history.MAX_HISTORY_BYTES", 2500)
+    bench = await Bench.open(tmp_path, CALC)
+    tip = bench.base
+    for n in range(4):
+        tip = await commit(bench, {f"{n}.txt": rows(1000, b"%d" % n)}, tip)
+    (finding,) = await bench.gate.inspect_history(bench.base, tip)
+    assert (finding.kind, finding.file) == ("unread", "0.txt")
+
+
+INTERRUPTED = """
+import asyncio, os, pathlib, signal, sys, threading
+from orchestrator.gate import gate
+from tests.gate.bench import Bench
+
+def endless(patch):
+    os.kill(os.getpid(), signal.SIGINT)
+    threading.Event().wait()
+
+async def main():
+    bench = await Bench.open(pathlib.Path(sys.argv[1]), {"a.txt": "a"})
+    gate.find_secrets = endless
+    await bench.gate.inspect(bench.base, await bench.commit({"a.txt": "b"}))
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+try:
+    asyncio.run(main())
+except KeyboardInterrupt:
+    sys.exit(130)
+"""
+
+
+def test_ctrl_c_does_not_wait_for_the_reading_to_end(tmp_path, pytestconfig):
+    command = [sys.executable, "-c", INTERRUPTED, tmp_path]
+    assert subprocess.run(command, cwd=pytestconfig.rootpath, timeout=30).returncode == 130
