@@ -2,7 +2,9 @@
 
 import pytest
 
+from orchestrator.forge.connect import connect
 from tests.repos import CALC_FIX
+from worktrees.errors import SetupError
 
 RULES = {"rule_name": "main", "enable_push": True, "enable_push_whitelist": True}
 
@@ -59,6 +61,32 @@ def test_gitea_merges_only_for_those_whom_the_rule_lists(gitea, protect, on):
     listed = {"enable_merge_whitelist": True, "merge_whitelist_usernames": ["robot", "stranger"]}
     gitea.call("PATCH", "/branch_protections/main", listed)
     assert "**Merged**" in bot.order(number, "merge", by="stranger")
+
+
+async def test_gitea_merges_for_the_members_of_a_listed_team(gitea):
+    number, server, org = gitea.pull("change", CALC_FIX), gitea.server, f"org-{gitea.name}"
+
+    def call(verb, path, fields=None):
+        return server.call("admin", verb, path, fields)
+
+    call("POST", "/orgs", {"username": org})
+    call("POST", f"/repos/owner/{gitea.name}/transfer", {"new_owner": org})
+    team = {"name": "mergers", "units_map": {"repo.code": "write", "repo.pulls": "write"}}
+    team = call("POST", f"/orgs/{org}/teams", team | {"includes_all_repositories": True}).json()
+    for login in ("robot", "stranger"):
+        call("PUT", f"/teams/{team['id']}/members/{login}")
+    root = f"/repos/{org}/{gitea.name}"
+    call("PUT", f"{root}/collaborators/robot", {"permission": "admin"})
+    listed = {"enable_merge_whitelist": True, "merge_whitelist_teams": ["mergers"]}
+    call("POST", f"{root}/branch_protections", {"rule_name": "ma*"} | listed)
+    token = server.token("robot", "write:repository", "read:user", "read:organization")
+    forge = await connect(gitea.options(token=token), f"{server.url}/{org}/{gitea.name}.git")
+    pull = await forge.pull(number)
+
+    await forge.check_merge(pull, "stranger")
+    with pytest.raises(SetupError, match="owner may not merge"):
+        await forge.check_merge(pull, "owner")
+    assert (await forge.pull(number)).open
 
 
 def test_with_fast_forwards_off_gitea_gets_a_push_only_where_any_writer_may_push(

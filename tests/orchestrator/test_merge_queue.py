@@ -8,6 +8,7 @@ from orchestrator.merge_queue import MergeQueue
 from orchestrator.sites import Sites
 from tests.repos import QUICK_CHECK, Repo
 from worktrees.branches import Branches
+from worktrees.errors import SetupError
 
 # Two parts clash when they hold the same word.
 UNIQUE = """import os
@@ -39,11 +40,12 @@ def branches_with(repo, words):
     return [f"b{n}" for n in range(len(words))]
 
 
-async def land(repo, refs, check=QUICK_CHECK):
+async def land(repo, refs, check=QUICK_CHECK, **options):
     sites = Sites(load_settings(sandbox={"enabled": False}))
     mirror = await sites.mirror(str(repo.path))
     async with sites.open(mirror, await sites.target(mirror, check=check)) as site:
-        queue = MergeQueue(site, Branches(mirror), "target", ("Test", "test@example.invalid"))
+        author = "Test", "test@example.invalid"
+        queue = MergeQueue(site, Branches(mirror), "target", author, **options)
         return await queue.land({ref: await mirror.resolve(ref) for ref in refs})
 
 
@@ -88,3 +90,59 @@ async def test_the_target_only_ever_points_at_a_tree_that_passed(parts, tmp_path
     taken = [parts.git("show", f"{theirs}:theirs.part"), *map(str, words)]
     assert landing.merged == [f"b{n}" for n in range(7) if taken.index(taken[n + 1]) == n + 1]
     assert "theirs.part" in parts.git("ls-tree", "--name-only", "target")
+
+
+@pytest.fixture
+def installed(parts, tmp_path):
+    """Gives `parts` a `setup`, which logs the packages and the script that it was given."""
+    log = tmp_path / "installed"
+    setup = f'setup = "cat requirements.txt install.sh >> {log} && ! grep -q bad requirements.txt"'
+    parts.commit({"mergewright.toml": setup, "requirements.txt": "one\n", "install.sh": "old\n"})
+    parts.git("branch", "--force", "target")
+    return lambda: log.read_text().split()
+
+
+async def test_each_refusal_has_a_name(parts, installed):
+    changes = {
+        "good": {"a.part": "1"},
+        "conflict": {"a.part": "2"},
+        "vetoed": {"b.part": "1"},
+        "held": {"requirements.txt": "two\n"},
+        "install_failed": {"requirements.txt": "bad\n"},
+    }
+    for name, files in changes.items():
+        parts.branch(name, files)
+
+    landing = await land(parts, changes, approved=["install_failed"])
+
+    assert landing.merged == ["good"]
+    assert [refusal.outcome for refusal in landing.rejected] == list(changes)[1:]
+    assert "two" not in installed()
+
+
+async def test_an_approved_bump_installs_nothing_of_the_refs_queued_behind_it(parts, installed):
+    parts.branch("bump", {"requirements.txt": "two\n"})
+    parts.branch("script", {"install.sh": "new\n"})
+
+    landing = await land(parts, ["bump", "script"], approved=["bump"])
+
+    assert landing.merged == ["bump", "script"]
+    assert set(installed()) == {"one", "two", "old"}
+
+
+async def test_a_branch_under_review_that_moved_to_other_packages_is_not_set_up(parts, installed):
+    parts.git("branch", "--force", "target", parts.branch("bump", {"requirements.txt": "two\n"}))
+    parts.branch("change", {"a.part": "1"})
+
+    with pytest.raises(SetupError, match="nobody has approved"):
+        await land(parts, ["change"], under_review=True)
+
+    assert "two" not in installed()
+
+
+async def test_a_bump_that_nothing_installs_lands_with_a_warning(parts):
+    parts.branch("bump", {"requirements.txt": "two\n"})
+
+    landing = await land(parts, ["bump"], approved=["bump"])
+
+    assert (landing.merged, "old packages" in landing.warnings[0]) == (["bump"], True)
