@@ -59,21 +59,21 @@ class Confined:
         except OSError:
             return None
 
-    def entries(self, name: Name = ".") -> dict[str, bool]:
-        """The names in a folder, in order, and whether each is itself a folder."""
+    def entries(self, name: Name = ".") -> dict[str, int]:
+        """The names in a folder, in order, each with its kind."""
         with self._folder(self._parts(name)) as folder, os.scandir(folder) as found:
-            return dict(sorted((each.name, each.is_dir(follow_symlinks=False)) for each in found))
+            return dict(sorted((entry.name, _kind_of(entry)) for entry in found))
 
-    def walk(self, skip: Container[str] = ()) -> Iterator[str]:
+    def walk(self, skip: Container[str] = ()) -> Iterator[tuple[str, int]]:
         """Everything that is not a folder, except in folders that are unreadable or in `skip`."""
         waiting = [""]
         while waiting:
             prefix, entries = waiting.pop(), {}
             with suppress(OSError):
                 entries = self.entries(prefix)
-            for name, is_folder in entries.items():
-                if not is_folder:
-                    yield prefix + name
+            for name, kind in entries.items():
+                if kind != stat.S_IFDIR:
+                    yield prefix + name, kind
                 elif name not in skip:
                     waiting.append(f"{prefix}{name}/")
 
@@ -173,3 +173,11 @@ class Confined:
             yield folder
         finally:
             os.close(folder)
+
+
+def _kind_of(entry: os.DirEntry[str]) -> int:
+    if entry.is_file(follow_symlinks=False):  # The listing knows this without a further call.
+        return stat.S_IFREG
+    with suppress(OSError):
+        return stat.S_IFMT(entry.stat(follow_symlinks=False).st_mode)
+    return 0

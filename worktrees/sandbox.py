@@ -3,7 +3,6 @@
 import os
 import shlex
 import shutil
-import stat
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import AsyncExitStack
@@ -13,11 +12,11 @@ from pathlib import Path
 
 from worktrees import environment, etc
 from worktrees.bubblewrap import Bubblewrap, Mount
-from worktrees.confined import Confined
 from worktrees.dependencies import Dependencies
 from worktrees.errors import SetupError
 from worktrees.files import as_typed
 from worktrees.mirror import Mirror
+from worktrees.mounts import can_mount, covers
 from worktrees.options import SandboxOptions
 from worktrees.ports import forwarded
 from worktrees.process import Completed, run_process
@@ -210,7 +209,7 @@ class Sandbox:
             Mount(self._mirror.path / "objects", self.objects_inside),
             *etc.mounts(self._etc, Path("/etc"), shown),
         ]
-        mounts += _covers(self._covered, [*SYSTEM, *shown])
+        mounts += covers(self._covered, [*SYSTEM, *shown])
         if any(state.is_relative_to(path) for path in (*SYSTEM, *shown)):
             mounts.append(Mount(state, state, "hide"))
         if grant.online:  # pyenv's pip fails unless it can rewrite the shims.
@@ -219,31 +218,8 @@ class Sandbox:
         deps = grant.dependencies
         mounts += [Mount(source, home / name, "discard") for name, source in deps.stores.items()]
         mounts += [Mount(source, tree / name, "discard") for name, source in deps.folders.items()]
-        kept = [mount for mount in mounts if _can_mount(mount, tree, slot.tree)]
+        kept = [mount for mount in mounts if can_mount(mount, tree, slot.tree)]
         return [*kept, Mount(slot.gitfile, tree / ".git")]
-
-
-def _can_mount(mount: Mount, inside: Path, tree: Path) -> bool:
-    """An older bubblewrap would follow a link that a command left on the way to a mount point."""
-    if inside not in mount.target.parents:
-        return True
-    name = mount.target.relative_to(inside)
-    for step in (*reversed(name.parents), name):
-        if not (kind := Confined(tree).kind(step)):
-            return True
-        if kind != stat.S_IFDIR:
-            return step == name and mount.source.is_file() and kind != stat.S_IFLNK
-    return mount.source.is_dir()
-
-
-def _covers(sockets: Sequence[Path], shown: Sequence[Path]) -> list[Mount]:
-    """A read-only mount still lets a command connect, so hide each socket wherever it shows."""
-    return [
-        Mount(Path(os.devnull), folder / socket.relative_to(folder.resolve()))
-        for socket in (path.resolve() for path in sockets if path.exists())
-        for folder in shown
-        if socket.is_relative_to(folder.resolve())
-    ]
 
 
 def _is_users_own(path: Path, checkout: Path, deps: Dependencies, ignored: list[Path]) -> bool:

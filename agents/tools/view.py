@@ -1,6 +1,7 @@
 """Shows a file or a folder."""
 
 import asyncio
+import stat
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -26,7 +27,8 @@ def _show(worktree: "Worktree", window: Window) -> str:
     place = locate(worktree, window.path)
     if place.is_folder:
         entries = place.holder.entries(place.path).items()
-        return "\n".join(name + "/" * is_folder for name, is_folder in entries if name != ".git")
+        names = (name + "/" * stat.S_ISDIR(kind) for name, kind in entries if name != ".git")
+        return "\n".join(names)
     lines, start = lines_of(place.read()), max(window.start - 1, 0)
     if not lines:
         return "(empty file)"

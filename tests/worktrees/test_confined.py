@@ -128,6 +128,15 @@ async def test_a_path_that_changes_while_the_tools_work_stays_inside(repo, open_
     assert not [text for text in said if "HOST-ONLY" in text]
 
 
+async def test_the_file_tools_read_up_to_ten_megabytes(repo, open_pool, sh):
+    pool = await open_pool(repo, sandbox={"enabled": False})
+    async with pool.lease(pool.base) as worktree:
+        await sh(worktree, "head -c 10000000 /dev/zero | tr '\\0' x >full; truncate -s 1G over")
+        assert (await call(VIEW, worktree, path="full")).startswith("1\txxx")
+        assert "over 10,000,000 bytes" in await call(VIEW, worktree, path="over")
+        assert "full\nover" in await call(VIEW, worktree, path=".")
+
+
 @bubblewrap
 async def test_a_long_command_may_remove_its_own_script(repo, open_pool, sh):
     pool = await open_pool(repo)

@@ -20,7 +20,7 @@ _STATUSES = {Failure: Status.FAILED, Error: Status.ERROR, Skipped: Status.SKIPPE
 def reports_in(tree: Path) -> dict[Path, bytes]:
     """Each JUnit file in the tree, with a digest of what it holds."""
     found, files = {}, Confined(tree)
-    for name in (name for name in files.walk(_DEPENDENCY_FOLDERS) if name.endswith(".xml")):
+    for name in (name for name, _ in files.walk(_DEPENDENCY_FOLDERS) if name.endswith(".xml")):
         try:
             with files.open(name) as file:
                 if _SIGNATURE.search(head := file.read(4096)):
