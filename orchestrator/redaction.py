@@ -6,13 +6,15 @@ The gate asks whether a credential is surely there. Here a doubtful one goes too
 import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache, partial
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from pydantic import BaseModel
 
-from orchestrator.config.settings import Settings
 from orchestrator.secrets import rules
 from orchestrator.secrets.known import MARK, Known, known
+
+if TYPE_CHECKING:  # `doctor` must be able to print even where `agents` cannot be imported.
+    from orchestrator.config.settings import Settings
 
 T = TypeVar("T")
 
@@ -49,7 +51,7 @@ def redact_value(value: T, clean: Callable[[str], str] = redact) -> T:
 class Redactor:
     """Also takes out `more`, which only its holder treats as secrets."""
 
-    def __init__(self, settings: Settings, *more: str) -> None:
+    def __init__(self, settings: "Settings", *more: str) -> None:
         known.add(settings.secret_values())
         self._more = Known()
         self._more.add(more)
