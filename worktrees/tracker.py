@@ -8,6 +8,7 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
+from worktrees.confined import Confined
 from worktrees.errors import GitError
 from worktrees.files import is_plain_folder, make_accessible, remove
 from worktrees.git import Git, join, split
@@ -154,7 +155,7 @@ class Tracker:
         kept: dict[str, Entry] = {}
         for rev in self._start:
             if rest := doubtful - kept.keys():
-                kept |= await untouched(self._mirror, rev, self._tree, rest, self._admin)
+                kept |= await untouched(self._mirror, rev, Confined(self._tree), rest, self._admin)
         if kept:
             lines = (f"{entry.mode} {entry.id}\t{path}" for path, entry in kept.items())
             await self.git(

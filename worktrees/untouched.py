@@ -5,18 +5,22 @@ attribute, such as one with CRLF before `text`, therefore never matches its own 
 """
 
 import asyncio
-import filecmp
+import os
 import tempfile
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import BinaryIO
 
+from worktrees.confined import Confined
 from worktrees.git import Git, join, split
 from worktrees.mirror import Mirror
 from worktrees.objects import Entry
 
 ATTRIBUTES = ".gitattributes"
 _CONVERSIONS = ("text", "crlf", "eol", "ident", "working-tree-encoding")
+_CHUNK = 1 << 16
 
 
 async def converted(git: Git, paths: Collection[str]) -> set[str]:
@@ -27,7 +31,7 @@ async def converted(git: Git, paths: Collection[str]) -> set[str]:
 
 
 async def untouched(
-    mirror: Mirror, rev: str, tree: Path, paths: Collection[str], private: Path
+    mirror: Mirror, rev: str, tree: Confined, paths: Collection[str], private: Path
 ) -> dict[str, Entry]:
     """The entries in `rev` of those files in `tree` that equal a fresh checkout of it.
 
@@ -49,12 +53,15 @@ async def untouched(
         return await asyncio.to_thread(_alike, tree, fresh, {path: entries[path] for path in known})
 
 
-def _alike(tree: Path, fresh: Path, entries: dict[str, Entry]) -> dict[str, Entry]:
-    plain = [path for path in entries if not (tree / path).is_symlink()]
-    same, _, _ = filecmp.cmpfiles(tree, fresh, plain, shallow=False)
-    return {
-        path: entries[path]._replace(
-            mode="100755" if (tree / path).lstat().st_mode & 0o100 else "100644"
-        )
-        for path in same
-    }
+def _alike(tree: Confined, fresh: Path, entries: dict[str, Entry]) -> dict[str, Entry]:
+    same = {}
+    for path, entry in entries.items():
+        with suppress(OSError), tree.open(path) as file, (fresh / path).open("rb") as original:
+            found = os.fstat(file.fileno())
+            if found.st_size == (fresh / path).stat().st_size and _same_bytes(file, original):
+                same[path] = entry._replace(mode="100755" if found.st_mode & 0o100 else "100644")
+    return same
+
+
+def _same_bytes(file: BinaryIO, original: BinaryIO) -> bool:
+    return all(file.read(len(chunk)) == chunk for chunk in iter(lambda: original.read(_CHUNK), b""))
