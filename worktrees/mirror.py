@@ -15,6 +15,7 @@ from worktrees.checkout import Local, moved
 from worktrees.errors import SetupError
 from worktrees.files import as_typed, remove
 from worktrees.git import Git, Reply
+from worktrees.lfs import lfs_warnings
 from worktrees.locks import locked
 from worktrees.objects import FULL_ID, Change, Objects
 from worktrees.remote import Remote, is_url, without_credentials
@@ -71,7 +72,7 @@ class Mirror(Objects):
         if not mirror.local:
             await mirror._refresh()
         if head := await mirror._find("HEAD"):
-            await mirror._warn_of_lfs(head)
+            mirror.warnings += await lfs_warnings(mirror.git, head)
         return mirror
 
     async def resolve(self, ref: str | None) -> str:
@@ -152,9 +153,8 @@ class Mirror(Objects):
         self._require_present()
         if not SIGNS.search(reply.error):
             return False
-        git = replace(self.git, rescue=None)
         async with locked(self.path / "repair.flock"):
-            await repair(git, Remote(git, *self._opening))
+            await repair(replace(self.git, rescue=None), lambda git: Remote(git, *self._opening))
         return True
 
     async def _can_deepen(self, remote: Remote) -> bool:
@@ -257,22 +257,3 @@ class Mirror(Objects):
         ):
             for path in self.path.glob(pattern):
                 path.unlink(missing_ok=True)
-
-    async def _warn_of_lfs(self, commit: str) -> None:
-        found = await self.git.attempt(
-            *(
-                "grep",
-                "--quiet",
-                "-E",
-                "^[^#]*filter=lfs",
-                commit,
-                "--",
-                ":(glob)**/.gitattributes",
-            ),
-            env={"GIT_LITERAL_PATHSPECS": "0"},
-        )
-        if not found.code:
-            self.warnings.append(
-                "This repository uses Git LFS. Worktrees hold the pointer files, not their "
-                "contents, so tests that read those files will fail."
-            )

@@ -3,38 +3,58 @@
 import asyncio
 import re
 import zlib
+from collections.abc import Callable
 from pathlib import Path
 
+from worktrees.files import remove
 from worktrees.git import Git
-from worktrees.remote import Remote
+from worktrees.remote import Remote, is_url
 
 SIGNS = re.compile(
     r"object file .* is empty|loose object|inflate: |unable to (unpack|parse) \w+ header"
-    r"|bad object refs/|broken ref"
+    r"|bad object refs/|broken ref|unable to read (sha1 file|tree|[0-9a-f]{40})"
+    r"|packfile|packed object|bad (tree|blob) object|index file .*\.idx"
 )
+_MISSING = re.compile(r"(?:^missing \w+|invalid sha1 pointer) ([0-9a-f]{40,64})", re.MULTILINE)
 _EVERY_REF = ("refs/heads/*:refs/source/*", "refs/tags/*:refs/tags/*")
+_FETCHED = ("refs/fetched", "refs/source", "refs/tags")
 _SINGLE_FETCHES = 20
 _CHUNK = 1 << 14
 
 
-async def repair(git: Git, remote: Remote) -> None:
-    """Fetch each damaged loose object again. Refs to what no source has are dropped, since one
-    of them would fail every later fetch."""
+async def repair(git: Git, remote_for: Callable[[Git], Remote]) -> None:
+    """Fetch each damaged or missing object again. Refs to what no source has are dropped, since
+    one of them would fail every later fetch."""
     for path in git.folder.glob("refs/**/*"):
         if path.is_file() and path.suffix != ".lock" and not path.read_bytes().strip(b"\0"):
             path.unlink()
-    files = await asyncio.to_thread(_damaged, git.folder / "objects")
-    damaged = {path.parent.name + path.name: path for path in files}
-    try:
-        for path in files:
-            path.unlink()
-        lost = await _fetch_again(git, remote, list(damaged))
-    except BaseException:
-        for path in files:  # An empty file has the next command try again; a missing one would not.
-            if not path.exists():
-                path.touch()
-        raise
-    if lost or not damaged:
+    objects = git.folder / "objects"
+    files = await asyncio.to_thread(_damaged, objects)
+    checked = await git.attempt("fsck", "--connectivity-only", "--no-dangling")
+    names = {path.parent.name + path.name for path in files}
+    names.update(_MISSING.findall(f"{checked.text}\n{checked.error}"))
+    for index in objects.glob("pack/pack-*.idx"):
+        if (await git.attempt("verify-pack", str(index))).code:
+            files += [index, index.with_suffix(".pack")]
+            names.update((await git("for-each-ref", "--format=%(objectname)", *_FETCHED)).split())
+    if not names and not files:
+        return
+    # Nothing goes before its replacement is in, or other readers would take it to be absent.
+    spare = git.folder / "spare"
+    await asyncio.to_thread(remove, spare)
+    kind = await git("rev-parse", "--show-object-format")
+    await Git(git.folder)("init", "--bare", "--template=", f"--object-format={kind}", str(spare))
+    receiver = Git(spare, env={"GIT_DIR": str(spare)})
+    await _fetch(receiver, remote_for(receiver), sorted(names))
+    arrived = sorted(spare.glob("objects/*/*"), key=lambda path: path.suffix == ".idx")
+    places = {git.folder / path.relative_to(spare): path for path in arrived}
+    for place, path in places.items():
+        place.parent.mkdir(exist_ok=True)
+        path.replace(place)
+    for path in set(files) - places.keys():
+        path.unlink(missing_ok=True)
+    await asyncio.to_thread(remove, spare)
+    if (await git.attempt("fsck", "--connectivity-only", "--no-dangling")).code:
         await _drop_broken_refs(git)
 
 
@@ -53,17 +73,16 @@ def _inflates(path: Path) -> bool:
     return stream.eof and not stream.unused_data
 
 
-async def _fetch_again(git: Git, remote: Remote, names: list[str]) -> list[str]:
-    """Returns what is still missing. A server may refuse all ids, or all for one that it lacks."""
-    singles = [[name] for name in names[:_SINGLE_FETCHES]]
-    for wanted in (names, [f"+{refspec}" for refspec in _EVERY_REF], *singles):
-        if not names:
-            break
-        if (await remote.fetch(*wanted, options=("--refetch", "--no-tags"))).code:
-            await remote.refs("HEAD")  # Raises if the source is only out of reach.
+async def _fetch(git: Git, remote: Remote, names: list[str]) -> None:
+    """A server may refuse to be asked by id, and each refuses all ids for one that it lacks."""
+    # Of the user's own repository we hold only the commits that someone asked for.
+    every_ref = [_EVERY_REF] if is_url(remote.url) else []
+    for wanted in (names, *every_ref, *([name] for name in names[:_SINGLE_FETCHES])):
         found = await git("cat-file", "--batch-check", stdin="\n".join(names).encode())
-        names = [line.split()[0] for line in found.splitlines() if line.endswith(" missing")]
-    return names
+        if " missing" not in found:
+            break
+        if (await remote.fetch(*wanted, options=("--no-tags",))).code:
+            await remote.refs("HEAD")  # Raises if the source is only out of reach.
 
 
 async def _drop_broken_refs(git: Git) -> None:

@@ -166,10 +166,35 @@ async def test_a_damaged_object_is_fetched_again(repo, home, open_pool, scheme, 
         shutil.rmtree(mirror.path)
 
 
+@pytest.mark.parametrize("suffix", ["pack", "idx"])
+async def test_an_emptied_pack_is_fetched_again(repo, home, suffix):
+    base = repo.commit({f"file{number}": str(number) for number in range(100)})
+    mirror = await Mirror.open(str(repo.path), home)
+    (path,) = mirror.path.glob(f"objects/pack/*.{suffix}")
+    path.unlink()
+    path.touch()
+    assert await mirror.read(base, "file7") == b"7"
+    await mirror.git("fsck")
+
+
+async def test_a_deleted_object_is_fetched_again(repo, open_pool):
+    pool = await open_pool(repo, sandbox={"enabled": False})
+    name = repo.git("rev-parse", "HEAD:calc.py")
+    (pool.mirror.path / "objects" / name[:2] / name[2:]).unlink()
+    async with pool.lease(pool.base) as worktree:
+        assert (worktree.path / "calc.py").read_text() == CALC["calc.py"]
+
+
 async def test_a_damaged_file_is_never_read_as_absent(repo, home):
     mirror = await Mirror.open(str(repo.path), home)
+    base = await mirror.resolve(None)
     damage(mirror, repo.git("rev-parse", "HEAD:calc.py"))
-    assert await mirror.read(await mirror.resolve(None), "calc.py") == CALC["calc.py"].encode()
+    reading = asyncio.ensure_future(mirror.read(base, "calc.py"))
+    others = []
+    while not reading.done():  # These meet the repair at each of its stages.
+        others.append(asyncio.ensure_future(mirror.read(base, "calc.py")))
+        await asyncio.wait([reading], timeout=0.02 * len(others))
+    assert set(await asyncio.gather(reading, *others)) == {CALC["calc.py"].encode()}
 
 
 async def test_damage_that_no_source_can_mend_stops_no_later_work(repo, home):
