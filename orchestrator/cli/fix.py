@@ -12,6 +12,7 @@ from orchestrator.cli.execute import execute
 from orchestrator.cli.issues import read_issue
 from orchestrator.cli.terminal import err, plain
 from orchestrator.flow.attempts import worker_for
+from orchestrator.merge_queue import check_target
 from orchestrator.request import Request
 from orchestrator.runtime import Runtime
 from orchestrator.tasks import running
@@ -107,13 +108,8 @@ async def _requests(
     request = requests[0]
     if sum(map(bool, (request.into, request.pr, request.diagnose))) > 1:
         raise SetupError("--into, --pr and --diagnose exclude each other.", "Give one of them.")
-    if request.into and target.project.check == ("none",):
-        raise SetupError(
-            "With `--check none` nothing is proven, so nothing can land.",
-            "Leave out --into to get a branch marked unproven.",
-        )
     if request.into:
-        await Branches(mirror).check_advanceable(request.into, unsigned=True)
+        await check_target(Branches(mirror), request.into, target.project, unsigned=True)
     if await mirror.has_uncommitted():
         err.print("note: uncommitted edits are not part of the base.")
     return [await forges.link(each, mirror) for each in requests]
