@@ -6,8 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from worktrees.excerpts import ExcerptingGit
-from worktrees.git import join
+from worktrees.git import Git, join
 
 MAX_TEXT_BYTES = 4_000_000
 """Git streams a larger file, and never compares its lines."""
@@ -22,7 +21,7 @@ class Blob(NamedTuple):
 class Blobs:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.git = ExcerptingGit(
+        self.git = Git(
             path,
             env={"GIT_DIR": str(path), "GIT_LITERAL_PATHSPECS": "1"},
             settings={"core.bigFileThreshold": str(MAX_TEXT_BYTES)},

@@ -4,7 +4,7 @@ import asyncio
 import os
 import signal
 import subprocess
-from collections.abc import Awaitable, Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -88,21 +88,34 @@ class Git:
         self, *args: str, stdin: bytes | None = None, env: Mapping[str, str] | None = None
     ) -> Reply:
         """For commands whose failure is an answer."""
-        reply = await self._run(args, stdin, env or {})
+        return await self._rescued(args, stdin, env or {})
+
+    async def first(self, limit: int, *args: str) -> bytes:
+        """At most `limit` bytes of the output, after which the command is ended."""
+        reply = await self._rescued(args, None, {}, limit)
+        if reply.code and len(reply.out) < limit:
+            raise GitError(f"git {args[0]} failed: {reply.error}")
+        return reply.out
+
+    async def _rescued(
+        self, args: Sequence[str], stdin: bytes | None, env: Mapping[str, str], limit: int = 0
+    ) -> Reply:
+        reply = await self._run(args, stdin, env, limit)
         # Some commands report a damaged object and still succeed, as if it were absent.
         if reply.error and self.rescue and await self.rescue(reply):
-            return await self._run(args, stdin, env or {})
+            return await self._run(args, stdin, env, limit)
         return reply
 
-    async def _run(self, args: Iterable[str], stdin: bytes | None, env: Mapping[str, str]) -> Reply:
+    async def _run(
+        self, args: Iterable[str], stdin: bytes | None, env: Mapping[str, str], limit: int
+    ) -> Reply:
         handle = self._start(args, env)
         process: subprocess.Popen[bytes] = handle.proc
-        talk = asyncio.get_running_loop().run_in_executor(_THREADS, process.communicate, stdin)
+        talk = asyncio.get_running_loop().run_in_executor(_THREADS, _talk, process, stdin, limit)
         try:
             out, error = await asyncio.shield(talk)
         except asyncio.CancelledError:
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(process.pid, signal.SIGTERM)  # Git removes its lock files on this one.
+            _end(process)
             await uninterrupted(asyncio.wait([talk], timeout=2))
             raise
         message = error.decode(errors="replace").strip()
@@ -143,6 +156,20 @@ class Git:
         for number, (key, value) in enumerate(settings.items(), first):
             env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
         return env | {"GIT_CONFIG_COUNT": str(first + len(settings))}
+
+
+def _talk(process: subprocess.Popen[bytes], stdin: bytes | None, limit: int) -> tuple[bytes, bytes]:
+    if not (limit and process.stdout):
+        return process.communicate(stdin)
+    start = process.stdout.read(limit)
+    if len(start) == limit:
+        _end(process)
+    return start, process.communicate()[1]
+
+
+def _end(process: subprocess.Popen[bytes]) -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(process.pid, signal.SIGTERM)  # Git removes its lock files on this one.
 
 
 def split(output: bytes) -> list[str]:

@@ -13,6 +13,9 @@ _USER_INFO = re.compile(r"^(https?://)([^/]*)@", re.IGNORECASE)
 _URL = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*://|[\w.@][\w.@-]*:(?!:)")
 _HOST = re.compile(r"^[^:]*:(//[^/]*)?")
 _STALL = {"http.lowSpeedLimit": "1", "http.lowSpeedTime": "120"}
+# Compressing a large file twice more would cost several times what the rest of a verdict does.
+_CHEAP_STORAGE = {"core.looseCompression": "0", "core.bigFileThreshold": "4m"}
+_NEARBY = "--upload-pack=git -c pack.compression=0 -c core.bigFileThreshold=4m upload-pack"
 FETCH = ("fetch", "--quiet", "--no-write-fetch-head", "--no-recurse-submodules", "--no-prune")
 
 
@@ -35,7 +38,7 @@ class Remote:
 
     def __init__(self, git: Git, url: str, auth_header: str | None = None) -> None:
         self.url = without_credentials(url)
-        settings = dict(_STALL)
+        settings = _STALL | _CHEAP_STORAGE
         if found := _USER_INFO.match(url):
             user, colon, password = map(unquote, found[2].partition(":"))
             if colon:
@@ -68,6 +71,7 @@ class Remote:
         return refs
 
     async def fetch(self, *refspecs: str, options: tuple[str, ...] = ()) -> Reply:
+        options += () if is_url(self.url) else (_NEARBY,)
         return await self._run(*FETCH, "--update-shallow", *options, "--", self.url, *refspecs)
 
     async def push(self, commit: str, ref: str, expected: str) -> Reply:
