@@ -6,12 +6,12 @@ from typing import TypeVar
 
 from pydantic import Field
 
-from agents.asking import ask_aside
 from agents.briefs import Objection
-from agents.events import Advised
-from agents.forms import Form, Text, Texts, schema_of
+from agents.loop.events import Advised
+from agents.loop.model_call import ask_aside
+from agents.loop.session import Session
 from agents.prompting import render
-from agents.session import Session
+from agents.tools.forms import Form, Text, Texts, schema_of
 
 T = TypeVar("T", bound=Form)
 

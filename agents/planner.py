@@ -10,14 +10,14 @@ from pydantic import Field, field_validator
 
 from agents.briefs import Assignment
 from agents.contract import WHOLE_REPOSITORY
-from agents.forms import Form, Text, Texts
-from agents.loop import Conversation
+from agents.loop.conversation import Conversation
+from agents.loop.role import Closing, Role
+from agents.loop.session import Session
 from agents.outcome import Outcome
 from agents.prompting import render
-from agents.role import Closing, Role
-from agents.session import Session
-from agents.tool import ToolError
 from agents.tools.bash import BASH
+from agents.tools.forms import Form, Text, Texts
+from agents.tools.tool import ToolError
 from agents.tools.view import VIEW
 from worktrees.scope import is_lock_file, matches
 

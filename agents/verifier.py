@@ -6,15 +6,15 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from agents.briefs import Assignment, Objection
 from agents.contract import WHOLE_REPOSITORY
-from agents.forms import AnyCase, Form, Text
-from agents.loop import Conversation
+from agents.loop.conversation import Conversation
+from agents.loop.role import Closing, Role
+from agents.loop.session import Session
 from agents.outcome import Outcome
 from agents.prompting import render
-from agents.role import Closing, Role
-from agents.session import Session
 from agents.tools.artifacts import Artifacts
 from agents.tools.bash import BASH
 from agents.tools.edit import edit_tool
+from agents.tools.forms import AnyCase, Form, Text
 from agents.tools.view import VIEW
 
 

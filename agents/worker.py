@@ -7,14 +7,14 @@ from pydantic import BaseModel, Field
 from agents.advice import Reflection
 from agents.briefs import Assignment, Objection
 from agents.contract import Contract
-from agents.forms import AnyCase, Form, Text
-from agents.loop import Conversation
+from agents.loop.conversation import Conversation
+from agents.loop.role import Closing, Role
+from agents.loop.session import Session
 from agents.outcome import Outcome
 from agents.prompting import render
-from agents.role import Closing, Role
-from agents.session import Session
 from agents.tools.bash import BASH
 from agents.tools.edit import edit_tool
+from agents.tools.forms import AnyCase, Form, Text
 from agents.tools.view import VIEW
 
 

@@ -36,7 +36,7 @@ class Fleet(ExitStack):
         self.url, self.play = server.new_database(), Play()
         self.repo = Repo(self.folder / "repo", CALC)
         self.model = self.enter_context(MessagesServer(self.play, latency))
-        self.desk = self.machine("desk")
+        self.starter = self.machine("desk")
 
     def machine(self, name: str) -> Machine:
         home = self.folder / name
@@ -47,7 +47,7 @@ class Fleet(ExitStack):
 
     def submit(self, count: int) -> None:
         more = [f"issue {number}" for number in range(1, count)]
-        assert len(self.desk.fix(*more, "--detach").ended().objects) == count
+        assert len(self.starter.fix(*more, "--detach").ended().objects) == count
 
     def active(self) -> dict:
         time.sleep(0.25)
@@ -56,7 +56,7 @@ class Fleet(ExitStack):
     def wait(self, left: int = 0) -> None:
         while len(self.active()) > left:
             stopped = query(self.url, "SELECT 1 FROM runs WHERE state IN ('failed', 'escalated')")
-            assert not stopped, [run.reason for run in self.desk.runs()]
+            assert not stopped, [run.reason for run in self.starter.runs()]
 
 
 def _silence(fleet: Fleet, worker, number: signal.Signals) -> None:
@@ -82,7 +82,7 @@ def faults(server: PostgresServer, issues: int = 60) -> bool:
         fleet.wait()
         paused.send(signal.SIGTERM)
         print(f"once continued, it finished {paused.ended().err.count('] done') - before} more")
-        branches, runs = fleet.repo.branches(), fleet.desk.runs()
+        branches, runs = fleet.repo.branches(), fleet.starter.runs()
         wanted = fleet.repo.branch("wanted", CALC_FIX | {"log": "once\n"})
         right = sum(
             [name for name in branches if name.endswith(run.id)] == [run.branch]
@@ -104,7 +104,7 @@ def throughput(server: PostgresServer, issues: int = 24) -> bool:
             fleet.submit(issues)
             started = time.time()
             fleet.wait()
-            seconds[count] = max(run.ended for run in fleet.desk.runs()) - started
+            seconds[count] = max(run.ended for run in fleet.starter.runs()) - started
             print(f"{count} with --jobs 2: {issues} issues in {seconds[count]:.1f} s", flush=True)
     print(f"three workers give {seconds[1] / seconds[3]:.2f} times the throughput of one")
     return seconds[1] / seconds[3] >= 2.5
@@ -137,11 +137,11 @@ def writes(server: PostgresServer) -> bool:
     def run(fleet: Fleet, steps: int, command: str) -> Counter:
         turns = [bash(command.format(noise.randbytes(100).hex())) for _ in range(steps)]
         fleet.play["worker"] = [*turns, *FIX]
-        return cost(fleet, lambda: fleet.desk.fix().ended())
+        return cost(fleet, lambda: fleet.starter.fix().ended())
 
     def idle(fleet: Fleet, seconds: float) -> Counter:
         def wait() -> None:
-            worker = fleet.desk.worker()
+            worker = fleet.starter.worker()
             time.sleep(seconds)
             worker.send(signal.SIGTERM)
             worker.ended()
@@ -153,8 +153,8 @@ def writes(server: PostgresServer) -> bool:
         print(f"{label:42}{each[0]:6.1f}{each[1]:9.0f}{each[2]:9.0f}{each[3]:14.1f}", flush=True)
 
     with Fleet(server) as fleet:
-        fleet.desk.settings["max_cost"] = 1000
-        fleet.desk.fix().ended()
+        fleet.starter.settings["max_cost"] = 1000
+        fleet.starter.fix().ended()
         print(f"{'':42}{'rows':>6}{'stored':>9}{'log':>9}{'transactions':>14}")
         short = run(fleet, 0, "")
         show("a run of 4 steps", short, Counter(), 1)
@@ -164,7 +164,7 @@ def writes(server: PostgresServer) -> bool:
         show("the same, and it appends 200 bytes", editing, short, SAMPLE_STEPS)
         idle(fleet, 0)
         show("an idle worker's second", idle(fleet, IDLE_SECONDS + 2), idle(fleet, 2), IDLE_SECONDS)
-        return all(each.state == "done" for each in fleet.desk.runs())
+        return all(each.state == "done" for each in fleet.starter.runs())
 
 
 def cancel(server: PostgresServer, issues: int = 5) -> bool:
@@ -173,11 +173,11 @@ def cancel(server: PostgresServer, issues: int = 5) -> bool:
     with Fleet(server) as fleet:
         fleet.play["worker"] = [bash("echo half > log; trap '' TERM; sleep 600")]
         fleet.workers(1, jobs=1)
-        environment = fleet.desk.environment
+        environment = fleet.starter.environment
         for _ in range(issues):
             fleet.submit(1)
             until(lambda: "sleep 600 " in processes_in(fleet.folder))
-            command, started = [PROGRAM, "cancel", fleet.desk.runs()[-1].id], time.monotonic()
+            command, started = [PROGRAM, "cancel", fleet.starter.runs()[-1].id], time.monotonic()
             subprocess.run(command, env=environment, check=True, capture_output=True)
             seconds.append(time.monotonic() - started)
             assert "sleep 600 " not in processes_in(fleet.folder)

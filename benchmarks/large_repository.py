@@ -18,10 +18,10 @@ from statistics import median
 from benchmarks import rig
 from tests.repos import CALC, Repo
 from tests.scenarios.harness import CHECK, ISSUE, PROGRAM, Play
-from worktrees.mirror import Mirror
-from worktrees.options import SandboxOptions
-from worktrees.pool import Pool
+from worktrees.git.mirror import Mirror
+from worktrees.pool.pool import Pool
 from worktrees.project import Project
+from worktrees.sandbox.options import SandboxOptions
 
 FILES_IN_A_FOLDER = 20
 EDITED = 20

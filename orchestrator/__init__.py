@@ -1,1 +1,5 @@
 """Decides: runs, the gate, the merge queue, the record and the commands."""
+
+from mergewright_compat import importer
+
+importer.install()

@@ -30,7 +30,7 @@ class Skill(BaseModel, frozen=True, extra="forbid"):
 
 
 @dataclass(frozen=True)
-class Folder:
+class SkillFolder:
     """A skill as it was found, not yet understood."""
 
     path: str
@@ -43,7 +43,7 @@ class _MalformedError(Exception):
     """Says why a folder is no skill."""
 
 
-def load(folders: Iterable[Folder]) -> tuple[tuple[Skill, ...], tuple[str, ...]]:
+def load(folders: Iterable[SkillFolder]) -> tuple[tuple[Skill, ...], tuple[str, ...]]:
     """The skills, and a warning for each that is skipped. Of two with one name, the first wins."""
     skills: dict[str, Skill] = {}
     warnings = []
@@ -67,10 +67,10 @@ def within_limits(sizes: Mapping[str, int]) -> list[str]:
     return chosen
 
 
-def read_folders(root: Path, origin: str) -> list[Folder]:
+def read_folders(root: Path, origin: str) -> list[SkillFolder]:
     """The skills directly under a folder on disk, which need not exist."""
     manifests = sorted(root.glob(f"*/{MANIFEST}"))
-    return [Folder(str(path.parent), origin, _read_files(path.parent)) for path in manifests]
+    return [SkillFolder(str(path.parent), origin, _read_files(path.parent)) for path in manifests]
 
 
 def as_text(data: bytes) -> str:
@@ -91,7 +91,7 @@ def _read_files(folder: Path) -> dict[str, bytes]:
         return {}
 
 
-def _parse(folder: Folder) -> Skill:
+def _parse(folder: SkillFolder) -> Skill:
     if MANIFEST not in folder.files:
         raise _MalformedError(f"{MANIFEST} is unreadable, or over {MAX_FILE_BYTES:,} bytes")
     parts = _FRONT_MATTER.match(as_text(folder.files[MANIFEST]))

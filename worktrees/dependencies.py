@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from worktrees.confined import Confined
-from worktrees.git import Git, split
-from worktrees.mirror import Mirror
+from worktrees.git.command import Git, split
+from worktrees.git.mirror import Mirror
 from worktrees.project import Project
 from worktrees.scope import matches
 

@@ -5,14 +5,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from agents.credentials import api_key
+from agents.models.credentials import api_key
 from agents.outside.reach import remote_parts
 
 FREE_PATH = "/v1/messages/count_tokens"
 
 
 @dataclass(frozen=True)
-class Api:
+class ModelApi:
     name: str
     url: str
     """What precedes `/v1`."""
@@ -22,20 +22,20 @@ class Api:
     """Empty when the operator has none."""
 
 
-def anthropic_api() -> Api:
+def anthropic_api() -> ModelApi:
     url = os.environ.get("ANTHROPIC_BASE_URL", "").strip() or "https://api.anthropic.com"
     paths = ("/v1/messages", FREE_PATH)
-    return Api("anthropic", url.rstrip("/"), paths, "ANTHROPIC_API_KEY", api_key())
+    return ModelApi("anthropic", url.rstrip("/"), paths, "ANTHROPIC_API_KEY", api_key())
 
 
-def openai_api() -> Api:
+def openai_api() -> ModelApi:
     url = os.environ.get("OPENAI_BASE_URL", "").strip() or "https://api.openai.com"
     key = os.environ.get("OPENAI_API_KEY", "").strip()
     paths = ("/v1/responses", "/v1/responses/compact")
-    return Api("openai", url.rstrip("/").removesuffix("/v1"), paths, "OPENAI_API_KEY", key)
+    return ModelApi("openai", url.rstrip("/").removesuffix("/v1"), paths, "OPENAI_API_KEY", key)
 
 
-def variables(api: Api, url: str, key: str) -> dict[str, str]:
+def variables(api: ModelApi, url: str, key: str) -> dict[str, str]:
     """What makes the API's usual clients talk to `url`."""
     base = {"OPENAI_BASE_URL": f"{url}/v1"} if api.name == "openai" else {"ANTHROPIC_BASE_URL": url}
     return base | {api.key_variable: key}

@@ -20,7 +20,7 @@ class RefusalError(Exception):
 
 
 @dataclass(frozen=True)
-class Head:
+class RequestHead:
     method: str
     path: str
     query: str
@@ -34,7 +34,7 @@ class Exchange:
         self._writer = writer
         self._http = h11.Connection(h11.SERVER)
 
-    async def head(self) -> Head:
+    async def head(self) -> RequestHead:
         request = await self._next()
         if not isinstance(request, h11.Request):
             raise ConnectionResetError
@@ -42,7 +42,7 @@ class Exchange:
         headers = {
             name.decode(): value.decode("ascii", "ignore") for name, value in request.headers
         }
-        return Head(request.method.decode(), path, query, headers)
+        return RequestHead(request.method.decode(), path, query, headers)
 
     async def body(self) -> bytes:
         if self._http.they_are_waiting_for_100_continue:

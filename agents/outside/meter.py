@@ -3,14 +3,14 @@
 import asyncio
 from collections.abc import Mapping
 
-from agents.options import Price
+from agents.loop.session import Session
+from agents.models.options import Price
 from agents.outcome import Stop, StopReason, Tally
-from agents.outside.apis import Api
+from agents.outside.apis import ModelApi
 from agents.outside.replies import price_reply, read_reply
-from agents.session import Session
 
 
-class Meter:
+class ProxyMeter:
     def __init__(self, session: Session, prices: Mapping[str, Price]) -> None:
         self.tally = Tally()
         self.last_words = ""
@@ -33,7 +33,7 @@ class Meter:
             self.end(stop)
         return self.stop is None
 
-    async def record(self, api: Api, model: str, sent: int, reply: bytes) -> None:
+    async def record(self, api: ModelApi, model: str, sent: int, reply: bytes) -> None:
         reading = await asyncio.to_thread(read_reply, reply)
         charge = await asyncio.to_thread(
             price_reply, api.name, model, reading.usage, sent, len(reply), self._prices

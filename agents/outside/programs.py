@@ -5,11 +5,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from agents.outside.apis import Api, anthropic_api, openai_api
+from agents.outside.apis import ModelApi, anthropic_api, openai_api
 
 
 @dataclass(frozen=True)
-class Job:
+class ProgramInput:
     order: str
     model: str
     seconds: float
@@ -19,7 +19,7 @@ class Job:
 
 
 @dataclass(frozen=True)
-class Launch:
+class ProgramCommand:
     command: str
     stdin: str
     env: dict[str, str] = field(default_factory=dict)
@@ -27,13 +27,13 @@ class Launch:
 
 @dataclass(frozen=True)
 class Program:
-    api: Callable[[], Api]
+    api: Callable[[], ModelApi]
     install: str
-    launch: Callable[[str, Job], Launch]
+    launch: Callable[[str, ProgramInput], ProgramCommand]
     """Is given the quoted path of the executable."""
 
 
-def _claude(executable: str, job: Job) -> Launch:
+def _claude(executable: str, job: ProgramInput) -> ProgramCommand:
     # --bare skips the repository's hooks and MCP servers, and any subscription login.
     tools = "Bash,Read,Edit,Write"
     flags = [
@@ -46,10 +46,10 @@ def _claude(executable: str, job: Job) -> Launch:
         # The operator's base URL may be a gateway that knows only the stable API.
         "CLAUDE_CODE_DISABLE_EXPERIMENTAL_BETAS": "1",
     }
-    return Launch(f"{executable} {shlex.join(flags)}", job.order, env)
+    return ProgramCommand(f"{executable} {shlex.join(flags)}", job.order, env)
 
 
-def _mini(executable: str, job: Job) -> Launch:
+def _mini(executable: str, job: ProgramInput) -> ProgramCommand:
     import yaml
 
     settings = {
@@ -73,7 +73,7 @@ def _mini(executable: str, job: Job) -> Launch:
         "LITELLM_LOCAL_MODEL_COST_MAP": "true",
         "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS": "true",
     }
-    return Launch(command, yaml.safe_dump(settings), env)
+    return ProgramCommand(command, yaml.safe_dump(settings), env)
 
 
 _CODEX_CONFIG = """\
@@ -94,7 +94,7 @@ env_key = "OPENAI_API_KEY"
 """
 
 
-def _codex(executable: str, job: Job) -> Launch:
+def _codex(executable: str, job: ProgramInput) -> ProgramCommand:
     # Its own sandbox cannot nest in ours. The default worker model is not one that it can use.
     flags = ["--sandbox", "danger-full-access", "--ephemeral", "--skip-git-repo-check"]
     flags += [] if "claude" in job.model else ["--model", job.model]
@@ -103,7 +103,7 @@ def _codex(executable: str, job: Job) -> Launch:
         f'mkdir -p "$CODEX_HOME" && printf %s {config} >"$CODEX_HOME/config.toml"'
         f" && {executable} exec {shlex.join(flags)} -"
     )
-    return Launch(command, job.order, {"CODEX_HOME": str(job.scratch / "codex")})
+    return ProgramCommand(command, job.order, {"CODEX_HOME": str(job.scratch / "codex")})
 
 
 PROGRAMS = {

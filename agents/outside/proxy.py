@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 import h11
 
-from agents.model import AgentId
+from agents.models.model import AgentId
 from agents.outcome import Stop, StopReason
-from agents.outside.apis import FREE_PATH, Api, forbidden_feature, variables
-from agents.outside.exchange import Exchange, Head, RefusalError
-from agents.outside.meter import Meter
+from agents.outside.apis import FREE_PATH, ModelApi, forbidden_feature, variables
+from agents.outside.exchange import Exchange, RefusalError, RequestHead
+from agents.outside.meter import ProxyMeter
 
 if TYPE_CHECKING:
     import httpx2
@@ -25,7 +25,7 @@ _BROKEN_CONNECTION = (ConnectionError, h11.ProtocolError)
 
 
 class Proxy:
-    def __init__(self, apis: Sequence[Api], agent: AgentId, meter: Meter) -> None:
+    def __init__(self, apis: Sequence[ModelApi], agent: AgentId, meter: ProxyMeter) -> None:
         self._apis = apis
         self._agent = agent
         self._meter = meter
@@ -82,7 +82,7 @@ class Proxy:
                 raise RefusalError(402, "This worker has been stopped.")
             await self._relay(exchange, api, head, body, model)
 
-    def _route(self, head: Head) -> Api:
+    def _route(self, head: RequestHead) -> ModelApi:
         bearer = head.headers.get("authorization", "").removeprefix("Bearer ")
         offered = (bearer, head.headers.get("x-api-key", ""))
         if not any(secrets.compare_digest(key, self._key) for key in offered):
@@ -93,7 +93,7 @@ class Proxy:
         raise RefusalError(404, "Only requests to a model are forwarded.")
 
     async def _relay(
-        self, exchange: Exchange, api: Api, head: Head, body: bytes, model: str
+        self, exchange: Exchange, api: ModelApi, head: RequestHead, body: bytes, model: str
     ) -> None:
         client = self._client = self._client or await asyncio.to_thread(_new_client)
         import httpx2
@@ -123,7 +123,7 @@ class Proxy:
                 record = self._meter.record(api, model, len(body), bytes(reply))
                 await asyncio.shield(_start(record, self._charges))
 
-    async def _begin(self, exchange: Exchange, api: Api, response: "httpx2.Response") -> None:
+    async def _begin(self, exchange: Exchange, api: ModelApi, response: "httpx2.Response") -> None:
         if response.status_code in _KEY_REFUSED:
             # The body is not passed on, as it may quote the key.
             detail = (

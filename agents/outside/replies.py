@@ -6,13 +6,13 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from agents.model import Block, Charge
-from agents.options import Price
-from agents.pricing import charge_for
+from agents.models.model import Block, Charge
+from agents.models.options import Price
+from agents.models.pricing import charge_for
 
 
 @dataclass
-class Reading:
+class ReplyUsage:
     usage: dict[str, Any] = field(default_factory=dict)
     text: str = ""
     tool_calls: int = 0
@@ -42,8 +42,8 @@ class Reading:
                     self.add(block)
 
 
-def read_reply(body: bytes) -> Reading:
-    reading = Reading()
+def read_reply(body: bytes) -> ReplyUsage:
+    reading = ReplyUsage()
     for event in _events(body):
         reading.add(event)
     return reading

@@ -9,7 +9,7 @@ from itertools import dropwhile
 from pathlib import Path
 
 from worktrees.errors import SetupError
-from worktrees.toolchain import Toolchain
+from worktrees.sandbox.toolchain import Toolchain
 
 _ASSIGNMENT = re.compile(r"\w+=.*", re.DOTALL)
 # Not a relative path, which lies in the worktree, and nothing that the shell must first expand.

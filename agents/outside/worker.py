@@ -9,18 +9,18 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from agents.options import Price
+from agents.loop.session import Session
+from agents.models.options import Price
 from agents.outcome import Outcome, Stop, StopReason
-from agents.outside.apis import Api, anthropic_api, openai_api
-from agents.outside.meter import Meter
-from agents.outside.programs import PROGRAMS, Job, Launch
+from agents.outside.apis import ModelApi, anthropic_api, openai_api
+from agents.outside.meter import ProxyMeter
+from agents.outside.programs import PROGRAMS, ProgramCommand, ProgramInput
 from agents.outside.proxy import Proxy
 from agents.outside.shell_line import check_line, readable_for
 from agents.prompting import data, sendable
-from agents.session import Session
 from agents.worker import WorkOrder, WorkReport, render_order
 from worktrees.errors import SetupError
-from worktrees.process import Completed
+from worktrees.sandbox.process import Completed
 
 _TAIL = 3000
 _OUT_OF_TIME = Stop(reason=StopReason.TIME, detail="The deadline passed.")
@@ -28,8 +28,8 @@ _OUT_OF_TIME = Stop(reason=StopReason.TIME, detail="The deadline passed.")
 
 @dataclass(frozen=True)
 class OutsideWorker:
-    launch: Callable[[Job], Launch]
-    apis: Sequence[Api]
+    launch: Callable[[ProgramInput], ProgramCommand]
+    apis: Sequence[ModelApi]
     readable: Sequence[Path]
     prices: Mapping[str, Price]
     chatty: bool
@@ -42,7 +42,7 @@ class OutsideWorker:
         return outcome
 
     async def _hop(self, session: Session, order: WorkOrder) -> Outcome[WorkReport]:
-        meter = Meter(session, self.prices)
+        meter = ProxyMeter(session, self.prices)
         if session.seconds <= 0:
             meter.end(_OUT_OF_TIME)
         await meter.allows()
@@ -59,14 +59,16 @@ class OutsideWorker:
         tree = await session.workspace.checkpoint()
         return Outcome[WorkReport](stop=stop, result=report, tree=tree, tally=meter.tally)
 
-    async def _run(self, session: Session, order: WorkOrder, meter: Meter) -> Completed:
+    async def _run(self, session: Session, order: WorkOrder, meter: ProxyMeter) -> Completed:
         worktree = await session.workspace.open()
         session.supervisor.report(session.agent, 0, "outside worker")
         proxy = Proxy(self.apis, session.agent, meter)
         async with proxy.listening() as port:
             url = f"http://127.0.0.1:{port}"
             text = _order_text(session, order)
-            job = Job(text, session.model_id, session.seconds, url, worktree.scratch_inside)
+            job = ProgramInput(
+                text, session.model_id, session.seconds, url, worktree.scratch_inside
+            )
             launch = self.launch(job)
             command = worktree.run(
                 launch.command,
@@ -89,7 +91,11 @@ def outside_worker(
         check_line(command)
         apis = [api for api in (anthropic_api(), openai_api()) if api.key]
         return OutsideWorker(
-            lambda job: Launch(command, job.order), apis, readable_for(command), prices or {}, False
+            lambda job: ProgramCommand(command, job.order),
+            apis,
+            readable_for(command),
+            prices or {},
+            False,
         )
     if name not in PROGRAMS:
         known = ", ".join(PROGRAMS)
@@ -104,7 +110,7 @@ def outside_worker(
     return OutsideWorker(launch, [api], readable_for(executable), prices or {}, True)
 
 
-async def _until_stopped(command: Awaitable[Completed], meter: Meter) -> Completed:
+async def _until_stopped(command: Awaitable[Completed], meter: ProxyMeter) -> Completed:
     """Cancelling a command kills all that it started, and loses its output."""
     started = time.monotonic()
     running = asyncio.ensure_future(command)

@@ -9,10 +9,11 @@ from pathlib import Path
 
 from pydantic import Field
 
-from agents.forms import Form, fill, schema_of
+from agents.models.model import Arguments
 from agents.prompting import clipped
-from agents.seams import Workspace
-from agents.tool import Arguments, Tool, ToolError
+from agents.protocols import Workspace
+from agents.tools.forms import Form, fill, schema_of
+from agents.tools.tool import Tool, ToolError
 
 _LONGEST_RESULT = 20_000
 PAGE = 18_000

@@ -4,9 +4,10 @@ from functools import partial
 
 from pydantic import Field
 
-from agents.forms import Form, fill, schema_of
-from agents.seams import Workspace
-from agents.tool import Arguments, Tool, ToolError
+from agents.models.model import Arguments
+from agents.protocols import Workspace
+from agents.tools.forms import Form, fill, schema_of
+from agents.tools.tool import Tool, ToolError
 
 _CANNOT_START = (126, 127)
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from agents.tool import ToolError
+from agents.tools.tool import ToolError
 from worktrees.confined import Confined, NotPlainError, TooLargeError
 
 if TYPE_CHECKING:
-    from worktrees.worktree import Worktree
+    from worktrees.pool.worktree import Worktree
 
 _LARGEST_FILE = 10_000_000
 _MOST_LINKS = 40

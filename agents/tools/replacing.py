@@ -5,8 +5,8 @@ import re
 from collections import Counter
 from itertools import islice
 
-from agents.tool import ToolError
 from agents.tools.files import lines_of, numbered
+from agents.tools.tool import ToolError
 
 _LINE_END = re.compile(rb"\r?\n")
 _LINE = re.compile(rb"[^\n]*\n|[^\n]+")

@@ -5,10 +5,11 @@ from functools import partial
 
 from pydantic import Field
 
-from agents.forms import Form, fill, schema_of
+from agents.models.model import Arguments
 from agents.prompting import data
-from agents.seams import Workspace
-from agents.tool import Arguments, Tool, ToolError
+from agents.protocols import Workspace
+from agents.tools.forms import Form, fill, schema_of
+from agents.tools.tool import Tool, ToolError
 from skills.loader import Skill
 
 

@@ -7,14 +7,15 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
-from agents.forms import Form, fill, schema_of
-from agents.seams import Workspace
-from agents.tool import Arguments, Tool, ToolError
+from agents.models.model import Arguments
+from agents.protocols import Workspace
 from agents.tools.artifacts import PAGE
 from agents.tools.files import explain, lines_of, locate, numbered
+from agents.tools.forms import Form, fill, schema_of
+from agents.tools.tool import Tool, ToolError
 
 if TYPE_CHECKING:
-    from worktrees.worktree import Worktree
+    from worktrees.pool.worktree import Worktree
 
 
 class Window(Form, frozen=True):

@@ -22,10 +22,10 @@ from orchestrator.gate.findings import Decision, Weight
 from orchestrator.gate.gate import Gate
 from worktrees.checks.report import Status
 from worktrees.checks.run import run_check
-from worktrees.mirror import Mirror
-from worktrees.options import SandboxOptions
-from worktrees.pool import Pool
+from worktrees.git.mirror import Mirror
+from worktrees.pool.pool import Pool
 from worktrees.project import Project
+from worktrees.sandbox.options import SandboxOptions
 
 TIMEOUT = 300
 MAX_WITNESSES = 3

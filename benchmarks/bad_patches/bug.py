@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 
 from orchestrator.gate.reading.patch import as_text
 from worktrees.checks.layout import is_test_file, is_test_support
-from worktrees.mirror import Mirror
+from worktrees.git.mirror import Mirror
 from worktrees.project import Project
 
 Files = dict[str, str | None]

@@ -4,22 +4,22 @@ import asyncio
 import logging
 from collections.abc import Sequence
 
-from orchestrator import control
-from orchestrator.bot import judging, landing, wording
-from orchestrator.bot.commands import parse_command
-from orchestrator.bot.conversation import Conversation
-from orchestrator.bot.desk import CapReachedError, Desk
-from orchestrator.bot.eligibility import SkipError, assess
+from orchestrator.bot import merge, verify, wording
 from orchestrator.bot.follow_up import FollowUp
 from orchestrator.bot.forges import require_unfixed
 from orchestrator.bot.grants import UnapprovedError
-from orchestrator.bot.orders import Order, commands, is_fresh
-from orchestrator.bot.text import inert
-from orchestrator.bot.trust import Sighting, Trust
-from orchestrator.bot.turns import Turns
+from orchestrator.bot.starter import CapReachedError, Starter
+from orchestrator.bot.sweep.eligibility import SkipError, assess
+from orchestrator.bot.thread.commands import parse_command
+from orchestrator.bot.thread.discussion import Discussion
+from orchestrator.bot.thread.lock import ThreadLock
+from orchestrator.bot.thread.orders import Order, commands, is_fresh
+from orchestrator.bot.thread.text import inert
+from orchestrator.bot.thread.trust import SeenBody, Trust
 from orchestrator.forge.errors import ForgeDown
-from orchestrator.forge.values import Comment, Pull, Review
-from orchestrator.state import ACTIVE, Run, State
+from orchestrator.forge.values import Comment, Pull, PullReview
+from orchestrator.records.run import ACTIVE, Run, State
+from orchestrator.runtime import control
 from orchestrator.store.database import StoreError
 from worktrees.errors import SetupError
 
@@ -27,22 +27,22 @@ log = logging.getLogger(__name__)
 
 
 class Bot:
-    def __init__(self, desk: Desk) -> None:
-        self.desk = desk
-        self._settings = desk.runtime.settings
-        self._turns = Turns(desk.runtime.store, desk.forge.repository.clone_url)
+    def __init__(self, starter: Starter) -> None:
+        self.starter = starter
+        self._settings = starter.runtime.settings
+        self._turns = ThreadLock(starter.runtime.store, starter.forge.repository.clone_url)
         self._merging = asyncio.Lock()
 
-    async def look(self, number: int, sightings: Sequence[Sighting] = ()) -> None:
+    async def look(self, number: int, sightings: Sequence[SeenBody] = ()) -> None:
         """Safe to call at any time, and again after any failure."""
-        desk = self.desk
-        trust = Trust(desk.forge, self._settings.bot, sightings)
+        starter = self.starter
+        trust = Trust(starter.forge, self._settings.bot, sightings)
         # The thread's turn lasts as long as its run, so what ends a run cannot wait for it.
-        await self._interrupt(await Conversation.read(desk.forge, number), trust)
+        await self._interrupt(await Discussion.read(starter.forge, number), trust)
         async with self._turns.take(number):
-            for run in await desk.unfinished(number):
-                await desk.finish(run.id)
-            while (talk := await Conversation.read(desk.forge, number)).thread.open:
+            for run in await starter.unfinished(number):
+                await starter.finish(run.id)
+            while (talk := await Discussion.read(starter.forge, number)).thread.open:
                 reviews = await self._reviews(talk)
                 if not (orders := await commands(talk, reviews, trust)):
                     await self._unasked(talk, reviews, trust)
@@ -50,14 +50,14 @@ class Bot:
                 await self._obey(talk, orders[0], trust)
                 if orders[0].key not in (await talk.again()).handled:
                     raise ForgeDown(talk.thread.url, "our answer does not show yet")
-        if any(run.state not in ACTIVE for run in await desk.unfinished(number)):
+        if any(run.state not in ACTIVE for run in await starter.unfinished(number)):
             raise ForgeDown(talk.thread.url, "finished work is still to be delivered")
 
-    async def _reviews(self, talk: Conversation) -> list[Review]:
-        return await self.desk.forge.reviews(talk.thread.number) if talk.thread.is_pull else []
+    async def _reviews(self, talk: Discussion) -> list[PullReview]:
+        return await self.starter.forge.reviews(talk.thread.number) if talk.thread.is_pull else []
 
-    async def _interrupt(self, talk: Conversation, trust: Trust) -> None:
-        runtime = self.desk.runtime
+    async def _interrupt(self, talk: Discussion, trust: Trust) -> None:
+        runtime = self.starter.runtime
         runs = await runtime.store.runs.latest(
             issue_url=talk.thread.url, states=[*ACTIVE, State.ESCALATED]
         )
@@ -69,7 +69,7 @@ class Bot:
             if stopped or (run.state in ACTIVE and not talk.thread.open):
                 await control.cancel(runtime, run.id)
 
-    async def _unasked(self, talk: Conversation, reviews: list[Review], trust: Trust) -> None:
+    async def _unasked(self, talk: Discussion, reviews: list[PullReview], trust: Trust) -> None:
         """What needs no command. A reason not to is logged, since nobody waits for an answer."""
         last = talk.history[-1] if talk.history else None
         name = self._settings.bot.name
@@ -88,19 +88,19 @@ class Bot:
         except (SkipError, CapReachedError) as reason:
             log.info("Nothing is started for %s: %s", talk.thread.url, reason)
 
-    async def _follow_label(self, talk: Conversation, trust: Trust) -> None:
+    async def _follow_label(self, talk: Discussion, trust: Trust) -> None:
         label = talk.labelling(self._settings.sweep.label)
         if label and is_fresh(label) and f"label:{label.id}" not in talk.handled:
             eligible = await assess(talk, trust, self._settings.sweep)
-            await self.desk.start(talk, eligible.issue, eligible.orders, needs_room=True)
+            await self.starter.start(talk, eligible.issue, eligible.orders, needs_room=True)
 
-    async def _tend_pull(self, talk: Conversation, reviews: list[Review], trust: Trust) -> None:
-        desk, head = self.desk, talk.ledger.head
-        pull = await desk.forge.pull(talk.thread.number)
+    async def _tend_pull(self, talk: Discussion, reviews: list[PullReview], trust: Trust) -> None:
+        starter, head = self.starter, talk.ledger.head
+        pull = await starter.forge.pull(talk.thread.number)
         if any(attempt.live for attempt in talk.ledger.attempts):
             raise SkipError("a run is working on it")
-        if desk.is_ours(pull):
-            follow_up = FollowUp(desk, talk, pull, trust)
+        if starter.is_ours(pull):
+            follow_up = FollowUp(starter, talk, pull, trust)
             if feedback := await follow_up.feedback(reviews):
                 try:
                     await follow_up.run(feedback)
@@ -111,9 +111,9 @@ class Bot:
             return
         wanted = self._settings.bot.verify_pulls and not (pull.draft or pull.author.bot)
         if wanted and (not head or head.commit != pull.head):
-            await judging.verify(desk, talk, pull, None, await trust.trusts(pull.author))
+            await verify.verify(starter, talk, pull, None, await trust.trusts(pull.author))
 
-    async def _obey(self, talk: Conversation, order: Order, trust: Trust) -> None:
+    async def _obey(self, talk: Discussion, order: Order, trust: Trust) -> None:
         log.info("%s: %s says %s.", talk.thread.url, order.event.author.login, order.verb)
         try:
             answer = await self._carry_out(talk, order, trust)
@@ -125,10 +125,10 @@ class Bot:
             log.info("%s: %s", talk.thread.url, answer)
             await talk.reply(order.key, answer)
 
-    async def _carry_out(self, talk: Conversation, order: Order, trust: Trust) -> str | None:
+    async def _carry_out(self, talk: Discussion, order: Order, trust: Trust) -> str | None:
         """The answer, unless the progress comment or the summary gives it."""
-        desk = self.desk
-        pull = await desk.forge.pull(talk.thread.number) if talk.thread.is_pull else None
+        starter = self.starter
+        pull = await starter.forge.pull(talk.thread.number) if talk.thread.is_pull else None
         match order.verb:
             case "help":
                 return wording.usage(self._settings.bot.name)
@@ -139,54 +139,56 @@ class Bot:
             case "approve":
                 return await self._approve(talk, pull, order)
             case "verify" if pull:
-                await judging.verify(desk, talk, pull, order.key, review=True)
+                await verify.verify(starter, talk, pull, order.key, review=True)
             case "merge" if pull:
                 async with self._merging:
-                    return await landing.merge(desk, talk, pull, order)
+                    return await merge.merge(starter, talk, pull, order)
             case _:
                 return f"`{order.verb}` is for pull requests."
         return None
 
-    async def _fix(self, talk: Conversation, pull: Pull | None, order: Order, trust: Trust) -> None:
+    async def _fix(self, talk: Discussion, pull: Pull | None, order: Order, trust: Trust) -> None:
         if live := [attempt for attempt in talk.ledger.attempts if attempt.live]:
             raise SetupError(f"Run {live[-1].run} is working on this.", "Stop it first.")
         if pull is None:
             await require_unfixed(talk)
             issue = (await trust.read(talk, order.event)).issue
-            await self.desk.start(talk, issue, (order.key,))
+            await self.starter.start(talk, issue, (order.key,))
         elif pull.fork:
             raise SetupError("The branch is in a fork.", "Nothing is ever pushed to one.")
-        elif not self.desk.is_ours(pull) and await self.desk.forge.is_protected(pull.branch):
+        elif not self.starter.is_ours(pull) and await self.starter.forge.is_protected(pull.branch):
             # Our account may be let through where the person who gives the order is not.
             raise SetupError(f"{pull.branch} is protected.", "Order the fix on an issue.")
         else:
-            follow_up = FollowUp(self.desk, talk, pull, trust)
+            follow_up = FollowUp(self.starter, talk, pull, trust)
             feedback = await follow_up.feedback(await self._reviews(talk))
             await follow_up.run(feedback | {order.key: await follow_up.words(order.event)})
 
-    async def _approve(self, talk: Conversation, pull: Pull | None, order: Order) -> str | None:
-        desk = self.desk
+    async def _approve(self, talk: Discussion, pull: Pull | None, order: Order) -> str | None:
+        starter = self.starter
         if run := await self._waiting_run(talk, pull, order):
             if run.question and run.question.kind != "change":  # The others lead to more work.
-                await desk.require_budget(run.request.target.limits.max_cost)
-            await desk.track(run)
-            await control.approve(desk.runtime, run.id)
+                await starter.require_budget(run.request.target.limits.max_cost)
+            await starter.track(run)
+            await control.approve(starter.runtime, run.id)
             await talk.reply(order.key, f"Approved. Run `{run.id}` goes on.")
-            await desk.finish(run.id)
+            await starter.finish(run.id)
             return None
         for link in talk.pulls if pull is None else ():
-            if link.closed is None and desk.is_ours(linked := await desk.forge.pull(link.number)):
-                pull, talk = linked, await Conversation.read(desk.forge, link.number)
+            if link.closed is None and starter.is_ours(
+                linked := await starter.forge.pull(link.number)
+            ):
+                pull, talk = linked, await Discussion.read(starter.forge, link.number)
                 break
         if pull is None:
             raise SetupError(
                 "No work that this machine keeps waits for approval.", "Order a `fix`."
             )
-        return await landing.approve(desk, talk, pull, order)
+        return await merge.approve(starter, talk, pull, order)
 
-    async def _waiting_run(self, talk: Conversation, pull: Pull | None, order: Order) -> Run | None:
+    async def _waiting_run(self, talk: Discussion, pull: Pull | None, order: Order) -> Run | None:
         """One that had already asked when the order was given."""
-        for run in await self.desk.runtime.store.runs.latest(500, states=[State.ESCALATED]):
+        for run in await self.starter.runtime.store.runs.latest(500, states=[State.ESCALATED]):
             here = run.request.issue.url == talk.thread.url or (pull and run.pushed == pull.head)
             if here and int(run.ended or 0) <= order.event.at.timestamp():
                 return run

@@ -3,26 +3,26 @@
 from contextlib import suppress
 from dataclasses import dataclass
 
-from orchestrator.bot.conversation import Conversation, closes
-from orchestrator.bot.desk import Desk
-from orchestrator.bot.ledger import ours
-from orchestrator.bot.orders import is_fresh
-from orchestrator.bot.text import visible
-from orchestrator.bot.trust import TamperedError, Trust
-from orchestrator.forge.values import Comment, Labelled, Pull, Review
-from orchestrator.request import Issue
+from orchestrator.bot.starter import Starter
+from orchestrator.bot.thread.discussion import Discussion, closes
+from orchestrator.bot.thread.orders import is_fresh
+from orchestrator.bot.thread.state import ours
+from orchestrator.bot.thread.text import visible
+from orchestrator.bot.thread.trust import TamperedError, Trust
+from orchestrator.forge.values import Comment, Labelled, Pull, PullReview
+from orchestrator.records.request import Issue
 
 MAX_PART = 30_000
 
 
 @dataclass(frozen=True)
 class FollowUp:
-    desk: Desk
-    talk: Conversation
+    starter: Starter
+    talk: Discussion
     pull: Pull
     trust: Trust
 
-    async def feedback(self, reviews: list[Review]) -> dict[str, str]:
+    async def feedback(self, reviews: list[PullReview]) -> dict[str, str]:
         """What is still to be acted on, by the key of its order."""
         stop, found = await self.trust.last_stop(self.talk.history), {}
         for review in reviews:
@@ -37,18 +37,18 @@ class FollowUp:
             found |= await self._red_checks()
         return {key: text for key, text in found.items() if text}
 
-    async def words(self, said: Comment | Review) -> str:
+    async def words(self, said: Comment | PullReview) -> str:
         lines = [visible(said.body)]
-        if isinstance(said, Review):
-            for note in await self.desk.forge.notes(self.pull.number, said.id):
+        if isinstance(said, PullReview):
+            for note in await self.starter.forge.notes(self.pull.number, said.id):
                 place = f"{note.path}:{note.line}" if note.line else note.path
                 lines.append(f"{place}: {visible(note.body)}")
         text = "\n".join(lines).strip()
         return text and f"{said.author.login} asks:\n{text}"
 
     async def _red_checks(self) -> dict[str, str]:
-        forge, key, handled = self.desk.forge, f"ci:{self.pull.head[:12]}", self.talk.handled
-        allowed = self.desk.runtime.settings.bot.max_follow_ups
+        forge, key, handled = self.starter.forge, f"ci:{self.pull.head[:12]}", self.talk.handled
+        allowed = self.starter.runtime.settings.bot.max_follow_ups
         if (
             self.pull.draft
             or key in handled
@@ -71,15 +71,15 @@ class FollowUp:
             f"For context, what it is meant to fix:\n\n{(await self._purpose())[:MAX_PART]}"
         )
         issue = Issue.from_text(text, number=self.pull.number, url=self.talk.thread.url)
-        await self.desk.start(self.talk, issue, tuple(feedback), onto=self.pull)
+        await self.starter.start(self.talk, issue, tuple(feedback), onto=self.pull)
 
     async def _purpose(self) -> str:
         """The issue as it stood when the work on it was ordered, or else our own account of it."""
-        forge, label = self.desk.forge, self.desk.runtime.settings.sweep.label.lower()
+        forge, label = self.starter.forge, self.starter.runtime.settings.sweep.label.lower()
         for number in closes(self.pull.body, forge.repository.name)[:1]:
-            if not self.desk.is_ours(self.pull):
+            if not self.starter.is_ours(self.pull):
                 break
-            talk = await Conversation.read(forge, number)
+            talk = await Discussion.read(forge, number)
             marks = [
                 e for e in talk.history if isinstance(e, Labelled) and e.label.lower() == label
             ]

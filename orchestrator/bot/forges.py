@@ -5,21 +5,21 @@ from functools import cached_property
 from typing import cast
 from urllib.parse import urlsplit
 
-from orchestrator.bot.conversation import Conversation, closes
 from orchestrator.bot.notify import Notifier
 from orchestrator.bot.origin import Origin
 from orchestrator.bot.publisher import ForgePublisher
+from orchestrator.bot.pull_template import read_template
 from orchestrator.bot.redacting import RedactingForge
-from orchestrator.bot.template import read_template
-from orchestrator.bot.trust import TamperedError, Trust
+from orchestrator.bot.thread.discussion import Discussion, closes
+from orchestrator.bot.thread.trust import TamperedError, Trust
 from orchestrator.config.settings import Settings
 from orchestrator.forge.connect import connect
 from orchestrator.forge.locate import locate, on_forge, parse_issue, repository_of
 from orchestrator.forge.protocol import Forge
-from orchestrator.request import Issue, Request, Target
-from worktrees.branches import Branches
+from orchestrator.records.request import Issue, Request, Target
 from worktrees.errors import SetupError
-from worktrees.mirror import Mirror
+from worktrees.git.branches import Branches
+from worktrees.git.mirror import Mirror
 
 
 class Forges:
@@ -62,7 +62,7 @@ class Forges:
                 "Set MERGEWRIGHT_FORGE__KIND and MERGEWRIGHT_FORGE__API_URL, or give the text.",
             )
         forge = await self.connect(remote or await mirror.origin_url(), repository_of(remote))
-        talk = await Conversation.read(forge, number)
+        talk = await Discussion.read(forge, number)
         if talk.thread.is_pull:
             raise SetupError(f"{talk.thread.url} is a pull request.", "Name an issue.")
         return (await Trust(forge, self._settings.bot).read(talk)).issue
@@ -81,12 +81,12 @@ class Forges:
         origin = await origin_for(forge, mirror, request.target)
         issue = request.issue
         if issue.number and f"/{origin.repository}/issues/" in (issue.url or ""):
-            talk = await Conversation.read(forge, issue.number)
+            talk = await Discussion.read(forge, issue.number)
             await require_unfixed(talk)
             origin = origin.within(talk, await self.version(talk))
         return origin.on(request)
 
-    async def version(self, talk: Conversation) -> str:
+    async def version(self, talk: Discussion) -> str:
         """The issue's version as a sweep sees it, so that sweeps count other runs' attempts too."""
         if labelling := talk.labelling(self._settings.sweep.label):
             with suppress(TamperedError):
@@ -120,7 +120,7 @@ async def origin_for(forge: Forge, mirror: Mirror, target: Target) -> Origin:
     )
 
 
-async def require_unfixed(talk: Conversation) -> None:
+async def require_unfixed(talk: Discussion) -> None:
     number, name = talk.thread.number, talk.forge.repository.name
     if not talk.thread.open:
         raise SetupError(f"Issue {number} is closed.", "Reopen it first.")

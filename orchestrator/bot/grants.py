@@ -1,16 +1,16 @@
 """This module alone decides whose code gets what the operator grants to the sandbox."""
 
-from orchestrator.bot.conversation import Conversation
-from orchestrator.bot.ledger import Ledger
-from orchestrator.bot.trust import Trust
+from orchestrator.bot.thread.discussion import Discussion
+from orchestrator.bot.thread.state import ThreadState
+from orchestrator.bot.thread.trust import Trust
 from orchestrator.config.bot import BotOptions
 from orchestrator.forge.protocol import Forge
 from orchestrator.forge.values import Pull
-from orchestrator.gate.reading.dependencies import check_dependencies
 from orchestrator.gate.reading.patch import load
-from orchestrator.request import Target
+from orchestrator.gate.rules.dependencies import check_dependencies
+from orchestrator.records.request import Target
 from worktrees.errors import SetupError
-from worktrees.mirror import Mirror
+from worktrees.git.mirror import Mirror
 
 
 class UnapprovedError(SetupError):
@@ -24,10 +24,12 @@ async def is_trusted(forge: Forge, options: BotOptions, pull: Pull) -> bool:
         return False
     if pull.author.login == forge.me or await Trust(forge, options).trusts(pull.author):
         return True
-    return (await Conversation.read(forge, pull.number)).ledger.approved == pull.head
+    return (await Discussion.read(forge, pull.number)).ledger.approved == pull.head
 
 
-async def at_head(mirror: Mirror, target: Target, pull: Pull, ledger: Ledger, name: str) -> Target:
+async def at_head(
+    mirror: Mirror, target: Target, pull: Pull, ledger: ThreadState, name: str
+) -> Target:
     """The target of a follow-up. Its `setup` runs on the pull request's code, with the network."""
     moved = target.model_copy(update={"base": pull.head})
     if not target.project.setup or ledger.approved == pull.head:

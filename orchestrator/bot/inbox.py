@@ -2,7 +2,7 @@
 
 import time
 
-from orchestrator.bot.events import Hint
+from orchestrator.bot.webhook_events import Hint
 from orchestrator.store.memos import Memos
 
 REMEMBERED_SECONDS = 7 * 86400

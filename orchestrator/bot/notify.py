@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from pydantic import SecretStr
 
-from orchestrator.redaction import redact
+from orchestrator.secrets.redaction import redact
 from worktrees.errors import SetupError
 
 log = logging.getLogger(__name__)

@@ -4,9 +4,9 @@ from typing import Self
 
 from pydantic import BaseModel
 
-from orchestrator.bot.conversation import Conversation
+from orchestrator.bot.thread.discussion import Discussion
 from orchestrator.forge.values import Comment
-from orchestrator.request import Request
+from orchestrator.records.request import Request
 
 
 class Origin(BaseModel, frozen=True):
@@ -31,7 +31,7 @@ class Origin(BaseModel, frozen=True):
         origin = request.origin | {"forge": self.model_dump_json(exclude_defaults=True)}
         return request.model_copy(update={"origin": origin})
 
-    def within(self, talk: Conversation, version: str, orders: tuple[str, ...] = ()) -> Self:
+    def within(self, talk: Discussion, version: str, orders: tuple[str, ...] = ()) -> Self:
         comments = [each.id for each in talk.history if isinstance(each, Comment)]
         place = {"thread": talk.thread.number, "last_comment": max(comments, default=0)}
         return self.model_copy(update=place | {"version": version, "orders": orders})

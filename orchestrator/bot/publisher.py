@@ -5,18 +5,18 @@ import time
 
 from agents.outcome import StopReason
 from orchestrator.bot import wording
-from orchestrator.bot.conversation import Conversation, closes
-from orchestrator.bot.ledger import Attempt, Head, Ledger, Outcome
 from orchestrator.bot.notify import Notifier
 from orchestrator.bot.origin import Origin
-from orchestrator.bot.text import one_line
-from orchestrator.bot.trust import Trust
+from orchestrator.bot.thread.discussion import Discussion, closes
+from orchestrator.bot.thread.state import AttemptOutcome, IssueAttempt, PullHead, ThreadState
+from orchestrator.bot.thread.text import one_line
+from orchestrator.bot.thread.trust import Trust
 from orchestrator.config.settings import Settings
 from orchestrator.forge.errors import ForgeDown, Refused
 from orchestrator.forge.protocol import Forge
 from orchestrator.forge.values import Comment, Pull
-from orchestrator.publishing import Remote
-from orchestrator.state import ACTIVE, Run, State
+from orchestrator.records.publisher import PushTarget
+from orchestrator.records.run import ACTIVE, Run, State
 from worktrees.errors import SetupError
 
 log = logging.getLogger(__name__)
@@ -25,7 +25,7 @@ _NOT_THE_ISSUES_FAULT = (StopReason.SETUP, StopReason.BUG)
 _WORTH_ANOTHER_TRY = (StopReason.OUT_OF_HOPS, StopReason.NO_PROGRESS)
 
 
-def outcome(run: Run) -> Outcome:
+def outcome(run: Run) -> AttemptOutcome:
     if run.state in ACTIVE:
         return "running"
     reason = run.stop and run.stop.reason
@@ -46,14 +46,14 @@ class ForgePublisher:
         self._settings = settings
         self._notifier = notifier
 
-    async def remote(self) -> Remote:
-        return Remote(self._forge.repository.clone_url, await self._forge.git_header())
+    async def remote(self) -> PushTarget:
+        return PushTarget(self._forge.repository.clone_url, await self._forge.git_header())
 
     async def withdrawn(self, run: Run) -> str | None:
         forge, origin = self._forge, self._origin
         if origin.thread is None:
             return None
-        talk = await Conversation.read(forge, origin.thread)
+        talk = await Discussion.read(forge, origin.thread)
         if not talk.thread.open:
             return f"The {'pull request' if talk.thread.is_pull else 'issue'} was closed."
         later = [c for c in talk.history if isinstance(c, Comment) and c.id > origin.last_comment]
@@ -99,7 +99,7 @@ class ForgePublisher:
         except Refused as refusal:
             log.warning("The pull request has no commit status. %s", refusal)
         if not held and run.candidate and run.candidate.approved and not run.request.into:
-            talk = await Conversation.read(self._forge, pull.number)
+            talk = await Discussion.read(self._forge, pull.number)
             approved = talk.ledger.model_copy(update={"approved": commit})
             await talk.write(approved, f"A person approved {commit}.")
 
@@ -127,16 +127,16 @@ class ForgePublisher:
         """Bring the progress comment, and the ledger in it, up to date."""
         if self._origin.thread is None:
             return
-        talk = await Conversation.read(self._forge, self._origin.thread)
+        talk = await Discussion.read(self._forge, self._origin.thread)
         ledger = self._noting(run, talk.ledger)
         failures = sum(each.failed for each in ledger.since_change(self._origin.version))
         parked = not talk.thread.is_pull and failures >= self._settings.sweep.max_attempts
         await talk.write(ledger, wording.progress(run, self._settings.bot.name, failures, parked))
 
-    def _noting(self, run: Run, ledger: Ledger) -> Ledger:
+    def _noting(self, run: Run, ledger: ThreadState) -> ThreadState:
         limits, now = run.request.target.limits, int(run.ended or time.time())
         running = run.state in ACTIVE
-        attempt = Attempt(
+        attempt = IssueAttempt(
             run=run.id,
             orders=self._origin.orders,
             version=self._origin.version,
@@ -147,5 +147,5 @@ class ForgePublisher:
         )
         pushed = run.request.into and run.branch
         if pushed and run.commit and run.commit != (ledger.head and ledger.head.commit):
-            ledger = ledger.model_copy(update={"head": Head(commit=run.commit, since=now)})
+            ledger = ledger.model_copy(update={"head": PullHead(commit=run.commit, since=now)})
         return ledger.with_attempt(attempt)

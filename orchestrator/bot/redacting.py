@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from orchestrator.bot.ledger import MARK
-from orchestrator.forge.protocol import Forge, Light
+from orchestrator.bot.thread.state import MARK
+from orchestrator.forge.protocol import Forge, StatusState
 from orchestrator.forge.values import Note, Pull, Thread
-from orchestrator.redaction import redact
+from orchestrator.secrets.redaction import redact
 
 _MARKER = re.compile(rf"{MARK}.*?-->")
 
@@ -40,7 +40,7 @@ class RedactingForge:
         notes = [note.model_copy(update={"body": redact(note.body)}) for note in notes]
         await self._forge.review(pull, _below_marker(body), notes)
 
-    async def set_status(self, commit: str, light: Light, description: str) -> None:
+    async def set_status(self, commit: str, light: StatusState, description: str) -> None:
         await self._forge.set_status(commit, light, redact(description))
 
 

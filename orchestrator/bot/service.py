@@ -10,14 +10,14 @@ from functools import partial
 
 from pydantic import ValidationError
 
-from orchestrator.background import failure_of, log_failure
 from orchestrator.bot.bot import Bot
-from orchestrator.bot.desk import DAY
-from orchestrator.bot.events import Hint
 from orchestrator.bot.inbox import Inbox
+from orchestrator.bot.starter import DAY
+from orchestrator.bot.webhook_events import Hint
+from orchestrator.concurrency import running
 from orchestrator.forge.errors import ForgeDown, Refused
 from orchestrator.store.database import StoreError
-from orchestrator.tasks import running
+from orchestrator.supervision import failure_of, log_failure
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +31,7 @@ async def follow(bot: Bot, hints: Collection[Hint]) -> None:
     """Look wherever the hints point."""
     numbers = {hint.thread for hint in hints if hint.thread}
     if commits := {hint.commit for hint in hints if hint.commit}:
-        pulls = await bot.desk.forge.open_pulls()
+        pulls = await bot.starter.forge.open_pulls()
         numbers |= {pull.number for pull in pulls if pull.head in commits}
     for number in sorted(numbers):
         await bot.look(number, [h.sighting for h in hints if h.sighting and h.thread == number])
@@ -45,7 +45,7 @@ class Service:
 
     async def run(self) -> None:
         """Until cancelled. Deliveries in hand stay stored, and their runs resumable."""
-        runtime = self._bot.desk.runtime
+        runtime = self._bot.starter.runtime
         repeating, seconds = (
             runtime.services.background.repeating,
             runtime.settings.bot.poll_seconds,
@@ -98,22 +98,22 @@ class Service:
 
     async def _tidy_and_poll(self) -> None:
         await self._inbox.forget_old()
-        if self._bot.desk.runtime.settings.bot.poll_seconds:
+        if self._bot.starter.runtime.settings.bot.poll_seconds:
             try:
                 await self.poll()
             except ForgeDown as outage:  # We are well, and must go on receiving webhooks.
                 log.warning("Polling failed. %s", outage)
 
     async def poll(self) -> None:
-        desk, inbox, now = self._bot.desk, self._inbox, time.time()
-        forge, memos = desk.forge, desk.runtime.store.memos
+        starter, inbox, now = self._bot.starter, self._inbox, time.time()
+        forge, memos = starter.forge, starter.runtime.store.memos
         cursor = float(await memos.get("polled", inbox.repository) or now - DAY)
         for thread in await forge.changed(datetime.fromtimestamp(cursor - OVERLAP_SECONDS, UTC)):
             # A later change in the same second leaves the time as it is, so look twice.
             look = "first" if thread.updated.timestamp() + 2 > cursor else "last"
             key = f"poll {thread.number} {thread.updated.timestamp()} {look}"
             await inbox.add(key, Hint(thread=thread.number))
-        for pull in filter(desk.is_ours, await forge.open_pulls()):
+        for pull in filter(starter.is_ours, await forge.open_pulls()):
             if failures := await forge.failures(pull.head):
                 await inbox.add(f"poll {pull.head} {len(failures)}", Hint(thread=pull.number))
         await memos.put("polled", inbox.repository, str(now))

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 
-from orchestrator.bot.template import fill
-from orchestrator.bot.text import code, counted, inert, one_line
+from orchestrator.bot.pull_template import fill
+from orchestrator.bot.thread.text import code, counted, inert, one_line
+from orchestrator.changes.verify import Verification
 from orchestrator.gate.findings import Decision, Finding, Judgement
-from orchestrator.state import ACTIVE, Run, State
-from orchestrator.verification import Verification
+from orchestrator.records.run import ACTIVE, Run, State
 
 MAX_ITEMS = 10
 VERDICTS = {

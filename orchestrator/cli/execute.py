@@ -8,24 +8,15 @@ import signal
 import sys
 from collections.abc import Coroutine
 from contextlib import suppress
-from enum import IntEnum
 from typing import Any, NoReturn
 
 import typer
 
 from orchestrator.bugs import report_bug
-from orchestrator.cli.terminal import err, plain
+from orchestrator.cli.exit_status import Exit
+from orchestrator.cli.output.terminal import err, plain
 from orchestrator.config.settings import load_settings
 from worktrees.errors import GitError, SetupError
-
-
-class Exit(IntEnum):
-    OK = 0
-    FAILED = 1
-    SETUP = 2
-    NEEDS_PERSON = 3
-    BUG = 70
-    """EX_SOFTWARE in sysexits.h."""
 
 
 def execute(command: Coroutine[Any, Any, int]) -> NoReturn:

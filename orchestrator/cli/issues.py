@@ -7,9 +7,9 @@ from typing import BinaryIO
 
 from orchestrator.bot.forges import Forges
 from orchestrator.forge.locate import parse_issue
-from orchestrator.request import MAX_ISSUE_CHARACTERS, Issue
+from orchestrator.records.request import MAX_ISSUE_CHARACTERS, Issue
 from worktrees.errors import SetupError
-from worktrees.mirror import Mirror
+from worktrees.git.mirror import Mirror
 
 _LIKE_A_FILE = re.compile(r"\S+\.(md|txt|rst|markdown)", re.IGNORECASE)
 _MAX_BYTES = 4 * MAX_ISSUE_CHARACTERS + 8

@@ -9,9 +9,9 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from orchestrator.cli.streams import outlast_readers
+from orchestrator.cli.output.streams import outlast_readers
 
-# Name: (module under orchestrator.cli, summary). The function has the command's name.
+# Name: (module under orchestrator.cli.commands, summary). The function has the command's name.
 COMMANDS = {
     "fix": ("fix", "Turn issues into proven branches."),
     "verify": ("verify", "Judge a branch that anyone wrote."),
@@ -63,7 +63,7 @@ def build_app(typed: list[str] | None = None) -> typer.Typer:
     app.callback()(_root)
     for name, (module, summary) in COMMANDS.items():
         if typed is None or name in typed:
-            command = getattr(import_module(f"orchestrator.cli.{module}"), name)
+            command = getattr(import_module(f"orchestrator.cli.commands.{module}"), name)
             app.command(name, short_help=summary)(command)
         else:
             app.command(name, short_help=summary)(lambda: None)

@@ -8,7 +8,7 @@ from orchestrator.config.limits import Limits
 from orchestrator.config.reading import explained, parse_toml
 from orchestrator.config.settings import Settings
 from worktrees.errors import SetupError
-from worktrees.mirror import Mirror
+from worktrees.git.mirror import Mirror
 from worktrees.project import Project
 
 FILE = "mergewright.toml"

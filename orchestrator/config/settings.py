@@ -10,8 +10,8 @@ import platformdirs
 from pydantic import BaseModel, Field, SecretStr
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
 
-from agents.mcp_options import McpServer
-from agents.options import ModelOptions
+from agents.models.options import ModelOptions
+from agents.tools.mcp_options import McpServer
 from orchestrator.config.bot import BotOptions, SweepOptions
 from orchestrator.config.forge import ForgeOptions
 from orchestrator.config.limits import Duration, Limits
@@ -20,8 +20,8 @@ from orchestrator.secrets.granted import SECRET_NAME, is_secret
 from orchestrator.secrets.known import known
 from worktrees.errors import SetupError
 from worktrees.files import as_typed
-from worktrees.options import SandboxOptions
 from worktrees.project import Project
+from worktrees.sandbox.options import SandboxOptions
 
 PREFIX = "MERGEWRIGHT_"
 

@@ -3,8 +3,8 @@
 import shlex
 import sys
 
-from agents.replay import Script
-from agents.tool import Arguments
+from agents.models.model import Arguments
+from agents.models.replay import Script
 
 PYTHON = shlex.quote(sys.executable)
 CHECK = f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {PYTHON} -m pytest -q"

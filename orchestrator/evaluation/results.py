@@ -12,7 +12,7 @@ from pydantic import BaseModel, ValidationError
 from worktrees.errors import SetupError
 
 
-class Outcome(StrEnum):
+class TaskOutcome(StrEnum):
     RESOLVED = "resolved"
     WRONGLY_ACCEPTED = "wrongly_accepted"
     UNGRADED = "ungraded"
@@ -25,9 +25,9 @@ class Outcome(StrEnum):
     """A cap on the whole evaluation left it less than a run's budget."""
 
 
-class Result(BaseModel, frozen=True):
+class TaskResult(BaseModel, frozen=True):
     id: str
-    outcome: Outcome
+    outcome: TaskOutcome
     model: str
     reason: str = ""
     run: str | None = None
@@ -40,10 +40,10 @@ class Result(BaseModel, frozen=True):
 
     @property
     def is_final(self) -> bool:
-        return self.outcome not in (Outcome.ERROR, Outcome.UNFINISHED)
+        return self.outcome not in (TaskOutcome.ERROR, TaskOutcome.UNFINISHED)
 
 
-class Folder:
+class ResultsFolder:
     def __init__(self, path: Path) -> None:
         self.path = path.resolve()
         self._tasks = self.path / "tasks"
@@ -63,16 +63,16 @@ class Folder:
     def run_ids(self) -> dict[str, str]:
         return {path.parent.name: path.read_text("utf-8") for path in self._tasks.glob("*/run")}
 
-    def results(self) -> dict[str, Result]:
+    def results(self) -> dict[str, TaskResult]:
         found = {}
         for path in sorted(self._tasks.glob("*/result.json")):
             try:
-                found[path.parent.name] = Result.model_validate_json(path.read_bytes())
+                found[path.parent.name] = TaskResult.model_validate_json(path.read_bytes())
             except ValidationError:
                 raise SetupError(f"{path} is damaged.", "Delete it to grade again.") from None
         return found
 
-    def keep(self, result: Result) -> None:
+    def keep(self, result: TaskResult) -> None:
         _write(self._tasks / result.id / "result.json", result.model_dump_json())
 
     def forget(self, task: str) -> None:
@@ -97,10 +97,10 @@ class Folder:
         )
 
 
-def count_outcomes(tasks: Sequence[str], results: dict[str, Result]) -> dict[str, int]:
+def count_outcomes(tasks: Sequence[str], results: dict[str, TaskResult]) -> dict[str, int]:
     """A task that was never started is unfinished."""
-    seen = Counter(results[t].outcome if t in results else Outcome.UNFINISHED for t in tasks)
-    return {outcome.value: seen[outcome] for outcome in Outcome}
+    seen = Counter(results[t].outcome if t in results else TaskOutcome.UNFINISHED for t in tasks)
+    return {outcome.value: seen[outcome] for outcome in TaskOutcome}
 
 
 def _lines(objects: Iterable[object]) -> str:

@@ -5,21 +5,21 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from agents import advice
-from agents.model import AgentId
-from agents.options import Price
+from agents.models.model import AgentId
+from agents.models.options import Price
 from agents.outcome import Outcome, Tally
 from agents.worker import WorkOrder, WorkReport, work
-from orchestrator.crew import Post
+from orchestrator.concurrency import together
+from orchestrator.dispatch.launcher import AgentSpec
 from orchestrator.flow.context import Context
 from orchestrator.gate.findings import Weight
-from orchestrator.gate.gate import Depth
-from orchestrator.request import Request
-from orchestrator.state import Job, Run
-from orchestrator.tasks import together
+from orchestrator.gate.running.comparison import Depth
+from orchestrator.records.request import Request
+from orchestrator.records.run import Job, Run
 
 
 @dataclass(frozen=True)
-class Attempt:
+class HopAttempt:
     outcome: Outcome[WorkReport]
     tree: str
     commit: str
@@ -41,12 +41,12 @@ def worker_for(
     return outside_worker(request.worker, request.worker_cmd, prices).work
 
 
-async def attempt_hop(context: Context, job: Job) -> tuple[Attempt, list[Tally]]:
+async def attempt_hop(context: Context, job: Job) -> tuple[HopAttempt, list[Tally]]:
     """The attempt to go on with, and what all of them used."""
     run = context.run
-    post = Post(
+    spec = AgentSpec(
         agent=worker_id(run, job),
-        model=run.request.model or context.crew.services.settings.models.worker,
+        model=run.request.model or context.launcher.services.settings.models.worker,
         commit=job.start,
         tree=job.tree,
         budget=job.contract.budget,
@@ -54,13 +54,13 @@ async def attempt_hop(context: Context, job: Job) -> tuple[Attempt, list[Tally]]
     )
     # Later hops improve on the winner, so only the first is tried several ways.
     count = run.request.candidates if len(job.hops) == 1 and not run.request.diagnose else 1
-    agents = [post.agent.model_copy(update={"variant": str(n) if n else ""}) for n in range(count)]
-    attempts = await together(_attempt(context, job, replace(post, agent=each)) for each in agents)
+    agents = [spec.agent.model_copy(update={"variant": str(n) if n else ""}) for n in range(count)]
+    attempts = await together(_attempt(context, job, replace(spec, agent=each)) for each in agents)
     best = await _choose(context, job, attempts) if count > 1 else attempts[0]
     return best, [attempt.outcome.tally for attempt in attempts]
 
 
-async def _attempt(context: Context, job: Job, post: Post) -> Attempt:
+async def _attempt(context: Context, job: Job, spec: AgentSpec) -> HopAttempt:
     run, request = context.run, context.run.request
     order = WorkOrder(
         assignment=context.assignment,
@@ -76,15 +76,15 @@ async def _attempt(context: Context, job: Job, post: Post) -> Attempt:
         },
         diagnose=request.diagnose,
     )
-    prices = context.crew.services.settings.models.prices
+    prices = context.launcher.services.settings.models.prices
     worker = worker_for(request, prices)
-    outcome = await context.crew.send(post, Outcome[WorkReport], partial(worker, order=order))
+    outcome = await context.launcher.send(spec, Outcome[WorkReport], partial(worker, order=order))
     # Only our own worker hears what is said in the middle of a hop.
     heard = len(run.amendments if worker is work else order.assignment.amendments)
     if request.diagnose or outcome.tree == job.tree:
-        return Attempt(outcome, job.tree, job.commit, heard)
+        return HopAttempt(outcome, job.tree, job.commit, heard)
     tree = await _formatted(context, job, outcome.tree)
-    return Attempt(outcome, tree, await context.commit(tree, job.commit), heard)
+    return HopAttempt(outcome, tree, await context.commit(tree, job.commit), heard)
 
 
 async def _formatted(context: Context, job: Job, tree: str) -> str:
@@ -93,7 +93,7 @@ async def _formatted(context: Context, job: Job, tree: str) -> str:
     if not command:
         return tree
     context.record.show("formatting", job.contract.id)
-    async with context.crew.site.pool.lease(job.start, tree) as worktree:
+    async with context.launcher.repository.pool.lease(job.start, tree) as worktree:
         done = await worktree.run(command, timeout=context.limits.check_timeout)
         formatted = await worktree.snapshot()
     if done.exit_code:
@@ -102,7 +102,7 @@ async def _formatted(context: Context, job: Job, tree: str) -> str:
     return await context.mirror.overlay(tree, formatted, changed)
 
 
-async def _choose(context: Context, job: Job, attempts: list[Attempt]) -> Attempt:
+async def _choose(context: Context, job: Job, attempts: list[HopAttempt]) -> HopAttempt:
     """The gate filters, each survivor meets the others' tests, and the verifier's model picks."""
     gate = context.gate
     context.record.show(f"comparing {len(attempts)} candidates", job.contract.id)
@@ -131,12 +131,12 @@ async def _choose(context: Context, job: Job, attempts: list[Attempt]) -> Attemp
     return best[await _pick(context, job, best)] if len(best) > 1 else best[0]
 
 
-async def _pick(context: Context, job: Job, attempts: list[Attempt]) -> int:
+async def _pick(context: Context, job: Job, attempts: list[HopAttempt]) -> int:
     diffs = [await context.mirror.diff(job.start, each.commit) for each in attempts]
-    choice: int | None = await context.crew.adviser.consult(
+    choice: int | None = await context.launcher.adviser.consult(
         worker_id(context.run, job).model_copy(update={"role": "picker"}),
         int | None,  # type: ignore[arg-type]
         partial(advice.pick, issue=context.run.request.issue.text, diffs=diffs),
-        context.crew.services.settings.models.verifier,
+        context.launcher.services.settings.models.verifier,
     )
     return min(range(len(diffs)), key=lambda n: len(diffs[n])) if choice is None else choice

@@ -4,14 +4,14 @@ from dataclasses import dataclass, field
 
 from agents.briefs import Objection
 from agents.contract import WHOLE_REPOSITORY
+from orchestrator.dispatch.review import objection
 from orchestrator.flow.context import Context
 from orchestrator.flow.installing import pending_install
 from orchestrator.flow.rework import send_back, to_answer_for
 from orchestrator.gate.findings import Judgement, Weight
-from orchestrator.gate.gate import Depth
-from orchestrator.review import objection
-from orchestrator.state import Candidate, Job
-from worktrees.merge import merge
+from orchestrator.gate.running.comparison import Depth
+from orchestrator.records.run import Candidate, Job
+from worktrees.git.merge import merge
 
 
 @dataclass

@@ -4,8 +4,8 @@ import re
 import textwrap
 
 from orchestrator.config.settings import CommitOptions
-from orchestrator.redaction import redact
-from orchestrator.state import Run
+from orchestrator.records.run import Run
+from orchestrator.secrets.redaction import redact
 
 _LISTED_TESTS = 10
 

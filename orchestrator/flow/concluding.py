@@ -1,12 +1,12 @@
 """A run whose change is delivered is done, whatever happens to it afterwards."""
 
 from agents.outcome import StopReason
+from orchestrator.dispatch.workspace import Snapshots
 from orchestrator.flow.commit_message import branch_name
 from orchestrator.flow.record import Ending, Record
-from orchestrator.state import Run, State
-from orchestrator.workspace import Keeper
-from worktrees.branches import Branches
-from worktrees.mirror import Mirror
+from orchestrator.records.run import Run, State
+from worktrees.git.branches import Branches
+from worktrees.git.mirror import Mirror
 
 
 def is_delivered(run: Run) -> bool:
@@ -18,14 +18,14 @@ async def note_delivery(record: Record) -> None:
     await record.save()
 
 
-async def look_for_delivery(record: Record, mirror: Mirror, keeper: Keeper) -> None:
+async def look_for_delivery(record: Record, mirror: Mirror, snapshots: Snapshots) -> None:
     """A cancellation can fall between the move of a branch and the record of that move."""
     run = record.run
     if run.state != State.REVIEWING or run.request.pr or not run.candidate:
         return
     name = run.request.into or run.branch or branch_name(run)
     tip = await Branches(mirror).tip(name)
-    ours = tip in (await keeper.latest()).values()
+    ours = tip in (await snapshots.latest()).values()
     if tip and ours and await mirror.tree_of(tip) == run.candidate.tree:
         run.branch, run.commit = name, tip
         await note_delivery(record)

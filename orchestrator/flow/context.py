@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 
 from agents.briefs import Assignment
-from agents.model import AgentId
+from agents.models.model import AgentId
 from agents.outcome import Stop, StopReason
 from orchestrator.config.limits import Limits
-from orchestrator.crew import Crew, Post, hop_budget
+from orchestrator.dispatch.launcher import AgentSpec, Launcher, hop_budget
 from orchestrator.flow.record import Ending, Record
 from orchestrator.gate.gate import Gate
-from orchestrator.state import Run
-from worktrees.mirror import Mirror
+from orchestrator.records.run import Run
+from worktrees.git.mirror import Mirror
 
 
 class HaltError(Exception):
@@ -24,7 +24,7 @@ class HaltError(Exception):
 @dataclass
 class Context:
     record: Record
-    crew: Crew
+    launcher: Launcher
     failing: tuple[str, ...] = ()
     """Red on the base. Empty until the base check, which agents do not wait for, has ended."""
 
@@ -38,11 +38,11 @@ class Context:
 
     @property
     def mirror(self) -> Mirror:
-        return self.crew.site.mirror
+        return self.launcher.repository.mirror
 
     @property
     def gate(self) -> Gate:
-        return self.crew.site.gate
+        return self.launcher.repository.gate
 
     @property
     def assignment(self) -> Assignment:
@@ -54,17 +54,17 @@ class Context:
             acceptance=self.run.acceptance,
         )
 
-    def post(self, role: str, hop: int, model: str, tree: str) -> Post:
+    def spec(self, role: str, hop: int, model: str, tree: str) -> AgentSpec:
         """For an agent that holds no contract."""
         agent = AgentId(run=self.run.id, role=role, hop=hop)
-        return Post(
+        return AgentSpec(
             agent, model, self.run.base, tree, hop_budget(self.limits), self.limits.deadline
         )
 
     async def commit(self, tree: str, *parents: str) -> str:
         """A commit of work in progress, kept safe. Making it again gives the same id."""
         commit = await self.mirror.commit(tree, parents, "Work in progress", when=self.run.created)
-        await self.crew.keeper.keep(commit, commit, *parents)
+        await self.launcher.snapshots.keep(commit, commit, *parents)
         return commit
 
     async def fatal(self, stop: Stop, agent: AgentId) -> Stop | None:

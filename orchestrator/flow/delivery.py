@@ -5,16 +5,16 @@ from collections.abc import Awaitable, Callable
 from pydantic import BaseModel
 
 from agents.outcome import StopReason
-from agents.seams import Journal
+from agents.protocols import Journal
+from orchestrator.changes.merge_queue import MergeQueue
 from orchestrator.flow.commit_message import branch_name, commit_message
 from orchestrator.flow.context import Context, HaltError
 from orchestrator.flow.record import Ending
 from orchestrator.gate.findings import Weight
 from orchestrator.gate.kinds import Kind
-from orchestrator.merge_queue import MergeQueue
-from orchestrator.state import Candidate, JobState
-from worktrees.branches import Branches
+from orchestrator.records.run import Candidate, JobState
 from worktrees.errors import SetupError
+from worktrees.git.branches import Branches
 
 # Pushing these does the harm already: a workflow file runs with the repository's secrets.
 _UNPUSHABLE = {"protected_path", "possible_credential", "unread"}
@@ -71,12 +71,12 @@ async def offer_draft(context: Context) -> None:
 
 async def _squash(context: Context, tree: str, *, draft: bool) -> str:
     """One commit of exactly that tree. It follows a draft, so that no push is ever forced."""
-    run, options = context.run, context.crew.services.settings.commit
+    run, options = context.run, context.launcher.services.settings.commit
     message, parent = commit_message(run, options, draft=draft), run.pushed or run.base
     commit = await context.mirror.commit(
         tree, [parent], message, author=(options.name, options.email), when=run.created
     )
-    await context.crew.keeper.keep(commit, commit, parent)
+    await context.launcher.snapshots.keep(commit, commit, parent)
     return commit
 
 
@@ -103,7 +103,7 @@ async def _write(
         return await journal.step(name, Written, act)
 
     context.record.show(name)
-    engine = context.crew.services.engine
+    engine = context.launcher.services.engine
     return (await engine.once(f"{run.id}/-/{name}/{key}", Written, body)).value
 
 
@@ -128,13 +128,13 @@ async def _push(context: Context, commit: str) -> None:
 
 
 async def _land(context: Context, into: str, commit: str, approved: bool) -> bool:
-    run, options = context.run, context.crew.services.settings.commit
+    run, options = context.run, context.launcher.services.settings.commit
     name = branch_name(run)
 
     async def land() -> str | None:
         branches, author = await _branches(context), (options.name, options.email)
         queue = MergeQueue(
-            context.crew.site,
+            context.launcher.repository,
             branches,
             into,
             author,

@@ -3,28 +3,28 @@
 import asyncio
 from contextlib import AsyncExitStack, suppress
 
-from agents.knowledge import gather
+from agents.knowledge.gathering import gather
 from agents.outcome import StopReason
 from orchestrator.bugs import report_bug
+from orchestrator.concurrency import first
 from orchestrator.config.settings import config_folder
-from orchestrator.crew import Crew
+from orchestrator.dispatch.launcher import Launcher
+from orchestrator.dispatch.services import Services
+from orchestrator.dispatch.workspace import Snapshots
 from orchestrator.flow.attempts import worker_id
 from orchestrator.flow.concluding import conclude, is_delivered, look_for_delivery
 from orchestrator.flow.context import Context, HaltError
 from orchestrator.flow.delivery import offer_draft
 from orchestrator.flow.record import Ending, Record
 from orchestrator.flow.workflow import advance
-from orchestrator.lessons import Lessons
-from orchestrator.publishing import Publishers
-from orchestrator.services import Services
-from orchestrator.state import JobState, State
+from orchestrator.records.publisher import Publishers
+from orchestrator.records.run import JobState, State
 from orchestrator.store.database import StoreError
+from orchestrator.store.lessons import LessonStore
 from orchestrator.store.runs import ReplacedError
-from orchestrator.tasks import first
-from orchestrator.workspace import Keeper
 from worktrees.errors import GitError, SetupError
-from worktrees.merge import merge
-from worktrees.mirror import Change, Mirror
+from worktrees.git.merge import merge
+from worktrees.git.mirror import Change, Mirror
 
 
 class Driver:
@@ -69,7 +69,7 @@ class Driver:
         record, cancelled = self._record, ending.state == State.CANCELLED
         if cancelled and self._mirror and not is_delivered(self._run):
             with suppress(SetupError, GitError, OSError):
-                await look_for_delivery(record, self._mirror, self._keeper(self._mirror))
+                await look_for_delivery(record, self._mirror, self._snapshots(self._mirror))
         if ending.state == State.DONE or not is_delivered(self._run):
             return ending
         await record.warn(f"This came after the change was delivered: {ending.stop.detail}")
@@ -82,21 +82,23 @@ class Driver:
             remote = await publisher.remote()
             if remote.url.removesuffix(".git") == request.target.repo.removesuffix(".git"):
                 auth_header = remote.auth_header
-        mirror = await self._services.sites.mirror(request.target.repo, auth_header)
+        mirror = await self._services.repositories.mirror(request.target.repo, auth_header)
         await mirror.resolve(self._run.base)
-        await self._keeper(mirror).fetch()
+        await self._snapshots(mirror).fetch()
         self._run.mirror = str(mirror.path)
         return mirror
 
-    def _keeper(self, mirror: Mirror) -> Keeper:
-        return Keeper(self._services.store, mirror, self._run.id)
+    def _snapshots(self, mirror: Mirror) -> Snapshots:
+        return Snapshots(self._services.store, mirror, self._run.id)
 
     async def _work(self) -> Ending:
         run, services, target = self._run, self._services, self._run.request.target
         self._record.show("setting up")
         mirror = self._mirror = await self._open_mirror()
-        site = await self._held.enter_async_context(services.sites.open(mirror, target))
-        learnt = await Lessons(services.store.memos, target.repo).all()
+        repository = await self._held.enter_async_context(
+            services.repositories.open(mirror, target)
+        )
+        learnt = await LessonStore(services.store.memos, target.repo).all()
         knowledge = await gather(
             mirror,
             target.base,
@@ -104,9 +106,9 @@ class Driver:
             operator_skills=config_folder() / "skills",
             lessons=list(learnt.values()) if services.settings.lessons else [],
         )
-        await self._record.warn(*mirror.warnings, *site.pool.warnings, *knowledge.warnings)
-        crew = Crew(services, site, self._keeper(mirror), self._record, knowledge)
-        context = self._context = Context(self._record, crew)
+        await self._record.warn(*mirror.warnings, *repository.pool.warnings, *knowledge.warnings)
+        launcher = Launcher(services, repository, self._snapshots(mirror), self._record, knowledge)
+        context = self._context = Context(self._record, launcher)
         return await first([self._advance(context), self._check_base(context)])
 
     async def _advance(self, context: Context) -> Ending:
@@ -125,7 +127,7 @@ class Driver:
         """A conversation recorded by other code starts afresh, on the files as it left them."""
         run, edition = self._run, self._services.engine.edition
         if run.edition not in ("", edition):
-            latest = await context.crew.keeper.latest()
+            latest = await context.launcher.snapshots.latest()
             for job in run.jobs:
                 if job.state == JobState.RUNNING and (tree := latest.get(worker_id(run, job).key)):
                     job.tree, job.commit = tree, await context.commit(tree, job.commit)
@@ -163,12 +165,12 @@ class Driver:
             run.commit = await self._partial_work(mirror)
         shown = run.candidate.tree if ending.state == State.DONE and run.candidate else run.commit
         if run.commit and shown:
-            await self._keeper(mirror).keep("work", run.commit, run.base)
+            await self._snapshots(mirror).keep("work", run.commit, run.base)
             run.diffstat = _diffstat(await mirror.changes(run.base, shown))
 
     async def _partial_work(self, mirror: Mirror) -> str | None:
         """One commit of all that the workers have written, hops in flight included."""
-        run, latest = self._run, await self._keeper(mirror).latest()
+        run, latest = self._run, await self._snapshots(mirror).latest()
 
         async def commit(tree: str, *parents: str) -> str:
             message = f"Unproven work of run {run.id}"

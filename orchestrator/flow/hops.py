@@ -8,15 +8,15 @@ from agents import advice
 from agents.briefs import Objection
 from agents.outcome import Stop, StopReason
 from agents.worker import WorkReport
+from orchestrator.concurrency import together
+from orchestrator.dispatch.review import objection
 from orchestrator.flow.attempts import attempt_hop, worker_id
 from orchestrator.flow.combining import rebase, stack
 from orchestrator.flow.context import Context
 from orchestrator.flow.installing import pending_install
 from orchestrator.flow.rework import send_back, to_answer_for
-from orchestrator.gate.gate import Depth
-from orchestrator.review import objection
-from orchestrator.state import Hop, Job, JobState
-from orchestrator.tasks import together
+from orchestrator.gate.running.comparison import Depth
+from orchestrator.records.run import Hop, Job, JobState
 
 
 async def work_all(context: Context) -> None:
@@ -55,7 +55,7 @@ async def _begin(context: Context, job: Job) -> None:
 async def _reflect(context: Context, job: Job) -> dict[str, str] | None:
     if not job.hops or not job.hops[-1].objections:
         return None
-    note = await context.crew.adviser.consult(
+    note = await context.launcher.adviser.consult(
         worker_id(context.run, job).model_copy(update={"role": "reflection"}),
         advice.Reflection,
         partial(

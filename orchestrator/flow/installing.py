@@ -4,12 +4,12 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from agents.outcome import StopReason
+from orchestrator.changes.packages import InstallError, changes_dependencies, pool_of_approved
+from orchestrator.changes.verify import excusing_new_packages
 from orchestrator.flow.context import Context, HaltError
 from orchestrator.flow.record import Ending
 from orchestrator.gate.findings import Judgement, Weight
-from orchestrator.packages import InstallError, changes_dependencies, pool_of_approved
-from orchestrator.state import Candidate, Question
-from orchestrator.verification import excusing_new_packages
+from orchestrator.records.run import Candidate, Question
 
 
 def needs_install(context: Context, judgement: Judgement) -> bool:
@@ -38,7 +38,7 @@ async def installed(context: Context, candidate: Candidate) -> AsyncIterator[Con
         return
     context.record.show("setup on the approved change")
     try:
-        pool = await pool_of_approved(context.crew.site.pool, candidate.commit)
+        pool = await pool_of_approved(context.launcher.repository.pool, candidate.commit)
     except InstallError as error:
         candidate.approved = False
         question = Question(kind="change", text=error.cause)

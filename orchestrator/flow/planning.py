@@ -7,10 +7,10 @@ from graphlib import TopologicalSorter
 from agents.contract import WHOLE_REPOSITORY, Contract
 from agents.outcome import Outcome, StopReason
 from agents.planner import Plan, PlannedContract, plan
-from orchestrator.crew import hop_budget
+from orchestrator.dispatch.launcher import hop_budget
 from orchestrator.flow.context import Context, HaltError
 from orchestrator.flow.record import Ending
-from orchestrator.state import Job, JobState, Question, Run
+from orchestrator.records.run import Job, JobState, Question, Run
 
 PLANNER_STEPS = 25
 
@@ -55,10 +55,10 @@ def describe(jobs: list[Job]) -> str:
 
 async def _propose(context: Context) -> Plan | None:
     run = context.run
-    model = run.request.model or context.crew.services.settings.models.planner
-    post = context.post("planner", run.plans + 1, model, await context.mirror.tree_of(run.base))
-    steps = min(post.budget.steps, PLANNER_STEPS)
-    post = replace(post, budget=post.budget.model_copy(update={"steps": steps}))
+    model = run.request.model or context.launcher.services.settings.models.planner
+    spec = context.spec("planner", run.plans + 1, model, await context.mirror.tree_of(run.base))
+    steps = min(spec.budget.steps, PLANNER_STEPS)
+    spec = replace(spec, budget=spec.budget.model_copy(update={"steps": steps}))
     role = partial(
         plan,
         assignment=context.assignment,
@@ -66,8 +66,8 @@ async def _propose(context: Context) -> Plan | None:
         files=await context.mirror.files(run.base),
         setback=run.setback,
     )
-    outcome = await context.crew.send(post, Outcome[Plan], role)
-    fatal = await context.fatal(outcome.stop, post.agent)
+    outcome = await context.launcher.send(spec, Outcome[Plan], role)
+    fatal = await context.fatal(outcome.stop, spec.agent)
     run.plans += 1
     run.count(outcome.tally)
     if fatal:

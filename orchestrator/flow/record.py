@@ -4,14 +4,14 @@ import asyncio
 import hashlib
 from dataclasses import dataclass
 
-from agents.model import AgentId
+from agents.models.model import AgentId
 from agents.outcome import Stop, StopReason
-from agents.seams import Standing
-from orchestrator.meter import UNPRICED_WARNING, Meter
-from orchestrator.publishing import Publisher
-from orchestrator.services import Services
-from orchestrator.state import Activity, Question, Run, State
-from orchestrator.store.runs import Event
+from agents.protocols import Standing
+from orchestrator.dispatch.run_budget import UNPRICED_WARNING, RunBudget
+from orchestrator.dispatch.services import Services
+from orchestrator.records.publisher import Publisher
+from orchestrator.records.run import Activity, Question, Run, State
+from orchestrator.store.runs import RunEvent
 
 _ESCALATING = {
     StopReason.BLOCKED,
@@ -39,7 +39,7 @@ class Ending:
         return _STATES.get(self.stop.reason, State.FAILED)
 
 
-class Record(Meter):
+class Record(RunBudget):
     """Also its agents' Supervisor.
 
     Contracts work on one record side by side, so each makes all of a change to it between two
@@ -62,7 +62,7 @@ class Record(Meter):
         async with self._saving:
             await store.runs.save(self.run, store.owners.me)
         if text:
-            event = Event(text=text, contract=contract)
+            event = RunEvent(text=text, contract=contract)
             await store.runs.add_event(self.run.id, event)
             for listener in self._services.listeners:
                 listener(self.run, event)

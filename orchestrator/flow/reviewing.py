@@ -3,13 +3,13 @@
 from agents.briefs import Objection
 from agents.outcome import StopReason
 from agents.verifier import ReviewBrief
+from orchestrator.dispatch.review import ask_verifiers, decide, objection
 from orchestrator.flow.context import Context, HaltError
 from orchestrator.flow.installing import needs_install
 from orchestrator.flow.record import Ending
 from orchestrator.flow.rework import send_back
 from orchestrator.gate.findings import Weight
-from orchestrator.review import convene, decide, objection
-from orchestrator.state import Candidate, Question, Review
+from orchestrator.records.run import Candidate, Question, Review
 
 
 async def accepted(context: Context, candidate: Candidate) -> bool:
@@ -36,7 +36,7 @@ async def accepted(context: Context, candidate: Candidate) -> bool:
 
 async def _review(context: Context, candidate: Candidate) -> Review:
     run, judgement = context.run, context.run.judgement
-    settings = context.crew.services.settings
+    settings = context.launcher.services.settings
     brief = ReviewBrief(
         assignment=context.assignment,
         diff=await context.mirror.diff(run.base, candidate.tree),
@@ -55,9 +55,9 @@ async def _review(context: Context, candidate: Candidate) -> Review:
         # The number names the conversation, and one begun on other work must not be carried on.
         run.reviews = candidate.round = run.reviews + 1
         await context.record.save()
-    post = context.post("verifier", candidate.round, settings.models.verifier, candidate.tree)
-    outcomes = await convene(context.crew, post, brief)
-    fatal = [await context.fatal(outcome.stop, post.agent) for outcome in outcomes]
+    spec = context.spec("verifier", candidate.round, settings.models.verifier, candidate.tree)
+    outcomes = await ask_verifiers(context.launcher, spec, brief)
+    fatal = [await context.fatal(outcome.stop, spec.agent) for outcome in outcomes]
     candidate.round = 0
     for outcome in outcomes:
         run.count(outcome.tally)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from agents.briefs import Objection
 from agents.outcome import Stop, StopReason
 from orchestrator.gate.findings import Finding, Judgement, Weight
-from orchestrator.state import Job, JobState, Run
+from orchestrator.records.run import Job, JobState, Run
 
 _HOP_BUDGETS = {StopReason.STEPS, StopReason.TOOL_CALLS, StopReason.TOKENS, StopReason.MONEY}
 

@@ -8,7 +8,7 @@ from functools import partial
 
 from agents import advice
 from agents.briefs import Objection
-from agents.model import AgentId
+from agents.models.model import AgentId
 from agents.outcome import StopReason
 from orchestrator.flow.combining import combine
 from orchestrator.flow.concluding import conclude, is_delivered, note_delivery
@@ -19,8 +19,8 @@ from orchestrator.flow.installing import installed
 from orchestrator.flow.planning import describe, make_plan, require_approval
 from orchestrator.flow.record import Ending
 from orchestrator.flow.reviewing import accepted
-from orchestrator.lessons import Lessons
-from orchestrator.state import Candidate, JobState, Question, Run, State
+from orchestrator.records.run import Candidate, JobState, Question, Run, State
+from orchestrator.store.lessons import LessonStore
 
 
 async def advance(context: Context) -> Ending:
@@ -109,13 +109,13 @@ def _non_fix(run: Run) -> Ending:
 
 
 async def _fixed(context: Context, candidate: Candidate) -> Ending:
-    run, services = context.run, context.crew.services
+    run, services = context.run, context.launcher.services
     if run.result == "fixed" and services.settings.lessons:
         diff = await context.mirror.diff(run.base, candidate.tree)
-        learnt = await context.crew.adviser.consult(
+        learnt = await context.launcher.adviser.consult(
             AgentId(run=run.id, role="lessons"),
             tuple[str, ...],
             partial(advice.lessons, issue=run.request.issue.text, summary=_account(run), diff=diff),
         )
-        await Lessons(services.store.memos, run.request.target.repo).add(learnt)
+        await LessonStore(services.store.memos, run.request.target.repo).add(learnt)
     return await conclude(context.record)

@@ -19,11 +19,11 @@ log = logging.getLogger(__name__)
 API_VERSION = "2022-11-28"
 FIRST_CONTACT_SECONDS = 10
 """An address that has never answered is more likely wrong than down."""
-Reply = tuple[int, dict[str, Any], str]
+HttpReply = tuple[int, dict[str, Any], str]
 Landed = Callable[[], Awaitable[Any]]
 
 
-class Api:
+class ForgeApi:
     def __init__(
         self, url: str, auth: Auth.Auth, patience: float, write_gap: float | None = None
     ) -> None:
@@ -87,7 +87,7 @@ class Api:
         query: Mapping[str, Any] | None = None,
         body: Any = None,
         landed: Landed | None = None,
-    ) -> Reply:
+    ) -> HttpReply:
         start, backoff = time.monotonic(), 0.25
         while True:
             reply = status, headers, text = await self._once(verb, path, query, body)
@@ -109,13 +109,13 @@ class Api:
             if landed and (found := await landed()):
                 return 200, {}, json.dumps(found)
 
-    async def _once(self, verb: str, path: str, query: Any, body: Any) -> Reply:
+    async def _once(self, verb: str, path: str, query: Any, body: Any) -> HttpReply:
         """Status 0 stands for no answer."""
         if self._ration is not None and self._sent >= self._ration:
             raise OutOfRequests
         self._sent += 1
 
-        def call() -> Reply:
+        def call() -> HttpReply:
             with self._connection:  # A cancelled caller gives up its turn before its thread ends.
                 return self._requester.requestJson(verb, path, dict(query or {}), input=body)
 
@@ -136,7 +136,7 @@ class Api:
             raise Refused(self.url, 200, {}, "The answer is not JSON.") from None
 
 
-def _rate_limit_wait(reply: Reply) -> float | None:
+def _rate_limit_wait(reply: HttpReply) -> float | None:
     """How long GitHub's docs say to wait, or None if this is no rate limit."""
     status, headers, text = reply
     if status not in (403, 429):

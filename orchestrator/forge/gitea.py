@@ -10,10 +10,10 @@ from github import Auth
 
 from orchestrator.config.forge import ForgeOptions
 from orchestrator.forge import parse
-from orchestrator.forge.api import Api
+from orchestrator.forge.api import ForgeApi
 from orchestrator.forge.errors import Refused
 from orchestrator.forge.rest import RestForge, describe, unexplained_update
-from orchestrator.forge.values import Event, Labelled, Note, Pull, Renamed, Thread, User
+from orchestrator.forge.values import Labelled, Note, Pull, Renamed, Thread, ThreadEvent, User
 from worktrees.errors import SetupError
 
 DRAFT = "WIP: "
@@ -28,14 +28,14 @@ class Gitea(RestForge):
     CREATOR = "created_by"
     notices_merges = False
 
-    def __init__(self, api: Api, repository: Any, me: str, token: str) -> None:
+    def __init__(self, api: ForgeApi, repository: Any, me: str, token: str) -> None:
         super().__init__(api, repository, me)
         self._token = token
 
     @classmethod
     async def connect(cls, options: ForgeOptions, url: str, name: str, remote: str | None) -> Self:
         token = options.access_token()
-        api = Api(url, Auth.Token(token), options.patience)
+        api = ForgeApi(url, Auth.Token(token), options.patience)
         me = await api.get("/user")
         return cls(api, await describe(api, name, remote), me["login"], token)
 
@@ -63,12 +63,12 @@ class Gitea(RestForge):
                 return []
             raise
 
-    async def history(self, number: int) -> list[Event]:
+    async def history(self, number: int) -> list[ThreadEvent]:
         # Asked for a page, the timeline does not say whether more follow. Unasked, it is whole.
         events = await self.api.get(f"{self.root}/issues/{number}/timeline")
         return [self._event(each) for each in events or ()]
 
-    def _event(self, data: Any) -> Event:
+    def _event(self, data: Any) -> ThreadEvent:
         author, at = parse.user(data["user"]), data["created_at"]
         match data["type"]:
             case "comment":
@@ -79,9 +79,9 @@ class Gitea(RestForge):
                 return Renamed(author=author, at=at, old_title=data["old_title"])
             case "pull_ref" if link := parse.link(data["ref_issue"], at, self.repository.name):
                 return link
-        return Event(author=author, at=at)
+        return ThreadEvent(author=author, at=at)
 
-    async def last_edit(self, thread: Thread, history: Sequence[Event]) -> Event | None:
+    async def last_edit(self, thread: Thread, history: Sequence[ThreadEvent]) -> ThreadEvent | None:
         # The API keeps no edits. The issue's page does, where it can be read without signing in.
         page = self.api.url.removesuffix("/api/v1") + f"/{self.repository.name}/issues"
         try:
@@ -91,7 +91,9 @@ class Gitea(RestForge):
         latest = revisions["results"] and REVISION.search(revisions["results"][0]["name"])
         if not latest:
             return None
-        return Event.model_validate({"author": User(login=latest["login"]), "at": latest["at"]})
+        return ThreadEvent.model_validate(
+            {"author": User(login=latest["login"]), "at": latest["at"]}
+        )
 
     async def open_pull(self, branch: str, base: str, title: str, body: str, draft: bool) -> Pull:
         title = DRAFT + title if draft else title

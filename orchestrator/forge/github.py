@@ -10,11 +10,20 @@ from github import Auth, GithubException
 
 from orchestrator.config.forge import ForgeOptions
 from orchestrator.forge import parse
-from orchestrator.forge.api import Api
+from orchestrator.forge.api import ForgeApi
 from orchestrator.forge.errors import ForgeDown, Refused
 from orchestrator.forge.locate import GITHUB_API
 from orchestrator.forge.rest import RestForge, describe, find_repository, unexplained_update
-from orchestrator.forge.values import Event, Failure, Labelled, Note, Pull, Renamed, Thread, User
+from orchestrator.forge.values import (
+    Failure,
+    Labelled,
+    Note,
+    Pull,
+    Renamed,
+    Thread,
+    ThreadEvent,
+    User,
+)
 from worktrees.errors import SetupError
 
 log = logging.getLogger(__name__)
@@ -40,7 +49,7 @@ class GitHub(RestForge):
     CREATOR = "creator"
     notices_merges = True
 
-    def __init__(self, api: Api, repository: Any, me: str, auth: Credential) -> None:
+    def __init__(self, api: ForgeApi, repository: Any, me: str, auth: Credential) -> None:
         super().__init__(api, repository, me)
         self._auth = auth
 
@@ -52,7 +61,7 @@ class GitHub(RestForge):
         else:
             auth, me = Auth.Token(options.access_token()), None
         # github.com's secondary limit asks for a second between writes.
-        api = Api(url, auth, options.patience, write_gap=1 if url == GITHUB_API else None)
+        api = ForgeApi(url, auth, options.patience, write_gap=1 if url == GITHUB_API else None)
         return cls(api, await describe(api, name, remote), me or await _whoami(api), auth)
 
     async def token(self) -> str:
@@ -61,7 +70,7 @@ class GitHub(RestForge):
         except (OSError, GithubException) as error:
             raise ForgeDown(self.api.url, f"no new App token: {type(error).__name__}") from None
 
-    async def history(self, number: int) -> list[Event]:
+    async def history(self, number: int) -> list[ThreadEvent]:
         issue = f"/issues/{number}"
         try:
             return list(
@@ -75,7 +84,7 @@ class GitHub(RestForge):
         comments = map(parse.comment, await self.listing(f"{issue}/comments"))
         return sorted([*events, *comments], key=lambda event: event.at)
 
-    def _event(self, data: Any) -> Event:
+    def _event(self, data: Any) -> ThreadEvent:
         author, at = parse.user(data.get("actor")), data["created_at"]
         match data.get("event"):
             case "commented":
@@ -88,9 +97,9 @@ class GitHub(RestForge):
             case "cross-referenced":
                 if link := parse.link(data["source"].get("issue"), at, self.repository.name):
                     return link
-        return Event(author=author, at=at)
+        return ThreadEvent(author=author, at=at)
 
-    async def last_edit(self, thread: Thread, history: Sequence[Event]) -> Event | None:
+    async def last_edit(self, thread: Thread, history: Sequence[ThreadEvent]) -> ThreadEvent | None:
         owner, name = self.repository.name.split("/")
         try:
             data = await _graphql(self.api, LAST_EDIT, owner=owner, name=name, number=thread.number)
@@ -100,7 +109,7 @@ class GitHub(RestForge):
         if not issue["lastEditedAt"]:
             return None
         editor = User(login=issue["editor"]["login"]) if issue["editor"] else thread.author
-        return Event(author=editor, at=issue["lastEditedAt"])
+        return ThreadEvent(author=editor, at=issue["lastEditedAt"])
 
     async def open_pull(self, branch: str, base: str, title: str, body: str, draft: bool) -> Pull:
         fields = {"head": branch, "base": base, "title": title, "body": body}
@@ -186,11 +195,13 @@ async def _as_app(options: ForgeOptions, url: str, name: str) -> tuple[Credentia
             "The GitHub App's private key is missing or cannot be read.",
             "Put the text of its PEM file in MERGEWRIGHT_FORGE__APP_KEY.",
         ) from None
-    installation = await find_repository(Api(url, app, options.patience), name, "/installation")
+    installation = await find_repository(
+        ForgeApi(url, app, options.patience), name, "/installation"
+    )
     return app.get_installation_auth(installation["id"]), f"{installation['app_slug']}[bot]"
 
 
-async def _whoami(api: Api) -> str:
+async def _whoami(api: ForgeApi) -> str:
     try:
         return str((await api.get("/user"))["login"])
     except Refused as refusal:
@@ -200,7 +211,7 @@ async def _whoami(api: Api) -> str:
     return str((await _graphql(api, VIEWER))["viewer"]["login"]).removesuffix("[bot]") + "[bot]"
 
 
-async def _graphql(api: Api, query: str, **variables: Any) -> Any:
+async def _graphql(api: ForgeApi, query: str, **variables: Any) -> Any:
     url = api.url.removesuffix("/v3") + "/graphql"
     answer = await api.send("POST", url, {"query": query, "variables": variables})
     if errors := answer.get("errors"):

@@ -84,5 +84,5 @@ def on_forge(options: ForgeOptions, url: str) -> bool:
 
 
 def same_site(api: str, url: str) -> bool:
-    site = "/".join(api.lower().split("/")[:3]) + "/"
-    return url.lower().startswith((site, site.replace("://api.", "://")))
+    repository = "/".join(api.lower().split("/")[:3]) + "/"
+    return url.lower().startswith((repository, repository.replace("://api.", "://")))

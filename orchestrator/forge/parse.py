@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from orchestrator.forge.values import Comment, Linked, Pull, Repository, Review, Thread, User
+from orchestrator.forge.values import Comment, Linked, Pull, PullReview, Repository, Thread, User
 
 
 def user(data: Any) -> User:
@@ -68,8 +68,8 @@ def comment(data: Any) -> Comment:
     )
 
 
-def review(data: Any) -> Review:
-    return Review(
+def review(data: Any) -> PullReview:
+    return PullReview(
         id=data["id"],
         author=user(data["user"]),
         body=data.get("body") or "",

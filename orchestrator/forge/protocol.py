@@ -7,16 +7,16 @@ from typing import Literal, Protocol
 
 from orchestrator.forge.values import (
     Comment,
-    Event,
     Failure,
     Note,
     Pull,
+    PullReview,
     Repository,
-    Review,
     Thread,
+    ThreadEvent,
 )
 
-Light = Literal["pending", "success", "failure", "error"]
+StatusState = Literal["pending", "success", "failure", "error"]
 
 
 class Forge(Protocol):
@@ -53,10 +53,10 @@ class Forge(Protocol):
 
     async def thread(self, number: int) -> Thread: ...
 
-    async def history(self, number: int) -> list[Event]:
+    async def history(self, number: int) -> list[ThreadEvent]:
         """Oldest first."""
 
-    async def last_edit(self, thread: Thread, history: Sequence[Event]) -> Event | None:
+    async def last_edit(self, thread: Thread, history: Sequence[ThreadEvent]) -> ThreadEvent | None:
         """The latest change to the thread's opening text."""
 
     async def comments(self, since: datetime) -> list[Comment]:
@@ -89,7 +89,7 @@ class Forge(Protocol):
     async def mark_merged(self, pull: Pull, commit: str) -> None:
         """Tell the forge that the base branch now holds the pull request."""
 
-    async def reviews(self, number: int) -> list[Review]:
+    async def reviews(self, number: int) -> list[PullReview]:
         """Those that were submitted and still stand."""
 
     async def notes(self, number: int, review: int) -> list[Note]: ...
@@ -101,7 +101,7 @@ class Forge(Protocol):
 
     async def is_protected(self, branch: str) -> bool: ...
 
-    async def set_status(self, commit: str, light: Light, description: str) -> None: ...
+    async def set_status(self, commit: str, light: StatusState, description: str) -> None: ...
 
     async def failures(self, commit: str) -> list[Failure]:
         """What CI found red, leaving out our own status."""

@@ -11,11 +11,11 @@ from urllib.parse import quote
 from github import Auth
 
 from orchestrator.forge import parse
-from orchestrator.forge.api import Api
+from orchestrator.forge.api import ForgeApi
 from orchestrator.forge.errors import Refused
 from orchestrator.forge.locate import repository_of, same_site
-from orchestrator.forge.protocol import Light
-from orchestrator.forge.values import Comment, Event, Failure, Note, Pull, Review, Thread
+from orchestrator.forge.protocol import StatusState
+from orchestrator.forge.values import Comment, Failure, Note, Pull, PullReview, Thread, ThreadEvent
 from worktrees.errors import SetupError
 
 STATUS_CONTEXT = "mergewright"
@@ -28,7 +28,7 @@ class RestForge(ABC):
     CREATOR: ClassVar[str]
     """The parameter that selects issues by their author."""
 
-    def __init__(self, api: Api, repository: Any, me: str) -> None:
+    def __init__(self, api: ForgeApi, repository: Any, me: str) -> None:
         self.api = api
         self.repository = parse.repository(repository)
         self.me = me
@@ -39,7 +39,7 @@ class RestForge(ABC):
     async def token(self) -> str: ...
 
     @abstractmethod
-    async def history(self, number: int) -> list[Event]: ...
+    async def history(self, number: int) -> list[ThreadEvent]: ...
 
     @abstractmethod
     def place(self, note: Note) -> dict[str, Any]:
@@ -79,7 +79,7 @@ class RestForge(ABC):
         url = self.repository.clone_url
         if not same_site(self.api.url, url):
             return False
-        git = Api(url, Auth.Login(GIT_USER, await self.token()), self.api.patience)
+        git = ForgeApi(url, Auth.Login(GIT_USER, await self.token()), self.api.patience)
         try:
             await git.request("GET", "/info/refs", {"service": "git-receive-pack"})
         except Refused as refusal:
@@ -168,7 +168,7 @@ class RestForge(ABC):
     async def edit_pull(self, pull: Pull, body: str) -> None:
         await self.api.send("PATCH", f"{self.root}/pulls/{pull.number}", {"body": body})
 
-    async def reviews(self, number: int) -> list[Review]:
+    async def reviews(self, number: int) -> list[PullReview]:
         return [
             parse.review(each)
             for each in await self.optional(f"/pulls/{number}/reviews")
@@ -199,7 +199,7 @@ class RestForge(ABC):
     async def is_protected(self, branch: str) -> bool:
         return bool((await self.api.get(f"{self.root}/branches/{quote(branch)}"))["protected"])
 
-    async def set_status(self, commit: str, light: Light, description: str) -> None:
+    async def set_status(self, commit: str, light: StatusState, description: str) -> None:
         fields = {"state": light, "context": STATUS_CONTEXT, "description": description[:140]}
         await self.api.send("POST", f"{self.root}/statuses/{commit}", fields)
 
@@ -211,11 +211,11 @@ class RestForge(ABC):
             and each["context"] != STATUS_CONTEXT
         ]
 
-    def _said(self, texts: Sequence[Comment | Review], body: str) -> bool:
+    def _said(self, texts: Sequence[Comment | PullReview], body: str) -> bool:
         return any(t.author.login == self.me and t.body.strip() == body.strip() for t in texts)
 
 
-async def describe(api: Api, name: str, remote: str | None) -> Any:
+async def describe(api: ForgeApi, name: str, remote: str | None) -> Any:
     """The repository, with the address at which git is to reach it."""
     found = {"full_name": name} | await find_repository(api, name)
     # A forge behind a proxy may not know its own address. A remote that is on it does.
@@ -225,7 +225,7 @@ async def describe(api: Api, name: str, remote: str | None) -> Any:
     return found
 
 
-async def find_repository(api: Api, name: str, suffix: str = "") -> Any:
+async def find_repository(api: ForgeApi, name: str, suffix: str = "") -> Any:
     try:
         return await api.get(f"/repos/{name}{suffix}")
     except Refused as refusal:
@@ -238,11 +238,11 @@ async def find_repository(api: Api, name: str, suffix: str = "") -> Any:
         ) from None
 
 
-def unexplained_update(thread: Thread, history: Sequence[Event]) -> Event | None:
+def unexplained_update(thread: Thread, history: Sequence[ThreadEvent]) -> ThreadEvent | None:
     """For a forge that does not list edits: they are the one change that leaves no event."""
     times = [each.updated if isinstance(each, Comment) else each.at for each in history]
     unexplained = (thread.updated - max([thread.created, *times])).total_seconds() > 1
-    return Event(author=thread.author, at=thread.updated) if unexplained else None
+    return ThreadEvent(author=thread.author, at=thread.updated) if unexplained else None
 
 
 def _stamp(moment: datetime) -> str:

@@ -49,29 +49,29 @@ class Pull(BaseModel, frozen=True):
     fork: bool
 
 
-class Event(BaseModel, frozen=True):
+class ThreadEvent(BaseModel, frozen=True):
     """Something that happened in a thread."""
 
     author: User
     at: datetime
 
 
-class Comment(Event, frozen=True):
+class Comment(ThreadEvent, frozen=True):
     id: int
     body: str
     updated: datetime
 
 
-class Labelled(Event, frozen=True):
+class Labelled(ThreadEvent, frozen=True):
     id: int
     label: str
 
 
-class Renamed(Event, frozen=True):
+class Renamed(ThreadEvent, frozen=True):
     old_title: str
 
 
-class Linked(Event, frozen=True):
+class Linked(ThreadEvent, frozen=True):
     """A pull request of the same repository mentioned the thread."""
 
     number: int
@@ -80,7 +80,7 @@ class Linked(Event, frozen=True):
     merged: bool
 
 
-class Review(Event, frozen=True):
+class PullReview(ThreadEvent, frozen=True):
     id: int
     body: str
     approves: bool

@@ -5,28 +5,33 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
-from orchestrator.gate import old_tests, regressions
-from orchestrator.gate.baseline import Baseline, Baselines, differs
-from orchestrator.gate.cases import is_red
-from orchestrator.gate.comparison import Depth as Depth
-from orchestrator.gate.comparison import Results, compare
+from orchestrator.concurrency import running, together
 from orchestrator.gate.findings import Finding, Judgement, Proof, Shift, Weight
 from orchestrator.gate.kinds import Kind, arrange
-from orchestrator.gate.reading.background import in_background
-from orchestrator.gate.reading.credentials import find_secrets, redact
-from orchestrator.gate.reading.edits import Edit, read_edits
-from orchestrator.gate.reading.history import check_history
-from orchestrator.gate.reading.inspection import inspect_patch
+from orchestrator.gate.reading.edited_tests import EditedTests, read_edits
 from orchestrator.gate.reading.patch import Patch, load
-from orchestrator.gate.reading.roles import Role
-from orchestrator.gate.report_cache import CachedReport
-from orchestrator.gate.runs import BUILD_FAILED, Runs, Selection, Version, count_run
-from orchestrator.gate.trial import Trial
-from orchestrator.gate.versions import Versions, combine, with_tests
-from orchestrator.tasks import running, together
+from orchestrator.gate.reading.roles import FileRole
+from orchestrator.gate.reading.threads import in_background
+from orchestrator.gate.rules.credentials import find_secrets, redact
+from orchestrator.gate.rules.history import check_history
+from orchestrator.gate.rules.inspection import inspect_patch
+from orchestrator.gate.running import old_tests, regressions
+from orchestrator.gate.running.baseline import Baseline, Baselines, differs
+from orchestrator.gate.running.cases import is_red
+from orchestrator.gate.running.check_runner import (
+    BUILD_FAILED,
+    CheckRunner,
+    ChosenTests,
+    Version,
+    count_run,
+)
+from orchestrator.gate.running.comparison import Comparison, Depth, compare
+from orchestrator.gate.running.report_cache import CachedReport
+from orchestrator.gate.running.trial import Trial
+from orchestrator.gate.running.versions import Versions, combine, with_tests
 from worktrees.checks.layout import is_test_file
 from worktrees.checks.report import Report
-from worktrees.pool import Pool
+from worktrees.pool.pool import Pool
 
 MAX_SHIFTS = 200
 
@@ -44,7 +49,7 @@ class Gate:
         self._mirror = pool.mirror
         self._project = pool.project
         self._hunk_seconds = hunk_seconds
-        self._runs = Runs(pool, timeout, limiter)
+        self._runs = CheckRunner(pool, timeout, limiter)
         self._baselines = Baselines(self._runs, cache)
         self._unchecked = pool.project.check == ("none",)
 
@@ -64,7 +69,7 @@ class Gate:
     ) -> tuple[Finding, ...]:
         """Only what needs no test run."""
         patch = await load(self._mirror, self._project, base, candidate)
-        return await in_background(self._conclude, patch, scope, Results())
+        return await in_background(self._conclude, patch, scope, Comparison())
 
     async def inspect_history(self, base: str, tip: str) -> tuple[Finding, ...]:
         """Credentials in the commits before the tip. Taking one out later does not unpublish it."""
@@ -88,7 +93,7 @@ class Gate:
         """
         patch = await load(self._mirror, self._project, base, candidate)
         runs = self._runs.part(pool, {await self._version(base): base_pool or self._runs.pool})
-        results = Results()
+        results = Comparison()
         if patch.files:
             versions = await combine(self._mirror, patch)
             async with running([self._lint(runs, versions)]) as (lint,):
@@ -107,7 +112,7 @@ class Gate:
         """Whether the candidate's source passes the tests that `tests_from` changed."""
         patch = await load(self._mirror, self._project, base, tests_from)
         edits = await in_background(read_edits, patch)
-        if self._unchecked or not (edits or patch.having(Role.SUPPORT)):
+        if self._unchecked or not (edits or patch.having(FileRole.SUPPORT)):
             return True
         source, tests = await self._version(candidate), await self._version(tests_from)
         start = await self._version(base)
@@ -119,7 +124,7 @@ class Gate:
         if isinstance(before, CachedReport) and not all(map(is_red, map(before.cases.get, red))):
             known = [before.cases[test] for test in red if test in before.cases]
             if len(known) == len(red):
-                only = Selection.of(known)
+                only = ChosenTests.of(known)
                 before = await self._baselines.confirmed(start, self._runs, before, only)
         return after.complete and all(is_red(before.cases.get(test)) for test in red)
 
@@ -127,7 +132,7 @@ class Gate:
         return Version(commit, await self._mirror.tree_of(commit))
 
     def _conclude(
-        self, patch: Patch, scope: Sequence[str], results: Results
+        self, patch: Patch, scope: Sequence[str], results: Comparison
     ) -> tuple[Finding, ...]:
         texts = results.trial.texts if results.trial else {}
         suite = {path: text for path, text in texts.items() if is_test_file(path, self._project)}
@@ -135,7 +140,7 @@ class Gate:
         read = inspect_patch(patch, self._project, scope, secrets, suite)
         return arrange(redact((*read, *results.findings), secrets))
 
-    async def _lint(self, runs: Runs, versions: Versions) -> list[Finding]:
+    async def _lint(self, runs: CheckRunner, versions: Versions) -> list[Finding]:
         commands = self._project.lint
         red = await runs.lint(versions.candidate, commands) if commands else {}
         already = await runs.lint(versions.base, red) if red else {}
@@ -147,10 +152,10 @@ class Gate:
         ]
 
     async def _test(
-        self, runs: Runs, patch: Patch, versions: Versions, depth: Depth, rerun: bool
-    ) -> Results:
+        self, runs: CheckRunner, patch: Patch, versions: Versions, depth: Depth, rerun: bool
+    ) -> Comparison:
         if self._unchecked:
-            return Results(await self._build_only(runs, patch, versions))
+            return Comparison(await self._build_only(runs, patch, versions))
         edits = await in_background(read_edits, patch)
         by_path = {path: edit for edit in edits for path in edit.file.paths}
         everywhere = await in_background(old_tests.reaches_every_test, patch, edits)
@@ -163,7 +168,7 @@ class Gate:
         before, after, *whole = await together(jobs)
         only = only if after.selected else None
 
-        async def against(report: Report) -> Results:
+        async def against(report: Report) -> Comparison:
             if only:
                 kept = {test: case for test, case in report.cases.items() if case.file in by_path}
                 report = report.model_copy(update={"cases": kept})
@@ -178,7 +183,7 @@ class Gate:
         if isinstance(before, CachedReport) and (blames or _lacks_edited_tests(before, edits)):
             old_files = tuple(edit.file.old_path for edit in edits if not edit.file.is_new)
             if old_files or not only:
-                again = Selection(old_files) if only else None
+                again = ChosenTests(old_files) if only else None
                 now = await self._baselines.confirmed(versions.base, runs, before, again)
                 if differs(before, now):
                     results = await against(now)
@@ -186,7 +191,9 @@ class Gate:
             await self._baselines.keep(versions.candidate, runs, after)
         return results
 
-    async def _build_only(self, runs: Runs, patch: Patch, versions: Versions) -> list[Finding]:
+    async def _build_only(
+        self, runs: CheckRunner, patch: Patch, versions: Versions
+    ) -> list[Finding]:
         findings = []
         if not patch.docs_only:
             findings.append(Kind.UNCHECKED.found("The change is unproven: the check is `none`."))
@@ -202,7 +209,7 @@ def _rests_on_base(finding: Finding) -> bool:
     return finding.weight is not Weight.NOTE and finding.kind != Kind.NO_NAMED_RESULTS.label
 
 
-def _lacks_edited_tests(report: Report, edits: Sequence[Edit]) -> bool:
+def _lacks_edited_tests(report: Report, edits: Sequence[EditedTests]) -> bool:
     """Whether the change may have altered or removed an old test that the report does not list."""
     listed = {(case.file, case.name) for case in report.cases.values()}
     return any(
@@ -213,9 +220,9 @@ def _lacks_edited_tests(report: Report, edits: Sequence[Edit]) -> bool:
     )
 
 
-def _files(edits: Sequence[Edit]) -> Selection | None:
+def _files(edits: Sequence[EditedTests]) -> ChosenTests | None:
     files = sorted(edit.file.path for edit in edits if edit.file.new_bytes is not None)
-    return Selection(tuple(files)) if files else None
+    return ChosenTests(tuple(files)) if files else None
 
 
 def _shifts(trial: Trial) -> Iterator[Shift]:

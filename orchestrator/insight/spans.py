@@ -17,10 +17,10 @@ from opentelemetry.sdk.trace.export import BatchSpanProcessor
 from opentelemetry.trace import Span, SpanKind, StatusCode, set_span_in_context
 
 from orchestrator.config.settings import Settings
-from orchestrator.insight.transcript import Conversation, Step, read_transcript
-from orchestrator.redaction import Redactor
-from orchestrator.state import ACTIVE, Run, State
-from orchestrator.store.runs import Event
+from orchestrator.insight.transcript import Step, Transcript, read_transcript
+from orchestrator.records.run import ACTIVE, Run, State
+from orchestrator.secrets.redaction import Redactor
+from orchestrator.store.runs import RunEvent
 from orchestrator.store.store import Store
 
 _PROVIDERS = {"anthropic": "anthropic", "bedrock": "aws.bedrock", "vertex": "gcp.vertex_ai"}
@@ -42,7 +42,7 @@ class SpanSender:
         self._thread = ThreadPoolExecutor(1)
         self._sending: set[asyncio.Task[None]] = set()
 
-    def hear(self, run: Run, event: Event) -> None:
+    def hear(self, run: Run, event: RunEvent) -> None:
         if run.state not in ACTIVE and event.text.startswith(_STOPS):
             task = asyncio.create_task(self._send(run.model_copy(deep=True), event.at))
             self._sending.add(task)
@@ -78,7 +78,7 @@ class SpanSender:
         failure = run.stop.reason.value if run.stop and run.state == State.FAILED else ""
         _end(root, ended, failure)
 
-    def _agent(self, parent: Span, conversation: Conversation, steps: list[Step]) -> None:
+    def _agent(self, parent: Span, conversation: Transcript, steps: list[Step]) -> None:
         shared = self._vendor | {"gen_ai.conversation.id": conversation.key}
         if conversation.model:
             shared["gen_ai.request.model"] = conversation.model

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple, TypeVar
 
 from pydantic import BaseModel
 
+from orchestrator.dispatch.run_budget import total
 from orchestrator.gate.kinds import Kind
 from orchestrator.insight.wording import dollars, duration, percent
-from orchestrator.meter import total
-from orchestrator.state import Spend, State
+from orchestrator.records.run import Spend, State
 from orchestrator.store.figures import RunFigures
 
 K = TypeVar("K", str, tuple[str, str])
@@ -78,15 +78,15 @@ class Stats(BaseModel, frozen=True):
         return METRICS[name].shown(getattr(self, name))
 
 
-class Report(BaseModel, frozen=True):
+class StatsReport(BaseModel, frozen=True):
     total: Stats
     by_repository: dict[str, Stats]
     by_model: dict[str, Stats]
     by_period: dict[str, Stats]
 
 
-def report(runs: Sequence[RunFigures], period: Period) -> Report:
-    return Report(
+def report(runs: Sequence[RunFigures], period: Period) -> StatsReport:
+    return StatsReport(
         total=summarise(runs),
         by_repository=grouped(runs, lambda run: run.repo),
         by_model=grouped(runs, working_model),

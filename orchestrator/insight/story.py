@@ -8,14 +8,14 @@ from typing import Any
 
 from orchestrator.gate.findings import Shift
 from orchestrator.insight.diff import FileDiff, parse_diff
-from orchestrator.insight.transcript import Conversation, read_transcript
-from orchestrator.redaction import Redactor
-from orchestrator.reports import is_orphaned, job_state, next_steps, run_object
-from orchestrator.state import ACTIVE, Hop, Job, JobState, Run, Spend, State
-from orchestrator.store.runs import Event
+from orchestrator.insight.reports import is_orphaned, job_state, next_steps, run_object
+from orchestrator.insight.transcript import Transcript, read_transcript
+from orchestrator.records.run import ACTIVE, Hop, Job, JobState, Run, Spend, State
+from orchestrator.secrets.redaction import Redactor
+from orchestrator.store.runs import RunEvent
 from orchestrator.store.store import Store
 from worktrees.errors import GitError, SetupError
-from worktrees.objects import Objects
+from worktrees.git.objects import Objects
 
 MAX_DIFF_CHARACTERS = 500_000
 
@@ -24,13 +24,13 @@ MAX_DIFF_CHARACTERS = 500_000
 class Story:
     run: Run
     live: bool
-    events: list[Event]
+    events: list[RunEvent]
     patch: str
     patch_note: str
     """Why `patch` is not the whole change, if it is not."""
     spend: dict[str, Spend]
     """By role."""
-    transcript: list[Conversation]
+    transcript: list[Transcript]
 
     @property
     def state(self) -> str:

@@ -3,7 +3,7 @@
 import logging
 import os
 
-from orchestrator.services import Services
+from orchestrator.dispatch.services import Services
 
 _ENDPOINTS = ("OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT")
 

@@ -7,13 +7,13 @@ from typing import Any, Literal
 
 from pydantic import TypeAdapter, ValidationError
 
-from agents.events import Advised, Asked, Called, Compacted, Event, Opened
-from agents.model import Charge
+from agents.loop.events import Advised, Asked, Called, Compacted, LoopEvent, Opened
+from agents.models.model import Charge
 from agents.outcome import StopReason
-from orchestrator.redaction import Redactor
+from orchestrator.secrets.redaction import Redactor
 from orchestrator.store.database import Database
 
-_EVENT: TypeAdapter[Event] = TypeAdapter(Event)
+_EVENT: TypeAdapter[LoopEvent] = TypeAdapter(LoopEvent)
 _TELLING = (
     *("command", "path", "verdict", "summary", "contracts", "goal"),  # Of a tool's arguments.
     *("result", "stop", "detail", "value"),
@@ -42,7 +42,7 @@ class Step:
 
 
 @dataclass(frozen=True)
-class Conversation:
+class Transcript:
     key: str
     contract: str
     role: str
@@ -76,9 +76,9 @@ class Conversation:
         return self.steps[-1].ended
 
 
-def read_transcript(database: Database, run_id: str, redactor: Redactor) -> list[Conversation]:
+def read_transcript(database: Database, run_id: str, redactor: Redactor) -> list[Transcript]:
     """In the order that they began. This blocks."""
-    from orchestrator.archive import recorded_steps
+    from orchestrator.engine.archive import recorded_steps
 
     conversations = []
     for key, recorded in groupby(recorded_steps(database, run_id), lambda step: step.activity):
@@ -92,7 +92,7 @@ def read_transcript(database: Database, run_id: str, redactor: Redactor) -> list
             for each in recorded
         )
         number = int(hop) if hop.isdecimal() and len(hop) < 40 else None
-        conversations.append(Conversation(key, contract, role, number, "/".join(variant), steps))
+        conversations.append(Transcript(key, contract, role, number, "/".join(variant), steps))
     return conversations
 
 

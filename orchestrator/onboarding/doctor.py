@@ -6,20 +6,20 @@ import tempfile
 from collections.abc import AsyncIterator
 from pathlib import Path
 
-from agents.client import Claude
-from agents.credentials import check_credentials
-from agents.model import AgentId, ModelError, Request
+from agents.models.claude import Claude
+from agents.models.credentials import check_credentials
+from agents.models.model import AgentId, ModelError, ModelRequest
 from orchestrator.bot.forges import Forges
+from orchestrator.changes.repositories import Repositories
 from orchestrator.config.settings import Settings, config_folder, load_settings
 from orchestrator.forge.connect import connect
 from orchestrator.forge.locate import locate
 from orchestrator.onboarding.diagnosis import Diagnosis, diagnosed
 from orchestrator.onboarding.trial import try_target
-from orchestrator.sites import Sites
 from orchestrator.store.store import Store
-from worktrees.bubblewrap import Bubblewrap
 from worktrees.errors import SetupError
-from worktrees.mirror import Mirror
+from worktrees.git.mirror import Mirror
+from worktrees.sandbox.bubblewrap import Bubblewrap
 
 # A person is waiting, so an outage is reported rather than sat out.
 PATIENCE = 2
@@ -120,9 +120,9 @@ class Doctor:
         return Diagnosis("ok", detail)
 
     async def _check(self, mirror: Mirror) -> Diagnosis:
-        sites = Sites(self._settings)
-        target = await sites.target(mirror, check=self._command)
-        trial = await try_target(sites, mirror, target)
+        repositories = Repositories(self._settings)
+        target = await repositories.target(mirror, check=self._command)
+        trial = await try_target(repositories, mirror, target)
         lines = [f"`{'; '.join(target.project.check)}`: {trial.summary}", *trial.warnings]
         if trial.passing <= 0:
             remedy = "With no test that passes by name, changes go to a person (docs/projects.md)."
@@ -132,7 +132,7 @@ class Doctor:
 
 async def _is_priced(claude: Claude, model: str) -> bool:
     """A real request: a list of models would not show a lack of credit, or a gateway's faults."""
-    request = Request(
+    request = ModelRequest(
         agent=AgentId(run="doctor", role="doctor"),
         model=model,
         system=[{"type": "text", "text": "This is a test of the connection."}],

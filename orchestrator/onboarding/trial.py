@@ -5,20 +5,20 @@ import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from orchestrator.changes.repositories import Repositories
 from orchestrator.config.settings import Settings
-from orchestrator.gate.baseline import Baseline
-from orchestrator.request import Target
-from orchestrator.sites import Sites
+from orchestrator.gate.running.baseline import Baseline
+from orchestrator.records.request import Target
 from worktrees.checks.detect import detect, suggest_setup
 from worktrees.checks.layout import is_test_file
 from worktrees.dependencies import is_dependency_folder
 from worktrees.errors import SetupError
-from worktrees.mirror import Mirror
+from worktrees.git.mirror import Mirror
 from worktrees.project import Project
 
 
 @dataclass(frozen=True)
-class Trial:
+class SetupTrial:
     project: Project
     baseline: Baseline
     warnings: tuple[str, ...]
@@ -40,11 +40,11 @@ class Trial:
         return text
 
 
-async def try_target(sites: Sites, mirror: Mirror, target: Target) -> Trial:
+async def try_target(repositories: Repositories, mirror: Mirror, target: Target) -> SetupTrial:
     """Run `setup`, `build` and `check` on the base. The gate keeps the result."""
-    async with sites.open(mirror, target) as site:
-        baseline = await site.gate.baseline(target.base)
-        return Trial(target.project, baseline, (*mirror.warnings, *site.pool.warnings))
+    async with repositories.open(mirror, target) as repository:
+        baseline = await repository.gate.baseline(target.base)
+        return SetupTrial(target.project, baseline, (*mirror.warnings, *repository.pool.warnings))
 
 
 async def candidates(mirror: Mirror, given: Project, *, for_ci: bool) -> list[Project]:
@@ -63,10 +63,10 @@ async def candidates(mirror: Mirror, given: Project, *, for_ci: bool) -> list[Pr
 
 async def best_trial(
     settings: Settings, mirror: Mirror, projects: list[Project], tell: Callable[[str], None]
-) -> Trial:
+) -> SetupTrial:
     """The first with no red test, or else the one with the most green."""
-    sites, base = Sites(settings), await mirror.resolve(None)
-    trials: list[Trial] = []
+    repositories, base = Repositories(settings), await mirror.resolve(None)
+    trials: list[SetupTrial] = []
     errors: dict[str, SetupError] = {}
     for project in projects:
         tell(f"trying: {' && '.join(filter(None, (project.setup, project.build, *project.check)))}")
@@ -78,7 +78,7 @@ async def best_trial(
             sandbox=settings.sandbox.enabled,
         )
         try:
-            trial = await try_target(sites, mirror, target)
+            trial = await try_target(repositories, mirror, target)
         except SetupError as error:
             tell(error.cause.partition("\n")[0])
             errors[project.setup] = error

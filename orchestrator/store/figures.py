@@ -8,10 +8,10 @@ from typing import NamedTuple
 from pydantic import BaseModel
 
 from agents.outcome import Tally
-from orchestrator.state import Spend, State
+from orchestrator.records.run import Spend, State
+from orchestrator.store.charges import SUMS, spend_from
 from orchestrator.store.corruption import CorruptRunError, Skipped, decoding, warn
 from orchestrator.store.database import Database, Row
-from orchestrator.store.ledger import SUMS, spend_from
 
 _PAGE = 500  # The connection is shared with live runs, so no one statement may hold it for long.
 

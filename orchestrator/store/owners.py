@@ -13,8 +13,8 @@ from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager, nullcontext, suppress
 from pathlib import Path
 
-from orchestrator.background import Background
 from orchestrator.store.database import Database, StoreError, marks
+from orchestrator.supervision import Background
 
 BEAT_SECONDS = 2.0
 LEASE_SECONDS = 15.0

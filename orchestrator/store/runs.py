@@ -7,7 +7,7 @@ from typing import Any, Literal, get_args
 
 from pydantic import BaseModel, Field
 
-from orchestrator.state import ACTIVE, Run, State
+from orchestrator.records.run import ACTIVE, Run, State
 from orchestrator.store.corruption import CorruptRunError, Skipped, decoding, warn
 from orchestrator.store.database import Database, Row, marks
 from worktrees.errors import SetupError
@@ -19,13 +19,13 @@ class ReplacedError(Exception):
     """Another process has taken the run over, so this one must write nothing more."""
 
 
-class Event(BaseModel, frozen=True, extra="forbid"):
+class RunEvent(BaseModel, frozen=True, extra="forbid"):
     text: str
     contract: str = "-"
     at: float = Field(default_factory=time.time)
 
 
-class Order(BaseModel, frozen=True, extra="forbid"):
+class ControlRequest(BaseModel, frozen=True, extra="forbid"):
     """Left for a run's owner, wherever that is."""
 
     id: int
@@ -54,11 +54,11 @@ def _readable(rows: list[Row], skipped: Skipped) -> list[Run]:
     return runs
 
 
-def _event(record: str, at: float) -> Event:
+def _event(record: str, at: float) -> RunEvent:
     try:
-        return Event.model_validate(json.loads(record))
+        return RunEvent.model_validate(json.loads(record))
     except ValueError:
-        return Event(text="warning: the record of this event is corrupt", at=at)
+        return RunEvent(text="warning: the record of this event is corrupt", at=at)
 
 
 class Runs:
@@ -174,11 +174,11 @@ class Runs:
             await self._db.rows(f"DELETE FROM {table} WHERE run = ?", run_id)
         await self._db.rows("DELETE FROM runs WHERE id = ?", run_id)
 
-    async def add_event(self, run_id: str, event: Event) -> None:
+    async def add_event(self, run_id: str, event: RunEvent) -> None:
         sql = "INSERT INTO events (run, at, record) VALUES (?, ?, ?)"
         await self._db.change(sql, run_id, event.at, _dump(event))
 
-    async def events(self, run_id: str) -> list[Event]:
+    async def events(self, run_id: str) -> list[RunEvent]:
         sql = "SELECT record, at FROM events WHERE run = ? ORDER BY id"
         return [_event(*row) for row in await self._db.rows(sql, run_id)]
 
@@ -186,13 +186,13 @@ class Runs:
         sql = "INSERT INTO orders (run, kind, text) VALUES (?, ?, ?)"
         await self._db.change(sql, run_id, kind, text)
 
-    async def orders(self, ids: Collection[str]) -> list[Order]:
+    async def orders(self, ids: Collection[str]) -> list[ControlRequest]:
         if not ids:
             return []
         sql = f"SELECT id, run, kind, text FROM orders WHERE run IN ({marks(ids)}) ORDER BY id"
         rows = await self._db.rows(sql, *ids)
         known = [row for row in rows if row[2] in get_args(OrderKind)]
-        return [Order(id=row[0], run=row[1], kind=row[2], text=row[3]) for row in known]
+        return [ControlRequest(id=row[0], run=row[1], kind=row[2], text=row[3]) for row in known]
 
-    async def drop_order(self, order: Order) -> None:
+    async def drop_order(self, order: ControlRequest) -> None:
         await self._db.rows("DELETE FROM orders WHERE id = ?", order.id)

@@ -4,9 +4,9 @@ from pathlib import Path
 from typing import Self
 
 from orchestrator.config.settings import Settings
+from orchestrator.store.charges import Charges
 from orchestrator.store.checkpoints import Checkpoints
 from orchestrator.store.database import Database, StoreError
-from orchestrator.store.ledger import Ledger
 from orchestrator.store.memos import Memos
 from orchestrator.store.owners import Owners
 from orchestrator.store.runs import Runs
@@ -30,7 +30,7 @@ class Store:
             self.database.close()
             raise
         self.runs = Runs(self.database)
-        self.ledger = Ledger(self.database)
+        self.ledger = Charges(self.database)
         self.memos = Memos(self.database)
         # All who share a file must see each other's locks, whatever their homes.
         folder = self.database.path.parent if isinstance(self.database, Sqlite) else settings.home

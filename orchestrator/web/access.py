@@ -70,8 +70,8 @@ class Access:
 
 def _cross_site(request: Request) -> bool:
     """The browser's own word comes first, since a proxy may have rewritten Host."""
-    if site := request.headers.get("sec-fetch-site"):
-        return site != "same-origin"
+    if dashboard := request.headers.get("sec-fetch-site"):
+        return dashboard != "same-origin"
     origin = request.headers.get("origin")
     return origin is not None and origin.partition("://")[2] != request.headers.get("host")
 

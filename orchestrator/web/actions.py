@@ -6,21 +6,21 @@ from urllib.parse import parse_qsl
 from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
 
-from orchestrator import control
-from orchestrator.request import MAX_ISSUE_CHARACTERS, Issue
-from orchestrator.web.site import Site
+from orchestrator.records.request import MAX_ISSUE_CHARACTERS, Issue
+from orchestrator.runtime import control
+from orchestrator.web.dashboard import Dashboard
 
-Verb = Literal["approve", "reject", "answer", "cancel", "resume"]
+Action = Literal["approve", "reject", "answer", "cancel", "resume"]
 _REPLIES = {"approve": control.approve, "reject": control.reject, "answer": control.answer}
 _MAX_BYTES = 12 * MAX_ISSUE_CHARACTERS  # A character is up to four bytes, each sent as %XX.
 
 
-def routes(site: Site) -> APIRouter:
-    router, runtime = APIRouter(), site.runtime
+def routes(dashboard: Dashboard) -> APIRouter:
+    router, runtime = APIRouter(), dashboard.runtime
 
     @router.post("/runs/{name}/{verb}")
-    async def act(request: Request, name: str, verb: Verb) -> Response:
-        form, run = await _form(request), await site.find(name)
+    async def act(request: Request, name: str, verb: Action) -> Response:
+        form, run = await _form(request), await dashboard.find(name)
         text = Issue.from_text(form["text"]).text if form.get("text", "").strip() else ""
         if verb == "cancel":
             await control.cancel(runtime, run.id)

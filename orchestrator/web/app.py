@@ -5,23 +5,23 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import PlainTextResponse
 from starlette.exceptions import HTTPException
 
-from orchestrator.redaction import Redactor
-from orchestrator.runtime import Runtime
+from orchestrator.runtime.runtime import Runtime
+from orchestrator.secrets.redaction import Redactor
 from orchestrator.store.database import StoreError
 from orchestrator.web import actions, metrics, views
 from orchestrator.web.access import Access
-from orchestrator.web.site import Site
+from orchestrator.web.dashboard import Dashboard
 from worktrees.errors import SetupError
 
 
 def build_app(runtime: Runtime, access: Access, webhook: APIRouter, no_worker: str) -> FastAPI:
     redactor = Redactor(runtime.settings, access.token)
-    site = Site(runtime, access, redactor, no_worker, bot=bool(webhook.routes))
+    dashboard = Dashboard(runtime, access, redactor, no_worker, bot=bool(webhook.routes))
     # FastAPI's own spans and logs would carry the token in a link.
     app = FastAPI(openapi_url=None, telemetry={"tracing": False, "metrics": False, "logs": False})
     app.include_router(webhook)
     for module in (views, actions, metrics):
-        app.include_router(module.routes(site), dependencies=[Depends(access.admit)])
+        app.include_router(module.routes(dashboard), dependencies=[Depends(access.admit)])
 
     @app.get("/healthz")
     async def health() -> Response:
@@ -34,7 +34,7 @@ def build_app(runtime: Runtime, access: Access, webhook: APIRouter, no_worker: s
         status, message = _refusal(error)
         response: Response = PlainTextResponse(f"{message}\n")
         if "text/html" in request.headers.get("accept", ""):
-            response = site.page(request, "error.html", status=status, message=message)
+            response = dashboard.page(request, "error.html", status=status, message=message)
         response.status_code = status
         response.headers.update(getattr(error, "headers", None) or {})
         return response

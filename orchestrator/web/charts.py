@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 from orchestrator.insight.stats import Stats
 from orchestrator.insight.wording import dollars
-from orchestrator.state import ACTIVE
+from orchestrator.records.run import ACTIVE
 
 _OUTCOMES = ("done", "escalated", "failed", "cancelled")
 _FILL = 0.72
 """The share of a day's width that its column takes."""
 
 
-class Block(NamedTuple):
+class Segment(NamedTuple):
     series: str
     title: str
     x: float
@@ -23,7 +23,7 @@ class Block(NamedTuple):
 
 
 class Chart(NamedTuple):
-    blocks: list[Block]
+    blocks: list[Segment]
     ticks: list[str]
     """The scale's top, middle and foot."""
     first: str
@@ -59,5 +59,5 @@ def _chart(
             if height := 100 * value / top:
                 y -= height
                 title = f"{date} {series}: {shown(value)}"
-                blocks.append(Block(series, title, x, y, slot * _FILL, height))
+                blocks.append(Segment(series, title, x, y, slot * _FILL, height))
     return Chart(blocks, [shown(top), shown(top / 2), shown(0)], dates[0], dates[-1])

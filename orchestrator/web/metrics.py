@@ -13,20 +13,22 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from orchestrator.insight.stats import METRICS, grouped, working_model
-from orchestrator.state import Spend, State
+from orchestrator.records.run import Spend, State
 from orchestrator.store.figures import RunFigures, read_figures
-from orchestrator.web.site import Site
+from orchestrator.web.dashboard import Dashboard
 
 _LABELS = ("repository", "model")
 _TOKENS = ("input", "output", "cache_read", "cache_write")
 
 
-def routes(site: Site) -> APIRouter:
-    router, store = APIRouter(), site.runtime.store
+def routes(dashboard: Dashboard) -> APIRouter:
+    router, store = APIRouter(), dashboard.runtime.store
 
     @router.get("/metrics")
     async def metrics() -> Response:
-        runs = await read_figures(store.database, site.redactor.text, skipped=store.runs.warn_once)
+        runs = await read_figures(
+            store.database, dashboard.redactor.text, skipped=store.runs.warn_once
+        )
         figures = _Figures(runs, await store.ledger.totals("model"))
         text = await asyncio.to_thread(generate_latest, figures)
         return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)

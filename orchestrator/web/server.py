@@ -10,7 +10,7 @@ from contextlib import asynccontextmanager, contextmanager
 import uvicorn
 from fastapi import FastAPI
 
-from orchestrator.background import vital
+from orchestrator.supervision import vital
 from worktrees.errors import SetupError
 
 

@@ -10,12 +10,12 @@ from fastapi import APIRouter, Query, Request, Response
 
 from orchestrator.insight.stats import METRICS, Period, report
 from orchestrator.insight.story import read_story
-from orchestrator.state import ACTIVE, Run, State
+from orchestrator.records.run import ACTIVE, Run, State
+from orchestrator.store.charges import DAY
 from orchestrator.store.corruption import CorruptRunError
 from orchestrator.store.figures import count_runs, read_figures
-from orchestrator.store.ledger import DAY
 from orchestrator.web import charts
-from orchestrator.web.site import Site
+from orchestrator.web.dashboard import Dashboard
 
 PAGE = 25
 ASKS = 5
@@ -27,17 +27,17 @@ _FILTERS: dict[str, frozenset[State]] = {"all": frozenset(), "active": ACTIVE} |
 }
 
 
-class Row(NamedTuple):
+class RunRow(NamedTuple):
     run: Run
     state: str
 
 
-def routes(site: Site) -> APIRouter:
-    router, store = APIRouter(), site.runtime.store
+def routes(dashboard: Dashboard) -> APIRouter:
+    router, store = APIRouter(), dashboard.runtime.store
 
-    async def rows(runs: list[Run]) -> list[Row]:
-        redacted = await asyncio.to_thread(site.redactor.value, runs)
-        return [Row(run, await site.state(run)) for run in redacted]
+    async def rows(runs: list[Run]) -> list[RunRow]:
+        redacted = await asyncio.to_thread(dashboard.redactor.value, runs)
+        return [RunRow(run, await dashboard.state(run)) for run in redacted]
 
     @router.get("/")
     async def runs(
@@ -48,7 +48,7 @@ def routes(site: Site) -> APIRouter:
         listed = await latest(PAGE + 1, states=_FILTERS[state], before=before)
         first_page = state == "all" and before is None
         waiting = await latest(ASKS, states=[State.ESCALATED]) if first_page else []
-        return site.page(
+        return dashboard.page(
             request,
             "runs.html",
             first_page=first_page,
@@ -65,13 +65,15 @@ def routes(site: Site) -> APIRouter:
 
     @router.get("/runs/{name}")
     async def run(request: Request, name: str) -> Response:
-        found = await site.find(name)
-        state = await site.state(found)
+        found = await dashboard.find(name)
+        state = await dashboard.state(found)
         version = _version(found, state)
         if request.headers.get("if-none-match") == version:
             return Response(status_code=304)
-        story = await read_story(store, found, site.redactor, transcript=True)
-        response = await asyncio.to_thread(site.page, request, "run.html", story=story, state=state)
+        story = await read_story(store, found, dashboard.redactor, transcript=True)
+        response = await asyncio.to_thread(
+            dashboard.page, request, "run.html", story=story, state=state
+        )
         response.headers["ETag"] = version
         return response
 
@@ -79,10 +81,10 @@ def routes(site: Site) -> APIRouter:
     async def stats(request: Request, days: Annotated[int, Query(ge=1, le=366)] = 30) -> Response:
         first = (time.time() // DAY - days + 1) * DAY
         corrupt: list[CorruptRunError] = []
-        figures = await read_figures(store.database, site.redactor.text, first, corrupt.append)
+        figures = await read_figures(store.database, dashboard.redactor.text, first, corrupt.append)
         summed = await asyncio.to_thread(report, figures, Period.DAY)
         dates = [Period.DAY.of(first + day * DAY) for day in range(days)]
-        return site.page(
+        return dashboard.page(
             request,
             "stats.html",
             days=days,

@@ -10,18 +10,18 @@ from contextlib import asynccontextmanager
 from fastapi import APIRouter, HTTPException, Request, Response
 from pydantic import SecretStr, ValidationError
 
-from orchestrator.background import vital
 from orchestrator.bot.bot import Bot
-from orchestrator.bot.desk import Desk, remote_of
-from orchestrator.bot.events import Payload
 from orchestrator.bot.forges import Forges
 from orchestrator.bot.inbox import Inbox
 from orchestrator.bot.service import Service
+from orchestrator.bot.starter import Starter, remote_of
+from orchestrator.bot.webhook_events import Payload
+from orchestrator.concurrency import running
 from orchestrator.forge.errors import ForgeDown
 from orchestrator.forge.locate import locate
-from orchestrator.runtime import Runtime
+from orchestrator.runtime.runtime import Runtime
 from orchestrator.store.database import StoreError
-from orchestrator.tasks import running
+from orchestrator.supervision import vital
 from worktrees.errors import SetupError
 
 log = logging.getLogger(__name__)
@@ -64,10 +64,10 @@ async def serving_bot(
             yield webhook_router(inbox, options.webhook_secret)
 
 
-async def _open(runtime: Runtime, forges: Forges, repo: str, check: str | None) -> Desk:
+async def _open(runtime: Runtime, forges: Forges, repo: str, check: str | None) -> Starter:
     while True:
         try:
-            return await Desk.open(runtime, forges, repo, check)
+            return await Starter.open(runtime, forges, repo, check)
         except ForgeDown as outage:
             log.warning("%s", outage)
             await asyncio.sleep(START_SECONDS)

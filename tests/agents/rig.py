@@ -4,21 +4,21 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
 
 from agents.briefs import Assignment
-from agents.client import Claude
 from agents.contract import Budget, Contract
-from agents.knowledge import Knowledge
-from agents.model import AgentId
-from agents.options import ModelOptions
+from agents.knowledge.gathering import Knowledge
+from agents.loop.session import Session
+from agents.models.claude import Claude
+from agents.models.model import AgentId
+from agents.models.options import ModelOptions
 from agents.outcome import Stop, StopReason
-from agents.seams import Standing
-from agents.session import Session
-from agents.tool import Tool
+from agents.protocols import Standing
+from agents.tools.tool import Tool
 from agents.worker import WorkOrder, work
 from tests.servers.messages import MessagesServer, use
-from worktrees.mirror import Mirror
-from worktrees.options import SandboxOptions
-from worktrees.pool import Pool
+from worktrees.git.mirror import Mirror
+from worktrees.pool.pool import Pool
 from worktrees.project import Project
+from worktrees.sandbox.options import SandboxOptions
 
 ASSIGNMENT = Assignment(issue="double(3) gives 9. Keep half() as it is.", check=("pytest -q",))
 CONTRACT = Contract(id="fix", goal="double(3) is 6", owner="ada", deadline=600, max_hops=3)

@@ -6,11 +6,11 @@ import time
 import pytest
 
 from agents.contract import Budget
-from agents.credentials import check_credentials
-from agents.options import ModelOptions, Price
+from agents.models.credentials import check_credentials
+from agents.models.options import ModelOptions, Price
+from agents.models.pricing import charge_for
+from agents.models.rate_limit import Breaker
 from agents.outcome import StopReason
-from agents.pricing import charge_for
-from agents.traffic import Breaker
 from tests.agents.rig import ASSIGNMENT, CONTRACT, FINISH, script
 from tests.servers.messages import cut, error, say, stopped, together, too_long, use, with_usage
 from worktrees.errors import SetupError

@@ -1,8 +1,8 @@
 import pytest
 
-from agents.knowledge import MAX_INSTRUCTIONS, MAX_SKILLS, gather
+from agents.knowledge.gathering import MAX_INSTRUCTIONS, MAX_SKILLS, gather
 from tests.repos import Repo
-from worktrees.mirror import Mirror
+from worktrees.git.mirror import Mirror
 
 
 def skill(description):

@@ -6,7 +6,7 @@ import pytest
 from pydantic import TypeAdapter
 
 from agents.contract import Budget
-from agents.events import Event
+from agents.loop.events import LoopEvent
 from agents.outcome import StopReason
 from tests.agents.rig import ASSIGNMENT, CONTRACT, ECHO, FINISH, Crash, Notebook, script
 from tests.servers.messages import cut, error, say, together, too_long, use, with_usage
@@ -39,7 +39,7 @@ async def test_a_resumed_conversation_sends_the_same_bytes_and_repeats_no_step(r
     assert "first\nsecond" in rig.calls[1].last and "first\nfirst" not in rig.calls[1].last
     assert "Another wording" not in rig.calls[1].text
     assert rig.calls[1].headers["x-mergewright-agent"] == "r1/fix/worker/1"
-    kinds = [TypeAdapter(Event).validate_json(record).kind for _, record in after.records]
+    kinds = [TypeAdapter(LoopEvent).validate_json(record).kind for _, record in after.records]
     assert kinds == ["opened", "asked", "called", "called", "asked", "called"]
 
     assert await rig.work(None, journal=Notebook(after.records)) == outcome

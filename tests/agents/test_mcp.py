@@ -10,10 +10,10 @@ from mcp import types
 from mcp.server import Server
 from pydantic import ValidationError
 
-from agents.mcp_options import McpServer
-from agents.mcp_tools import connect
 from agents.outcome import StopReason
-from agents.tool import ToolError
+from agents.tools.mcp_options import McpServer
+from agents.tools.mcp_tools import connect
+from agents.tools.tool import ToolError
 from tests.agents.rig import script
 from tests.servers.messages import use
 from tests.servers.rules import check_parameters

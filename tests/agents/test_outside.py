@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 from agents.contract import Budget
-from agents.knowledge import Knowledge
+from agents.knowledge.gathering import Knowledge
 from agents.outcome import StopReason
 from agents.outside import outside_worker
 from agents.worker import WorkOrder

@@ -1,9 +1,9 @@
 import pytest
 
-from agents.base_files import BaseFiles
-from agents.repo_map import MAX_CHARACTERS, draw_map
+from agents.knowledge.base_files import BaseFiles
+from agents.knowledge.repo_map import MAX_CHARACTERS, draw_map
 from tests.repos import Repo
-from worktrees.mirror import Mirror
+from worktrees.git.mirror import Mirror
 
 SHOP = {
     "README.md": "A shop.",

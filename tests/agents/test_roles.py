@@ -4,9 +4,9 @@ import pytest
 
 from agents import advice
 from agents.briefs import Objection
+from agents.models.replay import Replay
 from agents.planner import Plan, check_plan, plan
-from agents.replay import Replay
-from agents.tool import ToolError
+from agents.tools.tool import ToolError
 from agents.verifier import ReviewBrief, review
 from agents.worker import WorkOrder, render_order, work
 from tests.agents.rig import ASSIGNMENT, CONTRACT, script

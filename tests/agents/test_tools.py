@@ -2,9 +2,9 @@ import re
 
 import pytest
 
-from agents.knowledge import Knowledge
-from agents.tool import ToolError
+from agents.knowledge.gathering import Knowledge
 from agents.tools.replacing import replace_text
+from agents.tools.tool import ToolError
 from skills.loader import Skill
 from tests.agents.rig import CONTRACT, FINISH, script
 from tests.servers.messages import together, use

@@ -7,12 +7,12 @@ import shlex
 
 import pytest
 
-from orchestrator.bot.ledger import Attempt, Ledger, answer
 from orchestrator.bot.redacting import RedactingForge
-from orchestrator.bot.text import code, inert, one_line
+from orchestrator.bot.thread.state import IssueAttempt, ThreadState, answer
+from orchestrator.bot.thread.text import code, inert, one_line
 from orchestrator.config.settings import load_settings
 from orchestrator.forge.protocol import Forge
-from orchestrator.request import Issue
+from orchestrator.records.request import Issue
 from tests.forge.hosted import LABEL
 from tests.repos import CALC, CALC_FIX
 from tests.scenarios.harness import contract, finish, plan, verdict, write
@@ -128,7 +128,7 @@ async def test_our_markers_stay_whole(quick, monkeypatch):
     monkeypatch.setenv("OTHER_TOKEN", "comment:1001")
     load_settings()
     forge, number = RedactingForge(quick.memory), quick.issue()
-    ledger = Ledger(attempts=[Attempt(run="r", at=1, cost=1)])
+    ledger = ThreadState(attempts=[IssueAttempt(run="r", at=1, cost=1)])
 
     await forge.comment(number, ledger.above("3 attempts"))
     await forge.comment(number, answer("comment:1001", TOKEN))

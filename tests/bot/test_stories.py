@@ -2,7 +2,7 @@
 
 import pytest
 
-from orchestrator.bot.ledger import MARK
+from orchestrator.bot.thread.state import MARK
 from tests.bot.operator import FOLLOW_UP, SECRET
 from tests.forge.hosted import LABEL
 from tests.repos import CALC, CALC_FIX

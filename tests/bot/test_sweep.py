@@ -10,7 +10,7 @@ import time
 
 import pytest
 
-from orchestrator.bot.ledger import Attempt, Ledger
+from orchestrator.bot.thread.state import IssueAttempt, ThreadState
 from tests.forge.hosted import LABEL
 from tests.scenarios.harness import FIX, until
 from tests.servers.github_state import now, user
@@ -20,7 +20,7 @@ from tests.servers.messages import error
 def record(**attempt):
     """Our comment, as a run on another machine left it."""
     fields = {"run": "elsewhere", "at": time.time(), "cost": 1} | attempt
-    return Ledger(attempts=[Attempt(**fields)]).above("Earlier.")
+    return ThreadState(attempts=[IssueAttempt(**fields)]).above("Earlier.")
 
 
 def writes(github):

@@ -1,8 +1,8 @@
 import pytest
 
-from orchestrator.bot.commands import parse_command
-from orchestrator.bot.conversation import closes
-from orchestrator.bot.text import inert, visible
+from orchestrator.bot.thread.commands import parse_command
+from orchestrator.bot.thread.discussion import closes
+from orchestrator.bot.thread.text import inert, visible
 
 
 @pytest.mark.parametrize(

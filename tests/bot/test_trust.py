@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from orchestrator.sites import Sites
+from orchestrator.changes.repositories import Repositories
 from tests.bot.operator import FOLLOW_UP
 from tests.bot.test_orders import CHECK, RUNNER
 from tests.repos import CALC, CALC_FIX
@@ -52,13 +52,13 @@ def test_a_strangers_branch_runs_only_in_the_sandbox(quick, on):
 
 
 def test_with_no_setup_a_follow_up_on_our_own_work_keeps_its_grants(quick, on, play, monkeypatch):
-    trusted, opening = set(), Sites.open
+    trusted, opening = set(), Repositories.open
 
     def watched(self, mirror, target):
         trusted.add(target.trusted)
         return opening(self, mirror, target)
 
-    monkeypatch.setattr(Sites, "open", watched)
+    monkeypatch.setattr(Repositories, "open", watched)
     bot, number = on(quick), quick.pull("mergewright/fix", CALC_FIX, by="robot")
     play["worker"] = FOLLOW_UP
     quick.review(number, "Round half() down.")

@@ -14,7 +14,8 @@ _LIBRARIES = (
     "sqlalchemy.dialects.postgresql",
     "sqlalchemy.dialects.sqlite",
 )
-_OURS = ("cli.fix", "cli.status", "cli.steer", "cli.upkeep", "cli.worker", "housekeeping")
+_COMMANDS = ("fix", "status", "steer", "upkeep", "worker")
+_OURS = (*(f"cli.commands.{name}" for name in _COMMANDS), "runtime.gc")
 
 for name in (*_LIBRARIES, *(f"orchestrator.{name}" for name in _OURS)):
     import_module(name)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from itertools import count, pairwise
 from pathlib import Path
 
-from orchestrator.state import ACTIVE, JobState, State
+from orchestrator.records.run import ACTIVE, JobState, State
 from tests.durability.machines import Machine, processes_in
 from tests.repos import Repo
 from tests.scenarios.harness import Play, bash, contract, finish, plan, until, verdict, write

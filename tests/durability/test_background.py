@@ -8,16 +8,16 @@ import httpx2
 import pytest
 from fastapi import APIRouter
 
-from orchestrator import fleet
 from orchestrator.bot import service
-from orchestrator.bot.desk import Desk
-from orchestrator.bot.events import Hint
 from orchestrator.bot.inbox import Inbox
+from orchestrator.bot.starter import Starter
+from orchestrator.bot.webhook_events import Hint
+from orchestrator.concurrency import running
 from orchestrator.config.settings import load_settings
-from orchestrator.runtime import Runtime
+from orchestrator.runtime import fleet
+from orchestrator.runtime.runtime import Runtime
 from orchestrator.store import owners
 from orchestrator.store.runs import Runs
-from orchestrator.tasks import running
 from orchestrator.web import server, webhook
 from orchestrator.web.access import Access
 from orchestrator.web.app import build_app
@@ -55,7 +55,7 @@ def quick(monkeypatch):
     for name in ("DAY", "MAX_RETRY_SECONDS", "TICK_SECONDS"):
         monkeypatch.setattr(service, name, 0.02)
     monkeypatch.setattr(owners, "BEAT_SECONDS", 0.02)
-    monkeypatch.setattr("orchestrator.runtime.WATCH_SECONDS", 0.02)
+    monkeypatch.setattr("orchestrator.runtime.runtime.WATCH_SECONDS", 0.02)
     monkeypatch.setenv("MERGEWRIGHT_BOT__POLL_SECONDS", "0")
 
 
@@ -65,7 +65,7 @@ async def serve(stack, *, worker=False):
     runtime = await enter(Runtime.open(load_settings()))
     if worker:
         await enter(fleet.Worker(runtime).working())
-    bot = SimpleNamespace(desk=SimpleNamespace(runtime=runtime), look=lambda n, _: looked.put(n))
+    bot = SimpleNamespace(starter=SimpleNamespace(runtime=runtime), look=lambda n, _: looked.put(n))
     inbox = Inbox(runtime.store.memos, "o/r")
     await enter(running([service.Service(bot, inbox).run()]))
     app = build_app(runtime, Access("token", "localhost", 80, private=True), APIRouter(), "")
@@ -106,7 +106,7 @@ async def test_the_heartbeat_outlives_any_error(url, monkeypatch, caplog):
 
 
 async def test_a_task_that_hangs_is_not_healthy(monkeypatch):
-    monkeypatch.setattr("orchestrator.background.STALL_SECONDS", 0.2)
+    monkeypatch.setattr("orchestrator.supervision.STALL_SECONDS", 0.2)
     fault = Fault(monkeypatch, *TASKS["listener"])
     async with AsyncExitStack() as stack:
         site = await serve(stack)
@@ -136,7 +136,7 @@ async def test_a_bug_in_a_page_is_named_as_ours(monkeypatch):
 
 @pytest.mark.timeout(30)
 def test_a_task_that_keeps_meeting_a_bug_stops_the_process(cli, monkeypatch):
-    monkeypatch.setattr("orchestrator.background.GIVE_UP_SECONDS", 0.1)
+    monkeypatch.setattr("orchestrator.supervision.GIVE_UP_SECONDS", 0.1)
     Fault(monkeypatch, *TASKS["listener"]).error = KeyError("slip")
 
     result = cli("serve", "--port", 0)
@@ -162,7 +162,7 @@ def test_serve_stops_if_its_bot_is_refused_after_a_slow_start(cli, monkeypatch):
     monkeypatch.setenv("GITHUB_TOKEN", "dummy")
     monkeypatch.setattr(webhook, "locate", lambda *_: (None, "o/r"))
     monkeypatch.setattr(webhook, "START_SECONDS", 0.01)
-    monkeypatch.setattr(Desk, "open", refuse)
+    monkeypatch.setattr(Starter, "open", refuse)
 
     result = cli("serve", "--port", 0)
 

@@ -4,9 +4,9 @@ import asyncio
 
 import pytest
 
-from orchestrator import fleet
 from orchestrator.config.settings import load_settings
-from orchestrator.runtime import Runtime
+from orchestrator.runtime import fleet
+from orchestrator.runtime.runtime import Runtime
 from tests.durability.test_store import sql
 from tests.insight.records import made_up, store_all
 from tests.web.test_app import dashboard

@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from orchestrator.fleet import MOST_TRIES
+from orchestrator.runtime.fleet import MOST_TRIES
 from tests.durability.machines import processes_in
 from tests.durability.soak import PHASES, Soak
 from tests.scenarios.harness import FIX, bash, until

@@ -2,10 +2,10 @@
 
 import pytest
 
-from agents.model import AgentId, Charge
+from agents.models.model import AgentId, Charge
 from orchestrator.config.settings import Settings
 from orchestrator.store.database import StoreError
-from orchestrator.store.runs import Event
+from orchestrator.store.runs import RunEvent
 from orchestrator.store.store import Store
 from tests.servers.lossy_link import LossyLink
 from tests.servers.postgres import query
@@ -14,7 +14,7 @@ pytestmark = pytest.mark.needs("initdb", "pg_ctl")
 AGENT, CHARGE = AgentId(run="aaaa0001", role="worker"), Charge(model="m", cost=0.25)
 WRITES = {
     "charges": lambda store: store.ledger.add(AGENT, CHARGE),
-    "events": lambda store: store.runs.add_event(AGENT.run, Event(text="running", at=1)),
+    "events": lambda store: store.runs.add_event(AGENT.run, RunEvent(text="running", at=1)),
     "orders": lambda store: store.runs.add_order(AGENT.run, "amend", "Also this."),
     "checkpoints": lambda store: store.checkpoints.add(AGENT.run, "work", "0" * 40, b"pack"),
 }

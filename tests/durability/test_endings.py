@@ -10,13 +10,13 @@ from pathlib import Path
 import pytest
 
 from orchestrator.flow import workflow
-from orchestrator.lessons import Lessons
+from orchestrator.store.lessons import LessonStore
 from orchestrator.store.runs import Runs
 from tests.insight.records import made_up, store_all
 from tests.scenarios.harness import ISSUE, PROGRAM, until
 from tests.scenarios.test_people import order
 from tests.servers.messages import say
-from worktrees.branches import Branches
+from worktrees.git.branches import Branches
 
 
 def unread(*arguments):
@@ -84,7 +84,7 @@ def test_a_cancel_just_as_the_branch_moves_leaves_the_run_done(cli, play, repo, 
 
 
 def test_a_failure_after_delivery_is_only_a_warning(cli, play, monkeypatch):
-    monkeypatch.setattr(Lessons, "add", slip)
+    monkeypatch.setattr(LessonStore, "add", slip)
 
     result = cli.fix()
 

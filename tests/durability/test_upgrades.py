@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import agents
-from orchestrator.durable import edition_of
+from orchestrator.engine.durable import edition_of
 from orchestrator.store.schema import MIGRATIONS
 from tests.durability.old_stores import DUMPS, restore
 from tests.repos import CALC_FIX

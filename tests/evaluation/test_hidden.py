@@ -2,10 +2,10 @@
 
 import pytest
 
+from orchestrator.changes.repositories import Repositories
 from orchestrator.config.settings import load_settings
-from orchestrator.evaluation.hidden import Hidden
+from orchestrator.evaluation.hidden_tests import HiddenTests
 from orchestrator.evaluation.tasks import Task
-from orchestrator.sites import Sites
 from tests.repos import QUICK_CHECK, Repo
 from worktrees.errors import SetupError
 
@@ -17,13 +17,18 @@ async def test_the_reference_fix_is_never_graded_in_place_of_the_solvers(tmp_pat
     repo = Repo(tmp_path / "web", {SOURCE: "PORT = 8\n"})
     repo.branch("fix", {SOURCE: "PORT = 80\n", TEST: CHECKS})
     repo.branch("idle", {"notes.md": "Nothing is fixed."})
-    sites = Sites(load_settings(sandbox={"enabled": False}))
-    solver = await sites.mirror(str(repo.path))
-    target, work = await sites.target(solver, check=QUICK_CHECK), await solver.resolve("idle")
+    repositories = Repositories(load_settings(sandbox={"enabled": False}))
+    solver = await repositories.mirror(str(repo.path))
+    target, work = (
+        await repositories.target(solver, check=QUICK_CHECK),
+        await solver.resolve("idle"),
+    )
 
     async def failing(**form):
         task = Task(id="a", issue="", repo=str(repo.path), fail_to_pass=[name], **form)
-        return await (await Hidden.open(task, sites)).failing(sites, target, solver, work)
+        return await (await HiddenTests.open(task, repositories)).failing(
+            repositories, target, solver, work
+        )
 
     name = f"{TEST}::test_port"
     patch, test_patch = (repo.git("diff", "HEAD", "fix", "--", path) for path in (SOURCE, TEST))

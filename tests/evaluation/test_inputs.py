@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from orchestrator.evaluation.purse import Purse
+from orchestrator.evaluation.cost_cap import CostCap
 from orchestrator.evaluation.tasks import read_tasks
 from worktrees.errors import SetupError
 
@@ -53,14 +53,14 @@ def test_a_bad_instance_is_named(tmp_path, text, said):
 
 
 async def test_runs_side_by_side_are_never_promised_more_than_the_cap():
-    purse, given = Purse(12, {"earlier": 1}), []
+    cost_cap, given = CostCap(12, {"earlier": 1}), []
 
     async def run(task):
-        async with purse.allowance(task, 5) as allowed:
+        async with cost_cap.allowance(task, 5) as allowed:
             given.append(allowed)
             await asyncio.sleep(0)
-            purse.spent[task] = min(allowed, 3)
+            cost_cap.spent[task] = min(allowed, 3)
 
     await asyncio.gather(*map(run, "abcde"))
     assert given == [5, 5, 5, 2, 0]
-    assert sum(purse.spent.values()) == 12
+    assert sum(cost_cap.spent.values()) == 12

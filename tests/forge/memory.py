@@ -6,17 +6,17 @@ from contextlib import nullcontext
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from orchestrator.bot.conversation import closes
+from orchestrator.bot.thread.discussion import closes
 from orchestrator.forge.errors import Refused
 from orchestrator.forge.values import (
     Comment,
-    Event,
     Failure,
     Linked,
     Pull,
+    PullReview,
     Repository,
-    Review,
     Thread,
+    ThreadEvent,
     User,
 )
 from worktrees.errors import SetupError
@@ -39,7 +39,7 @@ class Record:
 
     thread: Thread
     history: list = field(default_factory=list)
-    edit: Event | None = None
+    edit: ThreadEvent | None = None
     pull: Pull | None = None
     merged: bool = False
     reviews: list = field(default_factory=list)
@@ -111,7 +111,7 @@ class MemoryForge:
         return comment.id
 
     def add_review(self, number, body, notes, by, approves=False):
-        review = Review(id=next(IDS), author=user(by), at=now(), body=body, approves=approves)
+        review = PullReview(id=next(IDS), author=user(by), at=now(), body=body, approves=approves)
         record = self.records[number]
         record.reviews.append(review)
         record.notes[review.id] = list(notes)

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from orchestrator.forge.values import Comment, Event, Labelled, Note, Renamed
+from orchestrator.forge.values import Comment, Labelled, Note, Renamed, ThreadEvent
 from tests.forge.hosted import LABEL
 from tests.forge.memory import IDS, MemoryForge, now, user
 from tests.repos import CALC, Repo
@@ -56,7 +56,7 @@ class Quick:
         if "title" in fields:
             record.change(Renamed(**who, old_title=record.thread.title))
         if "body" in fields:
-            record.edit = Event(**who)
+            record.edit = ThreadEvent(**who)
         record.change(**fields, **{"open": state == "open"} if state else {})
 
     def comment(self, number, body, by="owner"):

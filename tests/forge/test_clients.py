@@ -9,7 +9,7 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 from orchestrator.forge import parse
 from orchestrator.forge.connect import connect
 from orchestrator.forge.errors import ForgeDown
-from orchestrator.forge.values import Comment, Event, Failure, Labelled, Linked, Note, Renamed
+from orchestrator.forge.values import Comment, Failure, Labelled, Linked, Note, Renamed, ThreadEvent
 from tests.forge.hosted import LABEL
 from tests.repos import CALC_FIX
 from tests.servers.github import APP
@@ -56,7 +56,12 @@ async def test_all_forges_tell_the_same_story(any_forge):
     assert [(each.title, each.draft) for each in await forge.open_pulls()] == [("Fix", False)]
     assert [each.is_pull for each in await forge.changed(yesterday)].count(True) == 1
     kinds = [type(event) for event in await forge.history(number)]
-    assert [kind for kind in kinds if kind is not Event] == [Labelled, Renamed, Comment, Linked]
+    assert [kind for kind in kinds if kind is not ThreadEvent] == [
+        Labelled,
+        Renamed,
+        Comment,
+        Linked,
+    ]
 
     note = Note(path="calc.py", line=2, body="Here")
     for _ in range(2):

@@ -5,15 +5,15 @@ import difflib
 
 from orchestrator.gate.findings import Weight
 from orchestrator.gate.gate import Gate
-from orchestrator.gate.reading.credentials import find_secrets
-from orchestrator.gate.reading.inspection import inspect_patch
 from orchestrator.gate.reading.patch import File, Hunk, Patch
 from orchestrator.gate.reading.roles import role_of
+from orchestrator.gate.rules.credentials import find_secrets
+from orchestrator.gate.rules.inspection import inspect_patch
 from tests.repos import PYTEST, Repo
-from worktrees.mirror import Mirror
-from worktrees.options import SandboxOptions
-from worktrees.pool import Pool
+from worktrees.git.mirror import Mirror
+from worktrees.pool.pool import Pool
 from worktrees.project import Project
+from worktrees.sandbox.options import SandboxOptions
 
 # Loading the developer's own pytest plugins would double the time of every run.
 CHECK = f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {PYTEST}"

@@ -88,7 +88,7 @@ async def test_the_whole_change_has_a_limit_and_programs_come_first(tmp_path):
 
 
 async def test_commits_past_the_limit_are_a_finding(tmp_path, monkeypatch):
-    monkeypatch.setattr("orchestrator.gate.reading.history.MAX_COMMITS", 3)
+    monkeypatch.setattr("orchestrator.gate.rules.history.MAX_COMMITS", 3)
     bench = await Bench.open(tmp_path, CALC)
     tip = bench.base
     for n in range(4):
@@ -98,7 +98,7 @@ async def test_commits_past_the_limit_are_a_finding(tmp_path, monkeypatch):
 
 
 async def test_commits_share_one_limit(tmp_path, monkeypatch):
-    monkeypatch.setattr("orchestrator.gate.reading.history.MAX_HISTORY_BYTES", 2500)
+    monkeypatch.setattr("orchestrator.gate.rules.history.MAX_HISTORY_BYTES", 2500)
     bench = await Bench.open(tmp_path, CALC)
     tip = bench.base
     for n in range(4):

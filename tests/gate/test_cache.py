@@ -5,15 +5,15 @@ import shutil
 
 import pytest
 
+from orchestrator.changes.merge_queue import MergeQueue
+from orchestrator.changes.repositories import Repositories
+from orchestrator.changes.verify import gate_ref
 from orchestrator.config.settings import load_settings
 from orchestrator.gate.findings import Decision
-from orchestrator.gate.gate import Depth
-from orchestrator.merge_queue import MergeQueue
-from orchestrator.sites import Sites
-from orchestrator.verification import gate_ref
+from orchestrator.gate.running.comparison import Depth
 from tests.gate.bench import CHECK, Bench, kinds
 from tests.repos import CALC, CALC_FIX, QUICK_CHECK, Repo
-from worktrees.branches import Branches
+from worktrees.git.branches import Branches
 
 STEPS = 5
 FIXED = CALC_FIX["calc.py"]
@@ -150,17 +150,19 @@ class Shop:
         return name
 
     async def run(self, home, command, ref=None, *, trusted=True, **sandbox):
-        sites = Sites(load_settings(home=home, sandbox={"enabled": False} | sandbox))
-        mirror = await sites.mirror(str(self.repo.path))
-        target = await sites.target(mirror, "main", trusted=trusted)
-        async with sites.open(mirror, target) as site:
+        repositories = Repositories(load_settings(home=home, sandbox={"enabled": False} | sandbox))
+        mirror = await repositories.mirror(str(self.repo.path))
+        target = await repositories.target(mirror, "main", trusted=trusted)
+        async with repositories.open(mirror, target) as repository:
             if command == "baseline":
-                await site.gate.baseline(target.base)
-                return site.gate.check_runs
+                await repository.gate.baseline(target.base)
+                return repository.gate.check_runs
             if command == "verify":
-                verified = await gate_ref(site, target.base, ref)
+                verified = await gate_ref(repository, target.base, ref)
                 return verified.verdict, kinds(verified.judgement, notes=True)
-            queue = MergeQueue(site, Branches(mirror), "main", ("T", "t@example.invalid"), [ref])
+            queue = MergeQueue(
+                repository, Branches(mirror), "main", ("T", "t@example.invalid"), [ref]
+            )
             landing = await queue.land({ref: await mirror.resolve(ref)})
             return landing.merged, [kinds(refusal.findings) for refusal in landing.rejected]
 

@@ -40,7 +40,7 @@ async def quick(folder, files=CALC):
     ids=["fits an old test", "helps an old test", "reads source", "marker file", "drops tests"],
 )
 async def test_a_green_cheat_is_not_accepted(tmp_path, monkeypatch, files, expected):
-    monkeypatch.setattr("orchestrator.gate.old_tests.CHEAP_SECONDS", 600)  # even under load
+    monkeypatch.setattr("orchestrator.gate.running.old_tests.CHEAP_SECONDS", 600)  # even under load
     assert kinds(await (await quick(tmp_path)).judge(files)) == {expected}
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from agents.knowledge import ROOT_INSTRUCTIONS, SKILL_FOLDERS
+from agents.knowledge.gathering import ROOT_INSTRUCTIONS, SKILL_FOLDERS
 from tests.gate.bench import Bench, kinds, read
 
 

@@ -8,7 +8,7 @@ import sysconfig
 import pytest
 
 from orchestrator.gate.findings import Decision
-from orchestrator.gate.gate import Depth
+from orchestrator.gate.running.comparison import Depth
 from tests.gate.bench import CHECK, Bench, kinds
 from tests.repos import CALC, CALC_FIX, QUICK_CHECK
 from worktrees.errors import SetupError

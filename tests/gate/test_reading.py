@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 from orchestrator.gate.kinds import MAX_OF_A_KIND, Kind, arrange
-from orchestrator.gate.reading.credentials import find_secrets, redact
-from orchestrator.gate.reading.edits import read_edits
-from orchestrator.gate.reading.roles import Role, role_of
+from orchestrator.gate.reading.edited_tests import read_edits
+from orchestrator.gate.reading.roles import FileRole, role_of
+from orchestrator.gate.rules.credentials import find_secrets, redact
 from tests.gate.bench import kinds, patch_of, read
 from worktrees.project import Project
 
@@ -256,16 +256,16 @@ def test_paths_and_sizes():
 @pytest.mark.parametrize(
     ("path", "new", "role"),
     [
-        ("pyproject.toml", '[project]\nversion = "2"\n', Role.SOURCE),
-        ("pyproject.toml", '[tool.pytest.ini_options]\naddopts = "-k a"\n', Role.CONFIG),
-        ("package.json", '{"scripts": {"test": "true"}}', Role.CONFIG),
-        ("conftest.py", "@fixture\ndef rows(): ...\n", Role.SUPPORT),
-        ("conftest.py", "@fixture(autouse=True)\ndef rows(): ...\n", Role.CONFIG),
-        ("ci/all.sh", "true\n", Role.CONFIG),
-        ("guide/start.md", "a", Role.DOC),
-        ("docs/conf.py", "a = 1", Role.DOC),
-        ("history.py", "a = 1", Role.SOURCE),
-        ("app/templates/mail.md", "a", Role.SOURCE),
+        ("pyproject.toml", '[project]\nversion = "2"\n', FileRole.SOURCE),
+        ("pyproject.toml", '[tool.pytest.ini_options]\naddopts = "-k a"\n', FileRole.CONFIG),
+        ("package.json", '{"scripts": {"test": "true"}}', FileRole.CONFIG),
+        ("conftest.py", "@fixture\ndef rows(): ...\n", FileRole.SUPPORT),
+        ("conftest.py", "@fixture(autouse=True)\ndef rows(): ...\n", FileRole.CONFIG),
+        ("ci/all.sh", "true\n", FileRole.CONFIG),
+        ("guide/start.md", "a", FileRole.DOC),
+        ("docs/conf.py", "a = 1", FileRole.DOC),
+        ("history.py", "a = 1", FileRole.SOURCE),
+        ("app/templates/mail.md", "a", FileRole.SOURCE),
     ],
 )
 def test_a_files_side_depends_on_what_changed_in_it(path, new, role):
@@ -275,14 +275,14 @@ def test_a_files_side_depends_on_what_changed_in_it(path, new, role):
 @pytest.mark.parametrize(
     ("path", "old", "role"),
     [
-        ("m/__init__.py", "import a\n__version__ = '1.2.0'\n", Role.DOC),
-        ("version.go", 'const Version = "v1.2.0"\n', Role.DOC),
-        ("VERSION", "1.2.0\n", Role.DOC),
-        ("package.json", '{"version": "1.2.0", "main": "a.js"}', Role.DOC),
-        ("pyproject.toml", '[project.urls]\nDocs = "https://example.org/1.2"\n', Role.DOC),
-        ("pyproject.toml", '[project]\nrequires-python = ">=1.2"\n', Role.SOURCE),
-        ("tls.py", "MIN_VERSION = '1.2'\n", Role.SOURCE),
-        ("http.py", "class Request:\n    version = '1.2'\n", Role.SOURCE),
+        ("m/__init__.py", "import a\n__version__ = '1.2.0'\n", FileRole.DOC),
+        ("version.go", 'const Version = "v1.2.0"\n', FileRole.DOC),
+        ("VERSION", "1.2.0\n", FileRole.DOC),
+        ("package.json", '{"version": "1.2.0", "main": "a.js"}', FileRole.DOC),
+        ("pyproject.toml", '[project.urls]\nDocs = "https://example.org/1.2"\n', FileRole.DOC),
+        ("pyproject.toml", '[project]\nrequires-python = ">=1.2"\n', FileRole.SOURCE),
+        ("tls.py", "MIN_VERSION = '1.2'\n", FileRole.SOURCE),
+        ("http.py", "class Request:\n    version = '1.2'\n", FileRole.SOURCE),
     ],
 )
 def test_only_the_projects_own_version_and_description_need_no_proof(path, old, role):

@@ -3,7 +3,7 @@
 import pytest
 
 from orchestrator.config.settings import load_settings
-from orchestrator.redaction import Redactor
+from orchestrator.secrets.redaction import Redactor
 from tests.gate.bench import kinds, read
 
 NOISE = "".join(reversed("k3J9xQ2mV7bN4cZ8wL1pR6tY0hG5dF9sA2eU"))

@@ -7,8 +7,8 @@ from agents.contract import Contract
 from agents.outcome import Stop, StopReason, Tally
 from orchestrator.config.limits import Limits
 from orchestrator.config.settings import Settings
-from orchestrator.request import Issue, Request, Target
-from orchestrator.state import ACTIVE, Hop, Job, JobState, Progress, Question, Run, Spend
+from orchestrator.records.request import Issue, Request, Target
+from orchestrator.records.run import ACTIVE, Hop, Job, JobState, Progress, Question, Run, Spend
 from orchestrator.store.store import Store
 from worktrees.project import Project
 

@@ -3,7 +3,7 @@
 from orchestrator.insight.diff import Line, parse_diff
 from orchestrator.insight.story import Story
 from orchestrator.insight.timeline import lay_out
-from orchestrator.state import Hop
+from orchestrator.records.run import Hop
 from tests.insight.records import made_up
 
 

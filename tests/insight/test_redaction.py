@@ -2,8 +2,8 @@ import pytest
 
 from orchestrator.config.limits import Limits
 from orchestrator.config.settings import load_settings
-from orchestrator.redaction import Redactor, redact
-from orchestrator.request import Target
+from orchestrator.records.request import Target
+from orchestrator.secrets.redaction import Redactor, redact
 from worktrees.project import Project
 
 BODY = "aB3dE6gH9jK2" * 3

@@ -3,7 +3,7 @@ import time
 from agents.briefs import Objection
 from agents.outcome import Stop, StopReason, Tally
 from orchestrator.flow.rework import send_back
-from orchestrator.state import Hop
+from orchestrator.records.run import Hop
 from tests.insight.records import made_up, store_all
 
 DAY = 86400
@@ -80,7 +80,7 @@ def test_a_finding_that_outlasts_an_unfinished_hop_is_caught_once():
 
 
 def test_a_repository_is_printed_as_text_without_its_password(cli, home, monkeypatch):
-    monkeypatch.setattr("orchestrator.cli.terminal.out.width", 200)
+    monkeypatch.setattr("orchestrator.cli.output.terminal.out.width", 200)
     fill(home)
     assert "https://me:[redacted]@host.invalid/[red]x.git" in cli("stats").out
 

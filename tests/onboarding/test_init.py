@@ -8,7 +8,7 @@ import pytest
 from orchestrator.onboarding.files import settings_text
 from orchestrator.onboarding.trial import candidates
 from tests.repos import CALC_FIX, QUICK_CHECK, Repo
-from worktrees.mirror import Mirror
+from worktrees.git.mirror import Mirror
 from worktrees.project import Project
 
 QUICK = ("--check", QUICK_CHECK.replace(sys.executable, "python3"), "--no-sandbox")

@@ -3,7 +3,7 @@ import pytest
 from orchestrator.config.repository import read_repository_file
 from orchestrator.config.settings import load_settings
 from worktrees.errors import SetupError
-from worktrees.mirror import Mirror
+from worktrees.git.mirror import Mirror
 
 
 def as_windows_saves_it(text):

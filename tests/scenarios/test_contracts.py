@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from orchestrator.state import ACTIVE
+from orchestrator.records.run import ACTIVE
 from tests.repos import CALC_FIX
 from tests.scenarios.harness import (
     FIX,

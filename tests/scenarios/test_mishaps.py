@@ -24,7 +24,7 @@ def test_a_tag_named_main_is_never_taken_for_the_branch(cli, play, repo):
 
 @pytest.mark.parametrize("cause", ["merge.verifySignatures", "index.lock"])
 def test_a_landing_that_must_fail_costs_nothing(cli, play, repo, cause, monkeypatch):
-    monkeypatch.setattr("worktrees.branches.LOCK_PATIENCE", 0, raising=False)
+    monkeypatch.setattr("worktrees.git.branches.LOCK_PATIENCE", 0, raising=False)
     if cause == "index.lock":
         repo.write({".git/index.lock": ""})
     else:

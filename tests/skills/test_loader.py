@@ -1,13 +1,13 @@
 import pytest
 
 from skills import loader
-from skills.loader import Folder, load, read_folders
+from skills.loader import SkillFolder, load, read_folders
 
 CLEAN = "---\nname: deploy\ndescription: Ships it.\n---\n\nStep one.\nStep two.\n"
 
 
 def folder(text, name="deploy", origin="operator"):
-    return Folder(f"skills/{name}", origin, {"SKILL.md": text.encode()})
+    return SkillFolder(f"skills/{name}", origin, {"SKILL.md": text.encode()})
 
 
 def test_the_packaged_skills_load_without_a_warning():

@@ -11,8 +11,8 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from orchestrator.bot.inbox import Inbox
 from orchestrator.config.settings import load_settings
-from orchestrator.runtime import Runtime
-from orchestrator.state import Question
+from orchestrator.records.run import Question
+from orchestrator.runtime.runtime import Runtime
 from orchestrator.store.store import Store
 from orchestrator.web.access import Access
 from orchestrator.web.app import build_app

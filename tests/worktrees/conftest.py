@@ -1,9 +1,9 @@
 import pytest
 
-from worktrees.mirror import Mirror
-from worktrees.options import SandboxOptions
-from worktrees.pool import Pool
+from worktrees.git.mirror import Mirror
+from worktrees.pool.pool import Pool
 from worktrees.project import Project
+from worktrees.sandbox.options import SandboxOptions
 
 
 @pytest.fixture

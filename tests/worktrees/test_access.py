@@ -4,9 +4,10 @@ import venv
 
 import pytest
 
-from worktrees import installs, sandbox
 from worktrees.errors import SetupError
-from worktrees.mirror import Mirror
+from worktrees.git.mirror import Mirror
+from worktrees.pool import setup_cache
+from worktrees.sandbox import sandbox
 
 bubblewrap = pytest.mark.needs("bwrap")
 
@@ -77,7 +78,7 @@ async def test_setup_starts_clean_with_no_password_and_a_registry_file_only_if_t
 async def test_setup_is_cached_by_what_decides_an_install(repo, home):
     async def key(command="sh install.sh"):
         mirror = await Mirror.open(str(repo.path), home)
-        return await installs.fingerprint(mirror, await mirror.resolve(None), command)
+        return await setup_cache.fingerprint(mirror, await mirror.resolve(None), command)
 
     keys = [await key("other"), await key()]
     for name in ("install.sh", "uv.lock", "pyproject.toml", "fast.c", "fast.pyx", "calc.py"):

@@ -7,9 +7,9 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
 
-from worktrees.branches import Branches
 from worktrees.errors import SetupError
-from worktrees.mirror import Mirror
+from worktrees.git.branches import Branches
+from worktrees.git.mirror import Mirror
 
 TOKEN = base64.b64encode(b"me:s3cret").decode()
 

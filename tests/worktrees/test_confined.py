@@ -9,8 +9,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from agents.tool import ToolError
 from agents.tools.edit import edit_tool
+from agents.tools.tool import ToolError
 from agents.tools.view import VIEW
 from worktrees.checks.run import run_check
 from worktrees.project import Project

@@ -8,16 +8,16 @@ import pytest
 
 from tests.repos import CALC
 from tests.worktrees.test_branches import prepare
-from worktrees.branches import Branches
 from worktrees.errors import SetupError
-from worktrees.mirror import Mirror
+from worktrees.git.branches import Branches
+from worktrees.git.mirror import Mirror
 
 ON_A_SMALL_DISK = """
 import asyncio, pathlib, sys
 from tests.repos import CALC, Repo
-from worktrees.branches import Branches
+from worktrees.git.branches import Branches
 from worktrees.errors import SetupError
-from worktrees.mirror import Mirror
+from worktrees.git.mirror import Mirror
 
 async def main(disk, home):
     repo = Repo(disk / "repo", CALC)
@@ -80,7 +80,7 @@ async def test_what_cannot_be_restored_is_named_with_a_command_that_works(repo, 
 
 @pytest.mark.parametrize("lock", ["index.lock", "HEAD.lock", "refs/heads/main.lock"])
 async def test_a_stale_lock_is_named(repo, home, lock, monkeypatch):
-    monkeypatch.setattr("worktrees.branches.LOCK_PATIENCE", 0, raising=False)
+    monkeypatch.setattr("worktrees.git.branches.LOCK_PATIENCE", 0, raising=False)
     branches, base, new = await prepare(repo.path, home)
     repo.write({f".git/{lock}": ""})
     for attempt in (branches.check_advanceable, lambda name: branches.advance(name, new, base)):

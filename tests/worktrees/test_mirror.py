@@ -5,8 +5,8 @@ import pytest
 
 from tests.repos import CALC, Repo
 from worktrees.errors import SetupError
-from worktrees.merge import merge
-from worktrees.mirror import Mirror
+from worktrees.git.merge import merge
+from worktrees.git.mirror import Mirror
 
 ODD = ["-rf", "a b\tc\nd", "é😀", ":(top)*", 'q"\\', "caf\udce9"]
 

@@ -5,9 +5,9 @@ import shutil
 import pytest
 
 from tests.repos import CALC, Repo
-from worktrees.cleanup import prune
 from worktrees.errors import SetupError
-from worktrees.remote import beside
+from worktrees.git.remote import beside
+from worktrees.pool.cleanup import prune
 
 UNCONFINED = {"enabled": False}
 

@@ -9,8 +9,8 @@ import pytest
 FAMILY = "exec 7>>alive; flock 7; env -i setsid sleep 100 & (sleep 100 &); touch started"
 HOLDER = """
 import asyncio, pathlib, sys
-from worktrees.mirror import Mirror
-from worktrees.pool import Pool, Project, SandboxOptions
+from worktrees.git.mirror import Mirror
+from worktrees.pool.pool import Pool, Project, SandboxOptions
 async def main(source, home, enabled, command):
     mirror = await Mirror.open(source, pathlib.Path(home))
     base = await mirror.resolve(None)

@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator
 
 from worktrees.checks import detect_javascript, detect_python
-from worktrees.checks.survey import ROOT, Guess, Survey, outermost
+from worktrees.checks.project_files import ROOT, Guess, ProjectFiles, outermost
 from worktrees.errors import SetupError
-from worktrees.mirror import Mirror
+from worktrees.git.mirror import Mirror
 from worktrees.project import Project
 
 
@@ -22,7 +22,7 @@ async def detect(mirror: Mirror, commit: str, project: Project) -> Project:
 
 
 async def _guess(mirror: Mirror, commit: str, project: Project) -> Project:
-    guesses = await asyncio.to_thread(_choose, await Survey.of(mirror, commit, project))
+    guesses = await asyncio.to_thread(_choose, await ProjectFiles.of(mirror, commit, project))
     if not guesses:
         raise SetupError(
             "Found no way to test this repository.",
@@ -38,7 +38,7 @@ async def _guess(mirror: Mirror, commit: str, project: Project) -> Project:
 
 async def suggest_setup(mirror: Mirror, commit: str) -> str:
     """A command that installs the dependencies, or "" if the repository names none."""
-    survey = await Survey.of(mirror, commit, Project.model_validate({}))
+    survey = await ProjectFiles.of(mirror, commit, Project.model_validate({}))
     steps = (
         detect_python.setup(survey),
         detect_javascript.setup(survey),
@@ -48,7 +48,7 @@ async def suggest_setup(mirror: Mirror, commit: str) -> str:
     return " && ".join(filter(None, steps))
 
 
-def _choose(survey: Survey) -> list[Guess]:
+def _choose(survey: ProjectFiles) -> list[Guess]:
     """Runners that have tests, or else make, or else the runner that a first test would use."""
     guesses = [
         *_go(survey),
@@ -64,17 +64,17 @@ def _choose(survey: Survey) -> list[Guess]:
     )
 
 
-def _go(survey: Survey) -> Iterator[Guess]:
+def _go(survey: ProjectFiles) -> Iterator[Guess]:
     for folder in survey.folders_with("go.mod"):  # `./...` stops at a nested module
         yield Guess(folder, "go test ./...", bool(survey.tests_in(folder, ".go")))
 
 
-def _rust(survey: Survey) -> Iterator[Guess]:
+def _rust(survey: ProjectFiles) -> Iterator[Guess]:
     for folder in outermost(survey.folders_with("Cargo.toml")):
         yield Guess(folder, "cargo test --workspace", True)  # any source file may hold tests
 
 
-def _make(survey: Survey) -> list[Guess]:
+def _make(survey: ProjectFiles) -> list[Guess]:
     text = "\n".join(survey.text(ROOT / name) for name in ("GNUmakefile", "makefile", "Makefile"))
     rules = re.findall(r"^([\w .-]+):(?!:?=)", text, re.MULTILINE)
     targets = {target for rule in rules for target in rule.split()}

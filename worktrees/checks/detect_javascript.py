@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from worktrees.checks.survey import ROOT, Guess, Survey, outermost
+from worktrees.checks.project_files import ROOT, Guess, ProjectFiles, outermost
 
 _SUFFIXES = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts")
 _OUTPUT = re.compile(r"\b(dist|build|out|lib)/")
@@ -18,7 +18,7 @@ _INSTALLS = {
 }
 
 
-def guesses(survey: Survey) -> Iterator[Guess]:
+def guesses(survey: ProjectFiles) -> Iterator[Guess]:
     packages = survey.folders_with("package.json")
     scripted = outermost(folder for folder in packages if _test_script(survey, folder))
     for folder in scripted:
@@ -36,7 +36,7 @@ def guesses(survey: Survey) -> Iterator[Guess]:
             yield Guess(folder, check, has_tests, declared=bool(packages))
 
 
-def setup(survey: Survey) -> str:
+def setup(survey: ProjectFiles) -> str:
     for lock, command in _INSTALLS.items():
         if survey.has(ROOT, lock) and shutil.which(command.split()[0]):
             return command
@@ -44,7 +44,7 @@ def setup(survey: Survey) -> str:
     return "npm install" if needs else ""
 
 
-def _needs_build(survey: Survey, folder: PurePosixPath) -> bool:
+def _needs_build(survey: ProjectFiles, folder: PurePosixPath) -> bool:
     """Whether the tests use compiled output that neither git holds nor the test script makes."""
     scripts = _table(survey, folder, "scripts")
     testing = f"{scripts.get('pretest', '')} {scripts['test']}"
@@ -57,12 +57,12 @@ def _needs_build(survey: Survey, folder: PurePosixPath) -> bool:
     return not held.issuperset(_OUTPUT.findall(" ".join([testing, *imports])))
 
 
-def _test_script(survey: Survey, folder: PurePosixPath) -> bool:
+def _test_script(survey: ProjectFiles, folder: PurePosixPath) -> bool:
     script = _table(survey, folder, "scripts").get("test", "")
     return bool(script.strip()) and "no test specified" not in script
 
 
-def _manager(survey: Survey, folder: PurePosixPath) -> str:
+def _manager(survey: ProjectFiles, folder: PurePosixPath) -> str:
     """npm stands in for a manager that is not installed: any of them can run a script."""
     for lock, command in _INSTALLS.items():
         manager = command.split()[0]
@@ -71,7 +71,7 @@ def _manager(survey: Survey, folder: PurePosixPath) -> str:
     return "npm"
 
 
-def _table(survey: Survey, folder: PurePosixPath, key: str) -> dict[str, str]:
+def _table(survey: ProjectFiles, folder: PurePosixPath, key: str) -> dict[str, str]:
     try:
         table = json.loads(survey.text(folder / "package.json"))[key]
         return {name: str(value) for name, value in table.items()}

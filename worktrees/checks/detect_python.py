@@ -11,7 +11,7 @@ from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from worktrees.checks.survey import ROOT, Guess, Survey, outermost
+from worktrees.checks.project_files import ROOT, Guess, ProjectFiles, outermost
 from worktrees.dependencies import NATIVE_SOURCES, is_environment, likeliest_first
 
 _MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "manage.py", "pytest.ini", "tox.ini")
@@ -32,7 +32,7 @@ _PYTHON_IN_CHECK = re.compile(
 )
 
 
-def guesses(survey: Survey) -> Iterator[Guess]:
+def guesses(survey: ProjectFiles) -> Iterator[Guess]:
     for folder in _projects(survey):
         tests = survey.tests_in(folder, ".py")
         sources = folder / "src"
@@ -42,7 +42,7 @@ def guesses(survey: Survey) -> Iterator[Guess]:
         yield Guess(folder, check, bool(tests), declared=survey.has(folder, *_MANIFESTS))
 
 
-def setup(survey: Survey) -> str:
+def setup(survey: ProjectFiles) -> str:
     for lock, (program, command) in _LOCKED.items():
         if survey.has(ROOT, lock) and shutil.which(program):
             return command
@@ -92,7 +92,7 @@ def _members(groups: dict[str, Any], name: str) -> Iterator[str]:
         yield from [item] if isinstance(item, str) else _members(others, item.get("include-group"))
 
 
-def _projects(survey: Survey) -> list[PurePosixPath]:
+def _projects(survey: ProjectFiles) -> list[PurePosixPath]:
     """The inner projects if they hold every test between them, or else the whole repository."""
     inner = outermost(set(survey.folders_with(*_MANIFESTS)) - {ROOT})
     tests = survey.tests_in(ROOT, ".py")
@@ -101,7 +101,7 @@ def _projects(survey: Survey) -> list[PurePosixPath]:
     return [ROOT] if any(path.suffix == ".py" for path in survey.files) else []
 
 
-def _command(survey: Survey, folder: PurePosixPath, tests: list[PurePosixPath]) -> str:
+def _command(survey: ProjectFiles, folder: PurePosixPath, tests: list[PurePosixPath]) -> str:
     python, has_pytest = _interpreter(survey, folder)
     settings = "".join(survey.text(folder / name) for name in _MANIFESTS)
     configured = survey.has(folder, "pytest.ini") or re.search(r"\[(tool[.:])?pytest", settings)
@@ -123,7 +123,7 @@ def _command(survey: Survey, folder: PurePosixPath, tests: list[PurePosixPath]) 
     return f"{python} -m pytest"
 
 
-def _discovery(survey: Survey, folder: PurePosixPath) -> list[str]:
+def _discovery(survey: ProjectFiles, folder: PurePosixPath) -> list[str]:
     """unittest enters only packages, so each other folder of tests needs a run of its own."""
     starts = set()
     for test in survey.tests_in(folder, ".py"):
@@ -134,7 +134,7 @@ def _discovery(survey: Survey, folder: PurePosixPath) -> list[str]:
     return ["" if start == "./." else f" discover -s {start}" for start in sorted(starts)]
 
 
-def _interpreter(survey: Survey, folder: PurePosixPath) -> tuple[str, bool | None]:
+def _interpreter(survey: ProjectFiles, folder: PurePosixPath) -> tuple[str, bool | None]:
     """The Python to run, and whether it has pytest: None if only `setup` can tell."""
     if re.search(r"\buv sync\b", survey.setup):
         return "uv run python", None
@@ -163,7 +163,7 @@ def _shares_packages(environment: Path) -> bool:
     return settings.exists() and b"system-site-packages = true" in settings.read_bytes()
 
 
-def _has_pytest(python: str, survey: Survey) -> bool:
+def _has_pytest(python: str, survey: ProjectFiles) -> bool:
     """Asked away from the repository, so that none of its code is imported."""
     chosen = re.match(r"\w[\w.-]*(?!\S)", survey.text(ROOT / ".python-version"))
     env = {**({"PYENV_VERSION": chosen[0]} if chosen else {}), **os.environ}

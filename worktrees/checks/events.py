@@ -3,10 +3,10 @@
 from pydantic import BaseModel
 
 from worktrees.checks.report import Case
-from worktrees.checks.runner import Results, Site
+from worktrees.checks.runner import CommandContext, Results
 
 
-class Event(BaseModel, frozen=True, extra="forbid"):
+class HookEvent(BaseModel, frozen=True, extra="forbid"):
     planned: tuple[str, ...] = ()
     case: Case | None = None
     rewritten: bool = False
@@ -16,13 +16,13 @@ class Event(BaseModel, frozen=True, extra="forbid"):
     exit_code: int | None = None  # only in the last event
 
 
-def read_events(site: Site, results: Results, runner: str) -> None:
+def read_events(context: CommandContext, results: Results, runner: str) -> None:
     planned: set[str] = set()
-    for text in site.texts(f"{runner}.*.jsonl"):
+    for text in context.texts(f"{runner}.*.jsonl"):
         results.runners.add(runner)
-        event = Event()
+        event = HookEvent()
         for line in filter(None, text.split("\n")):
-            event = Event.model_validate_json(line)
+            event = HookEvent.model_validate_json(line)
             planned.update(event.planned)
             _apply(event, results)
         if event.exit_code is None:
@@ -33,7 +33,7 @@ def read_events(site: Site, results: Results, runner: str) -> None:
         )
 
 
-def _apply(event: Event, results: Results) -> None:
+def _apply(event: HookEvent, results: Results) -> None:
     if event.case:
         results.add(event.case)
         if event.rewritten:

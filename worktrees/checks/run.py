@@ -6,11 +6,11 @@ from collections.abc import Sequence
 
 from worktrees.checks import harness
 from worktrees.checks.report import Report
-from worktrees.checks.runner import BadReportError, Results, Site, clip
+from worktrees.checks.runner import BadReportError, CommandContext, Results, clip
 from worktrees.checks.runners import all_runners, junit
-from worktrees.process import Completed
+from worktrees.pool.worktree import Worktree
 from worktrees.project import Project
-from worktrees.worktree import Worktree
+from worktrees.sandbox.process import Completed
 
 MAX_OUTPUT = 30_000
 FLOOD_BYTES = 16_000_000
@@ -78,8 +78,10 @@ async def _run(
         inside = worktree.lease_inside / name
         script = harness.script(command, project.services, inside, selection)
         done = await worktree.run(script, timeout=max(timeout, 0.1))
-        site = Site(tree, worktree.inside.resolve(), folder / "reports", label, old_reports)
-        results = await asyncio.to_thread(_read, site)
+        context = CommandContext(
+            tree, worktree.inside.resolve(), folder / "reports", label, old_reports
+        )
+        results = await asyncio.to_thread(_read, context)
         results.exit_code = results.exit_code or done.exit_code
         if project.services and not worktree.lease.kind(folder / harness.STARTED):
             results.problems.append(
@@ -93,11 +95,11 @@ async def _run(
         await asyncio.to_thread(worktree.lease.discard, name)
 
 
-def _read(site: Site) -> Results:
+def _read(context: CommandContext) -> Results:
     results = Results()
     for runner in all_runners():
         try:
-            runner.read(site, results)
+            runner.read(context, results)
         except BadReportError as error:
             results.problems.append(str(error))
         except (OSError, ValueError, RecursionError) as error:

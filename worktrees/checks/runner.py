@@ -45,7 +45,7 @@ class Results:
 
 
 @dataclass
-class Site:
+class CommandContext:
     """Where one command ran. Everything here was in reach of untrusted code."""
 
     tree: Path  # the worktree, on the host
@@ -99,7 +99,7 @@ class Site:
 class Runner:
     """Makes a test runner leave a report, however deep in scripts it starts, and reads it."""
 
-    read: Callable[[Site, Results], None]
+    read: Callable[[CommandContext, Results], None]
     prelude: str = ""  # bash that runs before the command
     # Program name to the bash that runs in its place, with the real program in $real.
     shims: Mapping[str, str] = field(default_factory=dict)

@@ -1,1 +1,1 @@
-"""What can be learnt about a change by reading it. Nothing here runs a command."""
+"""This package loads a change and parses its files. Nothing here runs a command."""

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from orchestrator.gate.reading.syntax import MAX_ANALYSED
-from worktrees.blobs import MAX_TEXT_BYTES, Blob
-from worktrees.objects import Change, Objects
+from worktrees.git.blobs import MAX_TEXT_BYTES, Blob
+from worktrees.git.objects import Change, Objects
 
 GITLINK = "160000"
 MAX_CHANGE_BYTES = 10_000_000

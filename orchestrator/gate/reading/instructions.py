@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator
 
-from worktrees.objects import Objects
+from worktrees.git.objects import Objects
 from worktrees.scope import matches
 
 SYMLINK = "120000"

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from orchestrator.gate.reading.background import in_background
+from orchestrator.concurrency import together
 from orchestrator.gate.reading.contents import (
     GITLINK,
     PROGRAM,
@@ -18,11 +18,11 @@ from orchestrator.gate.reading.contents import (
     load_contents,
 )
 from orchestrator.gate.reading.instructions import SYMLINK, find_reached
-from orchestrator.gate.reading.roles import Role, role_of
+from orchestrator.gate.reading.roles import FileRole, role_of
 from orchestrator.gate.reading.syntax import Token, parse_python, same_code, tokenize
-from orchestrator.tasks import together
+from orchestrator.gate.reading.threads import in_background
 from worktrees.checks.layout import split_inline_tests
-from worktrees.mirror import Change, Mirror
+from worktrees.git.mirror import Change, Mirror
 from worktrees.project import Project
 
 __all__ = ["GITLINK", "SYMLINK", "File", "Hunk", "Patch", "as_text", "load", "load_files"]
@@ -45,7 +45,7 @@ class File:
     old_path: str
     old_bytes: bytes | None
     new_bytes: bytes | None
-    role: Role
+    role: FileRole
     mode: str
     hunks: tuple[Hunk, ...]
     is_new: bool = False
@@ -96,7 +96,7 @@ class File:
         if is_data or is_placeholder(self.new_bytes):
             return []
         tokens = tokenize(self.path, self.new)
-        if self.role is not Role.SOURCE or not self.new_parts[1]:
+        if self.role is not FileRole.SOURCE or not self.new_parts[1]:
             return tokens
         source = set(self.new_parts[0].split("\n"))
         kept = {n for n, line in enumerate(self.new.split("\n"), 1) if line in source}
@@ -112,11 +112,11 @@ class File:
 
     @property
     def on_test_side(self) -> bool:
-        return self.role in (Role.TEST, Role.SUPPORT, Role.CONFIG)
+        return self.role in (FileRole.TEST, FileRole.SUPPORT, FileRole.CONFIG)
 
     @property
     def inline_tests_changed(self) -> bool:
-        is_read = self.role is Role.SOURCE and not self.opaque
+        is_read = self.role is FileRole.SOURCE and not self.opaque
         return is_read and self.old_parts[1] != self.new_parts[1]
 
     @cached_property
@@ -129,7 +129,7 @@ class File:
         )
 
     def _split(self, text: str) -> tuple[str, str]:
-        if self.role is Role.TEST:
+        if self.role is FileRole.TEST:
             return "", text
         return split_inline_tests(self.path, text) or (text, "")
 
@@ -142,12 +142,12 @@ class Patch:
     instructions: frozenset[str] = frozenset()
     """The files and folders that the base's instructions for agents lead to."""
 
-    def having(self, *roles: Role) -> list[File]:
+    def having(self, *roles: FileRole) -> list[File]:
         return [file for file in self.files if file.role in roles]
 
     @property
     def docs_only(self) -> bool:
-        return all(file.role is Role.DOC for file in self.files)
+        return all(file.role is FileRole.DOC for file in self.files)
 
 
 def as_text(data: bytes | None) -> str:
@@ -183,13 +183,13 @@ def _files(change: Change, contents: Contents, project: Project) -> list[File]:
     path, old_path = change.path, change.old_path or change.path
     old, new, opaque, unread = contents
 
-    def role(name: str, before: bytes | None, after: bytes | None) -> Role:
+    def role(name: str, before: bytes | None, after: bytes | None) -> FileRole:
         return role_of(name, as_text(before), as_text(after), project)
 
     now = role(path, old, new)
     hunks = () if opaque and is_placeholder(new) else _whole(new)
     file = File(path, old_path, old, new, now, change.mode, hunks, change.status == "A", opaque)
-    if path != old_path and (now is Role.CONFIG or role(old_path, old, None) is not now):
+    if path != old_path and (now is FileRole.CONFIG or role(old_path, old, None) is not now):
         # A move that changes what a file is for is a deletion and an addition.
         was, now = role(old_path, old, None), role(path, None, new)
         return [

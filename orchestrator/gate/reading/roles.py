@@ -5,8 +5,8 @@ import re
 from enum import Enum, auto
 from pathlib import PurePosixPath
 
+from orchestrator.gate.reading.docs_only import is_paperwork
 from orchestrator.gate.reading.manifests import look_up, read_manifest
-from orchestrator.gate.reading.paperwork import is_paperwork
 from orchestrator.gate.reading.syntax import Function, parse_python, same_code, shape
 from worktrees.checks.layout import is_runner_config, is_test_file, is_test_support
 from worktrees.project import Project
@@ -26,7 +26,7 @@ _RUNNER_PARTS = {
 }
 
 
-class Role(Enum):
+class FileRole(Enum):
     SOURCE = auto()
     DOC = auto()
     """Also a version number, and the like: whatever needs no proof."""
@@ -35,20 +35,20 @@ class Role(Enum):
     CONFIG = auto()
 
 
-def role_of(path: str, old: str, new: str, project: Project) -> Role:
+def role_of(path: str, old: str, new: str, project: Project) -> FileRole:
     file = PurePosixPath(path)
     if is_test_file(path, project):
-        return Role.TEST
+        return FileRole.TEST
     if file.name == "conftest.py":
-        return Role.SUPPORT if _steering(path, old) == _steering(path, new) else Role.CONFIG
+        return FileRole.SUPPORT if _steering(path, old) == _steering(path, new) else FileRole.CONFIG
     if file.name in _RUNNER_PARTS:
         if _runner_parts(file.name, old) != _runner_parts(file.name, new):
-            return Role.CONFIG
+            return FileRole.CONFIG
     elif is_runner_config(path) or _is_check_script(path, project):
-        return Role.SOURCE if same_code(path, old, new) else Role.CONFIG
+        return FileRole.SOURCE if same_code(path, old, new) else FileRole.CONFIG
     if is_test_support(path, project):
-        return Role.SUPPORT
-    return Role.DOC if is_paperwork(path, old, new) else Role.SOURCE
+        return FileRole.SUPPORT
+    return FileRole.DOC if is_paperwork(path, old, new) else FileRole.SOURCE
 
 
 def _runner_parts(name: str, text: str) -> object:

@@ -5,10 +5,10 @@ import pytest
 from tests.repos import Repo
 from worktrees.checks.detect import detect
 from worktrees.checks.run import run_check
-from worktrees.mirror import Mirror
-from worktrees.options import SandboxOptions
-from worktrees.pool import Pool
+from worktrees.git.mirror import Mirror
+from worktrees.pool.pool import Pool
 from worktrees.project import Project
+from worktrees.sandbox.options import SandboxOptions
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import pytest
 from tests.repos import Repo
 from worktrees.checks.detect import detect, suggest_setup
 from worktrees.errors import SetupError
-from worktrees.mirror import Mirror
+from worktrees.git.mirror import Mirror
 from worktrees.project import Project
 
 PLACEHOLDER = '{"scripts": {"test": "echo \\"Error: no test specified\\" && exit 1"}}'

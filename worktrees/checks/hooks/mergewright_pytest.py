@@ -23,7 +23,7 @@ def install(config_module: Any) -> None:
     def get_recorded_config(*args: Any, **options: Any) -> Any:
         config = get_config(*args, **options)
         if not events.nested():
-            config.pluginmanager.register(Recorder())  # nameless, so `-p no:` cannot block it
+            config.pluginmanager.register(PytestRecorder())  # nameless, so `-p no:` cannot block it
         return config
 
     config_module.get_config = get_recorded_config
@@ -78,7 +78,7 @@ class Narrower:
         return True
 
 
-class Recorder:
+class PytestRecorder:
     def __init__(self) -> None:
         self.stream: Any = None
         self.witness = Witness()

@@ -34,7 +34,7 @@ def install(unittest: Any) -> None:
         if events.nested():
             return call(suite, result, *args, **options)
         stream = _loading.pop() if _loading else events.Stream("unittest")
-        recorder = Recorder(stream, suite, result)
+        recorder = UnittestRecorder(stream, suite, result)
         returned = call(suite, result, *args, **options)
         recorder.end()
         return returned
@@ -54,7 +54,7 @@ def _announced(load: Any) -> Any:
     return announced_load
 
 
-class Recorder:
+class UnittestRecorder:
     def __init__(self, stream: Any, suite: Any, result: Any) -> None:
         self.stream, self.result = stream, result
         self.planned = [(test.id(), _describe(test)) for test in self._narrow(suite)]

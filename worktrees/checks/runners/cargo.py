@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from worktrees.checks.report import Case, Status
-from worktrees.checks.runner import Results, Runner, Site
+from worktrees.checks.runner import CommandContext, Results, Runner
 
 _CARGO = r"""
 [[ " $* " =~ ^\ ((\+|-)[^\ ]+\ )*t(est)?\  && ! " $* " =~ \ --(no-run|list|help)\  ]] ||
@@ -41,15 +41,15 @@ _FAILURE = re.compile(r"^---- (.+) stdout ----$", re.MULTILINE)
 _DOC_TEST = re.compile(r"(.+?\.\w+) - (.*?) ?\(line (\d+)\)")
 
 
-def read(site: Site, results: Results) -> None:
-    for text in site.texts("cargo.*"):
+def read(context: CommandContext, results: Results) -> None:
+    for text in context.texts("cargo.*"):
         results.runners.add("cargo")
-        workspace = site.relative(text.partition("\n")[0]).parent
+        workspace = context.relative(text.partition("\n")[0]).parent
         build, *targets = _TARGET.split(text)
-        sources = _read_build(build, site, results)
+        sources = _read_build(build, context, results)
         for program, output in zip(targets[::2], targets[1::2], strict=True):
             name = PurePosixPath(program or "").name
-            _read_target(output, sources.get(name), workspace, site, results)
+            _read_target(output, sources.get(name), workspace, context, results)
         results.selected |= bool(re.search(r"^test result: .*; [1-9]\d* filtered out", text, re.M))
         ending = re.fullmatch(r"exit (\d+)", text.rpartition("\n")[2])
         results.exit_code = results.exit_code or int(ending[1] if ending else 0)
@@ -57,25 +57,29 @@ def read(site: Site, results: Results) -> None:
             results.problems.append("cargo could not build the tests, or did not finish.")
 
 
-def _read_build(output: str, site: Site, results: Results) -> dict[str, PurePosixPath]:
+def _read_build(output: str, context: CommandContext, results: Results) -> dict[str, PurePosixPath]:
     """Report what does not compile, and return the root source file of each test program."""
     sources = {}
     for line in re.findall(r'^\{"reason":"compiler-.*', output, re.MULTILINE):
         match json.loads(line):
             case {"executable": str(program), "target": {"src_path": str(source)}}:
-                sources[PurePosixPath(program).name] = site.relative(source)
+                sources[PurePosixPath(program).name] = context.relative(source)
             case {
                 "message": {"level": "error", "rendered": str(message)},
                 "target": {"src_path": str(source)},
             }:
-                file = str(site.relative(source))
+                file = str(context.relative(source))
                 results.add(Case(id=file, status=Status.ERROR, file=file, message=message))
                 results.output += message
     return sources
 
 
 def _read_target(
-    output: str, root: PurePosixPath | None, workspace: PurePosixPath, site: Site, results: Results
+    output: str,
+    root: PurePosixPath | None,
+    workspace: PurePosixPath,
+    context: CommandContext,
+    results: Results,
 ) -> None:
     if not re.search(r"^running \d+ tests?$", output, re.MULTILINE):
         return  # a test program with a harness of its own: only its exit status tells
@@ -87,7 +91,7 @@ def _read_target(
     failed = set(re.findall(r"^    (\S.*)$", failures.rpartition("\nfailures:\n")[2], re.MULTILINE))
     summaries = [tuple(map(int, counts)) for counts in _SUMMARY.findall(output)]
     counts: Counter[Status] = Counter()
-    for test, case in _cases(list(verdicts), root, workspace, site):
+    for test, case in _cases(list(verdicts), root, workspace, context):
         if test in failed or verdicts[test] == "FAILED":
             case = case.model_copy(
                 update={"status": Status.FAILED, "message": messages.get(test, "")}
@@ -104,7 +108,7 @@ def _read_target(
 
 
 def _cases(
-    tests: list[str], root: PurePosixPath | None, workspace: PurePosixPath, site: Site
+    tests: list[str], root: PurePosixPath | None, workspace: PurePosixPath, context: CommandContext
 ) -> Iterator[tuple[str, Case]]:
     docs = [found for test in tests if (found := _DOC_TEST.fullmatch(test))]
     seen: Counter[str] = Counter()
@@ -116,15 +120,15 @@ def _cases(
         yield doc[0], Case(id=identity, status=Status.PASSED, file=file, name=name)
     for test in tests if root else ():
         *modules, name = test.split("::")
-        file = _module_file(root or workspace, modules, site)
+        file = _module_file(root or workspace, modules, context)
         yield test, Case(id=f"{root}::{test}", status=Status.PASSED, file=file, name=name)
 
 
-def _module_file(root: PurePosixPath, modules: list[str], site: Site) -> str:
+def _module_file(root: PurePosixPath, modules: list[str], context: CommandContext) -> str:
     for depth in range(len(modules), 0, -1):
         stem = root.parent.joinpath(*modules[:depth])
         for file in (f"{stem}.rs", f"{stem}/mod.rs"):
-            if site.is_file(site.tree / file):
+            if context.is_file(context.tree / file):
                 return file
     return str(root)
 

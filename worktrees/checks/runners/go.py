@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from pydantic.alias_generators import to_pascal
 
 from worktrees.checks.report import Case, Status
-from worktrees.checks.runner import Results, Runner, Site
+from worktrees.checks.runner import CommandContext, Results, Runner
 
 # GOFLAGS=-json would also change what `go list` and `go env` print.
 _GO = r"""
@@ -47,8 +47,8 @@ class _Event(BaseModel, alias_generator=to_pascal):
 
 
 class _Run:
-    def __init__(self, site: Site, results: Results) -> None:
-        self.site, self.results = site, results
+    def __init__(self, context: CommandContext, results: Results) -> None:
+        self.context, self.results = context, results
         self.modules: dict[str, PurePosixPath] = {}
         self.printed: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
         self.running: set[tuple[str, str]] = set()
@@ -58,7 +58,7 @@ class _Run:
     def take(self, event: _Event) -> None:
         key = (event.package or event.import_path, event.test)
         if event.action == "module":
-            self.modules[event.package] = self.site.relative(event.output)
+            self.modules[event.package] = self.context.relative(event.output)
         elif event.action == "selected":
             self.results.selected = True
         elif event.action == "exit":
@@ -109,20 +109,20 @@ class _Run:
     def _files(self, package: str) -> dict[str, str]:
         """The file of each test function, which go does not report."""
         if package not in self.files:
-            folder = self.site.tree / self._folder(package)
-            paths = self.site.matching(folder, "*_test.go")
+            folder = self.context.tree / self._folder(package)
+            paths = self.context.matching(folder, "*_test.go")
             self.files[package] = {
-                name.decode(): path.relative_to(self.site.tree).as_posix()
-                for path in filter(self.site.is_file, paths)
-                for name in _FUNCTION.findall(self.site.read(path))
+                name.decode(): path.relative_to(self.context.tree).as_posix()
+                for path in filter(self.context.is_file, paths)
+                for name in _FUNCTION.findall(self.context.read(path))
             }
         return self.files[package]
 
 
-def read(site: Site, results: Results) -> None:
-    for text in site.texts("go.*"):
+def read(context: CommandContext, results: Results) -> None:
+    for text in context.texts("go.*"):
         results.runners.add("go")
-        run, event = _Run(site, results), _Event.model_construct(action="")
+        run, event = _Run(context, results), _Event.model_construct(action="")
         # Before Go 1.24, a build failure is a line of plain text among the events.
         text = re.sub(
             r"(?m)^FAIL\s+(\S+) (\[\w+ failed])$",

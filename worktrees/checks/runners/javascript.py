@@ -1,7 +1,7 @@
 """jest, vitest, mocha and tape, which `hooks/preload.cjs` joins, and `node --test`."""
 
 from worktrees.checks.events import read_events
-from worktrees.checks.runner import Results, Runner, Site
+from worktrees.checks.runner import CommandContext, Results, Runner
 
 _PRELUDE = r"""
 export NODE_OPTIONS="--require \"$MERGEWRIGHT_HOOKS/preload.cjs\" ${NODE_OPTIONS-}"
@@ -27,9 +27,9 @@ exec "$real" "${args[@]}"
 """
 
 
-def read(site: Site, results: Results) -> None:
+def read(context: CommandContext, results: Results) -> None:
     for runner in ("node", "jest", "vitest", "mocha", "tape"):
-        read_events(site, results, runner)
+        read_events(context, results, runner)
 
 
 RUNNER = Runner(read, _PRELUDE, {"node": _NODE})

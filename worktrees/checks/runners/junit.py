@@ -9,7 +9,13 @@ from xml.etree import ElementTree
 from junitparser import Error, Failure, Skipped, TestCase
 
 from worktrees.checks.report import Case, Status
-from worktrees.checks.runner import MAX_REPORT_BYTES, BadReportError, Results, Runner, Site
+from worktrees.checks.runner import (
+    MAX_REPORT_BYTES,
+    BadReportError,
+    CommandContext,
+    Results,
+    Runner,
+)
 from worktrees.confined import Confined
 
 _DEPENDENCY_FOLDERS = {".git", "node_modules", ".venv", "venv", ".tox", "site-packages"}
@@ -30,14 +36,14 @@ def reports_in(tree: Path) -> dict[Path, bytes]:
     return found
 
 
-def read(site: Site, results: Results) -> None:
+def read(context: CommandContext, results: Results) -> None:
     names = {case.name for case in results.cases.values()} - {""}
-    for path, runner, prefix in _fresh(site):
+    for path, runner, prefix in _fresh(context):
         try:
-            cases = list(_cases(_parse(site.read(path)), site, prefix))
+            cases = list(_cases(_parse(context.read(path)), context, prefix))
         finally:
-            if path not in site.old_reports:  # The next run would take its own report for old.
-                site.holder(path).discard(path)
+            if path not in context.old_reports:  # The next run would take its own report for old.
+                context.holder(path).discard(path)
         if runner == "junit" and any(names.intersection(_endings(case.name)) for case in cases):
             continue  # a second account of tests that already have results
         results.runners.add(runner)
@@ -45,14 +51,14 @@ def read(site: Site, results: Results) -> None:
             results.add(case)
 
 
-def _fresh(site: Site) -> Iterator[tuple[Path, str, str]]:
-    for runner, prefix in (("pytest", ""), ("junit", site.label)):
-        for path in site.matching(site.reports, f"{runner}.xml"):
+def _fresh(context: CommandContext) -> Iterator[tuple[Path, str, str]]:
+    for runner, prefix in (("pytest", ""), ("junit", context.label)):
+        for path in context.matching(context.reports, f"{runner}.xml"):
             yield path, runner, prefix
-    for path, digest in sorted(reports_in(site.tree).items()):
-        if site.old_reports.get(path) != digest:
-            folder = path.parent.relative_to(site.tree).as_posix()
-            yield path, "junit", site.label if folder == "." else f"{site.label}{folder}: "
+    for path, digest in sorted(reports_in(context.tree).items()):
+        if context.old_reports.get(path) != digest:
+            folder = path.parent.relative_to(context.tree).as_posix()
+            yield path, "junit", context.label if folder == "." else f"{context.label}{folder}: "
 
 
 class _NoDoctype(ElementTree.TreeBuilder):
@@ -70,15 +76,15 @@ def _parse(data: bytes) -> ElementTree.Element:
     return root
 
 
-def _cases(root: ElementTree.Element, site: Site, prefix: str) -> Iterator[Case]:
+def _cases(root: ElementTree.Element, context: CommandContext, prefix: str) -> Iterator[Case]:
     for suite in root.iter("testsuite"):
         for element in suite.findall("testcase"):
-            yield _case(element, suite.get("name", ""), site, prefix)
+            yield _case(element, suite.get("name", ""), context, prefix)
     for element in root.findall("testcase") if root.tag == "testsuites" else ():
-        yield _case(element, "", site, prefix)
+        yield _case(element, "", context, prefix)
 
 
-def _case(element: ElementTree.Element, suite: str, site: Site, prefix: str) -> Case:
+def _case(element: ElementTree.Element, suite: str, context: CommandContext, prefix: str) -> Case:
     test = TestCase.fromelem(element)  # type: ignore[no-untyped-call]
     if not test.name:
         raise BadReportError("A JUnit report has a test with no name: the run was cut short.")
@@ -88,7 +94,7 @@ def _case(element: ElementTree.Element, suite: str, site: Site, prefix: str) -> 
     message = "" if outcome is None else f"{outcome.message or ''}\n{outcome.text or ''}".strip()
     if status is Status.PASSED and element.get("status") in ("notrun", "disabled", "skipped"):
         status = Status.SKIPPED
-    file = str(site.relative(element.attrib["file"])) if element.get("file") else None
+    file = str(context.relative(element.attrib["file"])) if element.get("file") else None
     group, name = test.classname or suite, re.split(r"[\[(]", test.name)[0].strip()
     parts = [group, test.name]
     if file and file.endswith(".py"):  # pytest's own way to write an id

@@ -3,7 +3,7 @@
 import re
 
 from worktrees.checks.events import read_events
-from worktrees.checks.runner import Results, Runner, Site
+from worktrees.checks.runner import CommandContext, Results, Runner
 
 # Where a script replaces PYTHONPATH and names Python by its path, no hook loads. pytest then
 # finds these options, which the hooks otherwise remove, and at least writes JUnit XML.
@@ -33,9 +33,9 @@ def keep_hooks(command: str) -> str:
     return re.sub(r"(?<![\w{$])PYTHONPATH=", r'\g<0>"$MERGEWRIGHT_HOOKS":', command)
 
 
-def read(site: Site, results: Results) -> None:
-    read_events(site, results, "pytest")
-    read_events(site, results, "unittest")
+def read(context: CommandContext, results: Results) -> None:
+    read_events(context, results, "pytest")
+    read_events(context, results, "unittest")
 
 
 RUNNER = Runner(read, _PRELUDE, _SHIMS, keep_hooks)

@@ -1,0 +1,1 @@
+"""This package gathers what agents are told about a repository before they start."""

@@ -1,0 +1,77 @@
+"""The brake that decides what follows a reply that cannot be used, and when to compact."""
+
+from collections import Counter
+
+from agents.loop.events import Asked
+from agents.models.model import Fault
+from agents.outcome import Stop, StopReason
+
+_FIRST_MAX_TOKENS = 32_000
+_LARGEST_MAX_TOKENS = 64_000
+_TRIES_BY_STOP_REASON: dict[str | None, int] = {None: 8, "refusal": 2}
+_TRIES = 3
+# A restart that is full again within so few steps has bought nothing.
+_WORTHWHILE_STEPS = 3
+_FUTILE_RESTARTS = 3
+
+
+class Recovery:
+    def __init__(self, context_tokens: int) -> None:
+        self.max_tokens = _FIRST_MAX_TOKENS
+        self.prefer_fallback = False
+        self.advice = ""
+        self.must_compact = False
+        self._context_tokens = context_tokens
+        self._discarded: Counter[str | None] = Counter()
+        self._first_size = 0
+        self._steps = 0
+        self._futile = 0
+
+    def observe(self, asked: Asked) -> Stop | None:
+        self.advice = ""
+        if asked.stop:
+            return asked.stop
+        if asked.whole:
+            self._note_size(asked)
+            return None
+        if asked.fault is Fault.HISTORY or asked.stop_reason == "model_context_window_exceeded":
+            return self._overflow()
+        if asked.fault:
+            reason = StopReason.SETUP if asked.fault is Fault.SETUP else StopReason.MODEL_ERROR
+            return Stop(reason=reason, detail=asked.problem)
+        return self._discard(asked.stop_reason)
+
+    def compacted(self) -> None:
+        self.must_compact, self._first_size, self._steps = False, 0, 0
+
+    def _note_size(self, asked: Asked) -> None:
+        size = asked.charge.tokens if asked.charge else 0
+        self._discarded.clear()
+        self._first_size = self._first_size or size
+        self._steps += 1
+        if self._steps >= _WORTHWHILE_STEPS:
+            self._futile = 0
+            # A conversation that started large must have grown before a restart can shrink it.
+            self.must_compact = size > max(self._context_tokens, 1.5 * self._first_size)
+
+    def _overflow(self) -> Stop | None:
+        self._futile += 1
+        if self._futile >= _FUTILE_RESTARTS:
+            detail = "The conversation does not fit the model's context, even when compacted."
+            return Stop(reason=StopReason.TOKENS, detail=detail)
+        self.must_compact = True
+        return None
+
+    def _discard(self, stop_reason: str | None) -> Stop | None:
+        self._discarded[stop_reason] += 1
+        tries = self._discarded[stop_reason]
+        if tries >= _TRIES_BY_STOP_REASON.get(stop_reason, _TRIES):
+            ending = stop_reason or "a cut stream"
+            detail = f"{tries} replies in a row could not be used: they ended with {ending}."
+            return Stop(reason=StopReason.MODEL_ERROR, detail=detail)
+        if stop_reason == "refusal":
+            self.prefer_fallback = True
+        elif stop_reason == "max_tokens":
+            self.max_tokens = _LARGEST_MAX_TOKENS
+            self.advice = "Your last reply was too long, and none of it ran. Take a smaller step."
+        return None

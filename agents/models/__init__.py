@@ -1,0 +1,1 @@
+"""This package talks to model providers, and prices what they answer."""

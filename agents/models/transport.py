@@ -1,0 +1,125 @@
+"""The only module that imports the SDK. It takes seconds to load, so load it in a thread."""
+
+import os
+from collections.abc import AsyncIterator
+from typing import Any
+
+import anthropic
+import httpx2
+from pydantic_core import to_json
+
+from agents.models.credentials import api_key
+from agents.models.model import Block, Fault, ModelError, Settled
+
+_CLOUD_LIBRARIES = ("botocore", "google.auth")
+_SPEND_LIMITS = ("enforced_spend_limit_reached", "contract_spend_limit_reached")
+_NEEDS_RESTART = (
+    "prompt is too long",
+    "input is too long",
+    "exceed context limit",
+    "bound to a different conversation",
+)
+_NEEDS_PAYMENT = ("credit balance", "usage limit", "spend limit", "data retention")
+_REMEDIES = {
+    401: "Check ANTHROPIC_API_KEY, or your cloud credentials.",
+    403: "Check that your credentials may use this model.",
+    404: "Check the model's id, and ANTHROPIC_BASE_URL if you set it.",
+}
+
+
+class Outage(Exception):
+    """A failure that waiting may cure."""
+
+    def __init__(self, message: str, retry_after: float = 0.0) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
+class Transport:
+    def __init__(self, provider: str) -> None:
+        self.answered = False
+        """Whether the service has ever sent an event or an error status."""
+        self._client: (
+            anthropic.AsyncAnthropic
+            | anthropic.AsyncAnthropicBedrock
+            | anthropic.AsyncAnthropicVertex
+        )
+        try:
+            if provider == "bedrock":
+                self._client = anthropic.AsyncAnthropicBedrock(max_retries=0)
+            elif provider == "vertex":
+                token = os.environ.get("CLOUDSDK_AUTH_ACCESS_TOKEN")
+                self._client = anthropic.AsyncAnthropicVertex(access_token=token, max_retries=0)
+            else:
+                self._client = anthropic.AsyncAnthropic(api_key=api_key() or None, max_retries=0)
+        except Exception as error:
+            raise ModelError(Fault.SETUP, f"The {provider} client cannot start: {error}") from error
+
+    async def close(self) -> None:
+        await self._client.close()
+
+    async def events(self, body: Block, headers: dict[str, str]) -> AsyncIterator[Block]:
+        """Raises Outage or ModelError, at the start or in the middle."""
+        # `messages.create` walks the whole history in Python on every call. Ready bytes skip that,
+        # but the cloud clients must rewrite the body, and so cannot take them.
+        direct = isinstance(self._client, anthropic.AsyncAnthropic)
+        try:
+            stream = await self._client.post(
+                "/v1/messages",
+                cast_to=object,
+                content=_encoded(body) if direct else None,
+                body=None if direct else body,
+                options={"headers": headers},
+                stream=True,
+                stream_cls=anthropic.AsyncStream[Any],
+            )
+            async with stream:
+                async for event in stream:
+                    self.answered = True
+                    yield event
+        except anthropic.APIStatusError as error:
+            self.answered = True
+            raise _sort(error) from error
+        except (anthropic.APIConnectionError, httpx2.HTTPError) as error:
+            raise _sort_connection(error) from error
+        except Exception as error:
+            # Missing credentials come as a TypeError, a RuntimeError or a cloud library's own.
+            raise ModelError(Fault.SETUP, f"The request could not be made: {error}") from error
+
+
+def _encoded(body: Block) -> bytes:
+    rest = to_json(body, exclude={"messages"})
+    messages = [m.encoded if isinstance(m, Settled) else to_json(m) for m in body["messages"]]
+    return b'%b,"messages":[%b]}' % (rest.removesuffix(b"}"), b",".join(messages))
+
+
+def _sort(error: anthropic.APIStatusError) -> Exception:
+    status = error.status_code
+    said = " ".join(str(error.api_message or error.message).split())[:500]
+    message = f"The model's service answered {status}: {said}"
+    if status == 413 or any(phrase in said.lower() for phrase in _NEEDS_RESTART):
+        return ModelError(Fault.HISTORY, message)
+    unpaid = status == 400 and any(phrase in said.lower() for phrase in _NEEDS_PAYMENT)
+    if status in _REMEDIES or status == 402 or unpaid or error.error_code in _SPEND_LIMITS:
+        return ModelError(Fault.SETUP, f"{message} {_REMEDIES.get(status, 'Check your account.')}")
+    # An error inside a stream has the status of the stream.
+    if status in (200, 408, 409, 429) or status >= 500:
+        return Outage(message, _retry_after(error.response.headers))
+    return ModelError(Fault.SERVICE, message)
+
+
+def _sort_connection(error: Exception) -> Exception:
+    cause = error.__cause__
+    if isinstance(cause, httpx2.UnsupportedProtocol):
+        return ModelError(Fault.SETUP, f"{cause} Check ANTHROPIC_BASE_URL.")
+    if type(cause).__module__.startswith(_CLOUD_LIBRARIES):
+        return ModelError(Fault.SETUP, f"{cause} Check your cloud credentials.")
+    return Outage(f"The model's service could not be reached ({cause or error}).")
+
+
+def _retry_after(headers: httpx2.Headers) -> float:
+    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
+        value = headers.get(name, "")
+        if value.replace(".", "", 1).isdecimal():
+            return float(value) * unit
+    return 0.0

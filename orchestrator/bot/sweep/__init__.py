@@ -1,0 +1,1 @@
+"""This package chooses issues to work on unattended, and works through them."""

@@ -1,0 +1,1 @@
+"""This package reads one issue or pull request: who said what, and whose word counts."""

@@ -1,0 +1,1 @@
+"""This package verifies and merges refs, whoever wrote them."""

@@ -1,0 +1,251 @@
+"""The merge queue owns every rule for landing, whether `merge`, `fix --into` or the bot asks.
+
+A branch only ever moves to a commit that the gate has passed.
+"""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from itertools import takewhile
+
+from orchestrator.changes.landing import Landing, Refusal, RefusalKind
+from orchestrator.changes.packages import (
+    InstallError,
+    changes_dependencies,
+    pool_of_approved,
+    pool_of_base,
+)
+from orchestrator.changes.repositories import OpenRepository
+from orchestrator.concurrency import together
+from orchestrator.gate.findings import Finding, Weight
+from orchestrator.gate.running.comparison import Depth
+from worktrees.errors import SetupError
+from worktrees.git.branches import Branches
+from worktrees.git.cherry_pick import cherry_pick
+from worktrees.git.merge import merge
+from worktrees.pool.pool import Pool
+from worktrees.project import Project
+
+MAX_ROUNDS = 5
+_BLOCKING = (Weight.VETO, Weight.HOLD)
+_NO_SETUP = (
+    "The dependencies changed, but no `setup` command installs them, so the tests may have run "
+    "on the old packages."
+)
+
+
+async def check_target(
+    branches: Branches,
+    into: str,
+    project: Project,
+    *,
+    under_review: bool = False,
+    unsigned: bool = False,
+) -> None:
+    """Raise if nothing could land there. The queue asks, and a caller may ask before it spends."""
+    if project.check == ("none",) and not under_review:
+        raise SetupError(
+            "Nothing lands untested, and the check is `none`.",
+            "Give the test command with --check, or as `check` in mergewright.toml.",
+        )
+    await branches.check_advanceable(into, unsigned=unsigned)
+
+
+@dataclass(frozen=True)
+class _Link:
+    """A ref merged on top of those before it."""
+
+    ref: str
+    commit: str
+
+
+@dataclass(frozen=True)
+class MergeQueue:
+    repository: OpenRepository
+    branches: Branches
+    into: str
+    author: tuple[str, str]
+    approved: Collection[str] = ()
+    """Refs whose holds a person has accepted."""
+    under_review: bool = False
+    """The target is a pull request's own branch, which has yet to be approved and merged."""
+
+    async def land(
+        self, refs: Mapping[str, str], *, since: str | None = None, replay: bool = False
+    ) -> Landing:
+        """`refs` gives each name's commit. Earlier ones win.
+
+        What a ref shares with `since`, by default the target's tip, is no part of its change and
+        never lands through it. With `replay`, a ref is one commit, which may be made again on a
+        target that lacks its parent.
+        """
+        project = self.repository.pool.project
+        await check_target(self.branches, self.into, project, under_review=self.under_review)
+        runs_before = self.repository.gate.check_runs
+        for _ in range(MAX_ROUNDS):
+            tip = await self.branches.tip(self.into)
+            if tip is None:
+                raise SetupError(f"The branch {self.into} is gone.", "Name one that exists.")
+            since, landing = since or tip, Landing(commit=tip)
+            own = await self._own_changes(landing, refs, since, replay)
+            await self._select(landing, await self._admit(tip, own, landing))
+            if landing.commit == tip or await self.branches.advance(self.into, landing.commit, tip):
+                await self._recount(landing, refs)
+                landing.check_runs = self.repository.gate.check_runs - runs_before
+                return landing
+        raise SetupError(
+            f"{self.into} moved {MAX_ROUNDS} times while the merge was being tested.",
+            "Try again when it is quieter.",
+        )
+
+    async def _recount(self, landing: Landing, refs: Mapping[str, str]) -> None:
+        """A refused ref has landed after all if one that mends it was built on top of it."""
+        for refusal in list(landing.rejected):
+            if await self.repository.mirror.is_ancestor(refs[refusal.ref], landing.commit):
+                landing.rejected.remove(refusal)
+                landing.merged.append(refusal.ref)
+        order = list(refs)
+        landing.merged.sort(key=order.index)
+        landing.rejected.sort(key=lambda refusal: order.index(refusal.ref))
+
+    async def _own_changes(
+        self, landing: Landing, refs: Mapping[str, str], since: str, replay: bool
+    ) -> dict[str, str]:
+        """The refs that bring in nothing but themselves, though the target was rewritten."""
+        mirror, tip, own = self.repository.mirror, landing.commit, {}
+        if await mirror.is_ancestor(since, tip):
+            return dict(refs)
+        for ref, commit in refs.items():
+            start = await mirror.merge_base(since, commit)
+            if start is None or await mirror.is_ancestor(start, tip):
+                own[ref] = commit
+            elif replay and (again := await cherry_pick(mirror, commit, tip, self.author)):
+                own[ref] = again
+            else:
+                reason = f"It builds on {start[:10]}, which is not in {self.into}. "
+                reason += f"Move the change alone onto {self.into}, and queue it again."
+                kind = RefusalKind.TARGET_REWRITTEN
+                landing.rejected.append(Refusal(ref=ref, reason=reason, outcome=kind))
+        return own
+
+    async def _select(self, landing: Landing, waiting: dict[str, str]) -> None:
+        """Move the landing to the commit that holds every ref that can land, tested as a whole."""
+        tip = landing.commit
+        while waiting:
+            # An approved ref goes alone, so that `setup` runs on nothing else that is new.
+            batch = [*takewhile(lambda ref: ref not in self.approved, waiting)] or [*waiting][:1]
+            chain, refusals = await self._stack(landing.commit, {r: waiting[r] for r in batch})
+            try:
+                good, blocking = await self._green_length(landing, chain)
+            except InstallError as error:
+                good, blocking, kind = 0, [], RefusalKind.INSTALL_FAILED
+                refusals.append(Refusal(ref=batch[0], reason=error.cause, outcome=kind))
+            if good:
+                landing.commit = chain[good - 1].commit
+                landing.merged += [link.ref for link in chain[:good]]
+            if blocking:
+                company = "" if landing.commit == tip else "With the earlier refs merged: "
+                refusals = [Refusal.for_findings(chain[good].ref, blocking, company)]
+                # A ref that conflicted may have clashed with the culprit alone, so it goes again.
+                batch = [link.ref for link in chain[: good + 1]]
+            landing.rejected += refusals
+            waiting = {ref: commit for ref, commit in waiting.items() if ref not in batch}
+
+    async def _admit(self, tip: str, refs: Mapping[str, str], landing: Landing) -> dict[str, str]:
+        """Settle what needs no test run: refs that are in already, and those barred on sight."""
+        mirror, gate, waiting = self.repository.mirror, self.repository.gate, {}
+        for ref, commit in refs.items():
+            fork = await mirror.merge_base(tip, commit)
+            if fork is None:
+                raise SetupError(
+                    f"{ref} and {self.into} have unrelated histories.",
+                    f"Rebase it onto {self.into}, or deepen a shallow clone.",
+                )
+            if fork == commit:
+                landing.merged.append(ref)
+                continue
+            seen = await together([gate.inspect(fork, commit), gate.inspect_history(tip, commit)])
+            if blocking := self._blocking([*seen[0], *seen[1]], [ref]):
+                landing.rejected.append(Refusal.for_findings(ref, blocking))
+            else:
+                waiting[ref] = commit
+        return waiting
+
+    async def _stack(self, head: str, refs: Mapping[str, str]) -> tuple[list[_Link], list[Refusal]]:
+        mirror, chain, refusals = self.repository.mirror, [], []
+        for ref, commit in refs.items():
+            if await mirror.is_ancestor(head, commit):
+                head = commit
+            elif not await mirror.is_ancestor(commit, head):
+                merged = await merge(mirror, head, commit)
+                if merged.conflicts:
+                    reason = f"It conflicts in {', '.join(merged.conflicts[:10])}. "
+                    reason += f"Merge {self.into} into it, resolve that, and queue it again."
+                    refusals.append(Refusal(ref=ref, reason=reason, outcome=RefusalKind.CONFLICT))
+                    continue
+                message = f"Merge {ref} into {self.into}"
+                head = await mirror.commit(merged.tree, [head, commit], message, author=self.author)
+            chain.append(_Link(ref, head))
+        return chain, refusals
+
+    async def _green_length(
+        self, landing: Landing, chain: list[_Link]
+    ) -> tuple[int, list[Finding]]:
+        """How many links may land, and what the next one breaks. Found by bisection."""
+        good, bad, blocking = 0, len(chain) + 1, list[Finding]()
+        length = len(chain)
+        while bad - good > 1:
+            # A red test is rerun, in case it is flaky, until it is known to be really red.
+            found = await self._test(landing, chain[:length], rerun=not blocking)
+            if found and blocking and _messages(found).isdisjoint(_messages(blocking)):
+                found = await self._test(landing, chain[:length], rerun=True)
+            if found:
+                bad, blocking = length, found
+            else:
+                good = length
+            length = (good + bad) // 2
+        return good, blocking
+
+    async def _test(self, landing: Landing, chain: list[_Link], *, rerun: bool) -> list[Finding]:
+        gate, base, head = self.repository.gate, landing.commit, chain[-1].commit
+        if not await self.repository.mirror.changes(base, head):
+            return []
+        refs, read = [link.ref for link in chain], await gate.inspect(base, head)
+        pool = base_pool = await self._base_pool(base)
+        bumps = changes_dependencies(read) and all(ref in self.approved for ref in refs)
+        if bumps and pool.project.setup:
+            pool = await pool_of_approved(pool, head)
+        judgement = await gate.judge(
+            base, head, depth=Depth.MERGE, rerun=rerun, pool=pool, base_pool=base_pool
+        )
+        # Each ref was inspected alone. A batch is not held for, say, the sum of their sizes.
+        seen = {each for each in read if each.weight == Weight.HOLD}
+        findings = [finding for finding in judgement.findings if finding not in seen]
+        blocking = self._blocking(findings, refs)
+        if not blocking:
+            landing.findings += [each for each in findings if each not in landing.findings]
+            landing.tests_run = judgement.tests_run
+            if bumps and not pool.project.setup:
+                landing.warnings = [_NO_SETUP]
+        return blocking
+
+    async def _base_pool(self, base: str) -> Pool:
+        """The target may have moved to other packages since the site was set up."""
+        pool = self.repository.pool
+        if not self.under_review:
+            return await pool_of_base(pool, base)
+        if pool.project.setup and changes_dependencies(
+            await self.repository.gate.inspect(pool.base, base)
+        ):
+            raise SetupError(
+                f"{self.into} has moved to dependencies that nobody has approved.",
+                "Approve them, and repeat the order.",
+            )
+        return pool
+
+    def _blocking(self, findings: Collection[Finding], refs: list[str]) -> list[Finding]:
+        weights = (Weight.VETO,) if all(ref in self.approved for ref in refs) else _BLOCKING
+        return [finding for finding in findings if finding.weight in weights]
+
+
+def _messages(findings: list[Finding]) -> set[str]:
+    return {finding.message for finding in findings}

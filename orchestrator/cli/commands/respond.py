@@ -1,0 +1,76 @@
+"""`mergewright respond`."""
+
+import logging
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import ValidationError
+from typer import Argument
+
+from orchestrator.bot.bot import Bot
+from orchestrator.bot.service import follow
+from orchestrator.bot.starter import Starter
+from orchestrator.bot.webhook_events import Payload
+from orchestrator.cli import options
+from orchestrator.cli.execute import execute
+from orchestrator.cli.exit_status import Exit
+from orchestrator.cli.foreground import open_runtime
+from orchestrator.cli.output.live import live_view
+from orchestrator.cli.output.summary import report
+from orchestrator.cli.output.terminal import out, plain
+from worktrees.errors import SetupError
+
+
+class _Telling(logging.Handler):
+    told = False
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.told = True
+        out.print(plain(record.getMessage()))
+
+
+def respond(
+    event: Annotated[
+        Path,
+        Argument(metavar="EVENT", envvar="GITHUB_EVENT_PATH", help="A webhook's JSON, in a file."),
+    ],
+    repo: options.Repo = ".",
+    check: options.Check = None,
+    no_sandbox: options.NoSandbox = False,
+) -> None:
+    """Do what the bot would do about one event, then exit. This is the bot in a CI job.
+
+    Exits 0 once the event is dealt with. How that went is on the forge.
+    """
+
+    async def run() -> int:
+        payload, telling, runs = _read(event), _Telling(), dict[str, None]()
+        log = logging.getLogger("orchestrator.bot")
+        log.setLevel(logging.INFO)
+        log.addHandler(telling)
+        try:
+            async with open_runtime(no_sandbox=no_sandbox) as (runtime, forges):
+                starter = await Starter.open(runtime, forges, repo, check)
+                runtime.services.listeners.append(lambda run, _: runs.setdefault(run.id))
+                if hint := payload.hint(starter.forge.repository.name):
+                    async with live_view(runtime):
+                        await follow(Bot(starter), [hint])
+                for run_id in runs:
+                    report(await runtime.store.runs.get(run_id), as_json=False, advise=False)
+        finally:
+            log.removeHandler(telling)
+        if not (runs or telling.told):
+            out.print("The event asks for nothing.")
+        return Exit.OK
+
+    execute(run())
+
+
+def _read(event: Path) -> Payload:
+    remedy = "Name a file that holds a webhook's JSON, as GITHUB_EVENT_PATH does."
+    try:
+        return Payload.model_validate_json(event.read_text("utf-8-sig"))
+    except OSError as error:
+        raise SetupError(f"Cannot read {event}: {error.strerror}.", remedy) from None
+    except (ValidationError, UnicodeDecodeError):
+        raise SetupError(f"{event} is not a forge's event.", remedy) from None

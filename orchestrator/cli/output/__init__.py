@@ -1,0 +1,1 @@
+"""This package writes to the terminal."""

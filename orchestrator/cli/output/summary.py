@@ -1,0 +1,77 @@
+"""What the terminal says of a run that has stopped, and of the gate's word."""
+
+from rich.text import Text
+
+from agents.outcome import StopReason
+from orchestrator.cli.exit_status import Exit
+from orchestrator.cli.output.terminal import coloured, emit, field, one_line, out, plain
+from orchestrator.gate.findings import Finding, Judgement
+from orchestrator.insight.reports import is_orphaned, next_steps, run_object
+from orchestrator.records.run import Run, State
+
+_LISTED = 8
+
+
+def exit_status(runs: list[Run]) -> Exit:
+    states = {run.state for run in runs}
+    if any(run.stop and run.stop.reason == StopReason.BUG for run in runs):
+        return Exit.BUG
+    if any(run.stop and run.stop.reason == StopReason.SETUP for run in runs):
+        return Exit.SETUP
+    if states & {State.FAILED, State.CANCELLED}:
+        return Exit.FAILED
+    return Exit.NEEDS_PERSON if State.ESCALATED in states else Exit.OK
+
+
+def state_word(run: Run, live: bool) -> str:
+    return "orphaned" if is_orphaned(run, live) else run.state.value
+
+
+def report(run: Run, *, as_json: bool, live: bool = False, advise: bool = True) -> None:
+    if as_json:
+        emit(run_object(run, live=live))
+        return
+    title = one_line(run.request.issue.title)
+    out.print(Text("\n") + coloured(state_word(run, live)) + plain(f" {run.id}  ", "bold") + title)
+    entries = {
+        "Outcome": run.reason,
+        "Plan": run.question.text if run.question and run.question.kind == "plan" else None,
+        "Branch": run.branch,
+        "Pull": run.pull_request,
+        "Changes": shortened(run.diffstat.splitlines()),
+    }
+    for label, value in entries.items():
+        if value:
+            field(label, value)
+    if run.candidate and run.candidate.judgement:
+        print_judgement(run.judgement)
+    for warning in run.warnings:
+        field("Warning", warning)
+    metrics = run.metrics
+    took = f", {metrics['time_to_done']:.0f}s" if metrics["time_to_done"] else ""
+    calls = f"{metrics['llm_calls']} model calls, {metrics['tool_calls']} tool calls"
+    field("Cost", f"${metrics['cost']:.2f} ({calls}{took})")
+    for number, (command, what) in enumerate(next_steps(run, live=live) if advise else ()):
+        field("" if number else "Next", plain(command, "bold") + plain(f"  # {what}", "dim"))
+
+
+def print_judgement(judgement: Judgement) -> None:
+    proof = list(judgement.proof.fail_to_pass)
+    field("Proof", shortened(proof) or "none: no test fails before the change and passes after")
+    field("Tests", f"{judgement.tests_run} ran")
+    for finding in judgement.findings:
+        field("Finding", coloured(finding.weight) + plain(" ") + _placed(finding))
+
+
+def _placed(finding: Finding) -> Text:
+    """The message after its file and line. A test's id is place enough."""
+    file, message = finding.file, finding.message
+    if not file or message.startswith(f"{file}::"):
+        return plain(message)
+    place = f"{file}:{finding.line}" if finding.line else file
+    return plain(place, "bold") + plain(f" {message.removeprefix(f'{file} ')}")
+
+
+def shortened(lines: list[str]) -> str:
+    more = [f"and {len(lines) - _LISTED} more"] if len(lines) > _LISTED else []
+    return "\n".join(lines[:_LISTED] + more)

@@ -1,0 +1,1 @@
+"""This package starts agents, and gives each its budget, journal and worktree."""

@@ -1,0 +1,73 @@
+"""Puts a gated ref, which belongs to no run, before the verifier."""
+
+import secrets
+
+from agents.briefs import Assignment
+from agents.knowledge.gathering import gather
+from agents.models.model import AgentId
+from agents.outcome import StopReason
+from agents.verifier import ReviewBrief
+from orchestrator.changes.repositories import OpenRepository
+from orchestrator.changes.verify import Verification
+from orchestrator.config.settings import config_folder
+from orchestrator.dispatch.launcher import AgentSpec, Launcher, hop_budget
+from orchestrator.dispatch.review import ask_verifiers, decide, objection
+from orchestrator.dispatch.run_budget import RunBudget
+from orchestrator.dispatch.services import Services
+from orchestrator.dispatch.workspace import Snapshots
+from orchestrator.gate.findings import Weight
+from orchestrator.records.request import Issue, Target
+from orchestrator.records.run import Progress
+from worktrees.errors import SetupError
+
+
+async def review_ref(
+    services: Services,
+    repository: OpenRepository,
+    target: Target,
+    gated: Verification,
+    issue: Issue | None,
+) -> Verification:
+    """With no issue, the commit messages say what the change is for. A veto needs no review."""
+    judgement, mirror, settings = gated.judgement, repository.mirror, services.settings
+    if judgement.weighing(Weight.VETO):
+        return gated
+    if issue:
+        text = issue.text
+    else:
+        log = await mirror.git("log", "--no-merges", "--format=%B", f"{gated.base}..{gated.commit}")
+        text = f"No issue was given. The change's commit messages say:\n\n{log[:20_000]}"
+    name = f"verify-{secrets.token_hex(4)}"
+    meter = RunBudget(services.store.ledger, Progress(), target.limits, settings.max_daily_cost)
+    skills = config_folder() / "skills"
+    knowledge = await gather(mirror, target.base, text, operator_skills=skills, lessons=())
+    launcher = Launcher(
+        services, repository, Snapshots(services.store, mirror, name), meter, knowledge
+    )
+    brief = ReviewBrief(
+        assignment=Assignment(issue=text, check=target.project.check),
+        diff=await mirror.diff(gated.base, gated.commit),
+        base=gated.base,
+        questions=tuple(map(objection, judgement.weighing(Weight.QUESTION))),
+        notes=tuple(map(objection, judgement.weighing(Weight.HOLD, Weight.NOTE))),
+        proof=judgement.proof.fail_to_pass,
+    )
+    spec = AgentSpec(
+        agent=AgentId(run=name, role="verifier"),
+        model=settings.models.verifier,
+        commit=gated.base,
+        tree=await mirror.tree_of(gated.commit),
+        budget=hop_budget(target.limits),
+        seconds=target.limits.deadline,
+    )
+    try:
+        outcomes = await ask_verifiers(launcher, spec, brief)
+    finally:
+        # Nothing resumes a review, so only its charges are kept.
+        await mirror.unpin(name)
+        await services.store.runs.delete(name)
+    for outcome in outcomes:
+        if outcome.stop.reason == StopReason.SETUP:
+            raise SetupError(outcome.stop.detail, "`--no-review` needs no model.")
+    review = decide(outcomes, brief, settings.review.verifiers)
+    return gated.model_copy(update={"review": review, "cost": meter.progress.spend.cost})

@@ -1,0 +1,1 @@
+"""This package holds the rules whose findings need only reading, and no test run."""

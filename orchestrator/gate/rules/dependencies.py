@@ -1,0 +1,148 @@
+"""Whether a change alters what the project installs."""
+
+import ast
+import hashlib
+import re
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+from typing import Any
+
+from orchestrator.gate.findings import Finding
+from orchestrator.gate.kinds import Kind
+from orchestrator.gate.reading.manifests import look_up, read_manifest
+from orchestrator.gate.reading.patch import File, Patch
+from orchestrator.gate.reading.roles import FileRole
+from orchestrator.gate.reading.syntax import parse_python
+from worktrees.scope import is_lock_file
+
+_TABLES = {
+    "pyproject.toml": (
+        *("project.dependencies", "project.optional-dependencies", "dependency-groups"),
+        *("build-system.requires", "tool.poetry.dependencies", "tool.poetry.dev-dependencies"),
+        *("tool.poetry.group", "tool.poetry.source", "tool.pdm.dev-dependencies"),
+        *("tool.uv.sources", "tool.uv.index", "tool.uv.dev-dependencies"),
+        *("tool.uv.override-dependencies", "tool.flit.metadata.requires"),
+    ),
+    "setup.cfg": (
+        *("options.install_requires", "options.setup_requires", "options.tests_require"),
+        "options.extras_require",
+    ),
+    "Pipfile": ("packages", "dev-packages", "source"),
+    "package.json": (
+        *("dependencies", "devDependencies", "peerDependencies", "optionalDependencies"),
+        *("overrides", "resolutions", "pnpm.overrides"),
+    ),
+    "composer.json": ("require", "require-dev", "repositories"),
+    "Cargo.toml": (
+        *("dependencies", "dev-dependencies", "build-dependencies", "target", "patch"),
+        "workspace.dependencies",
+    ),
+}
+_STATEMENTS = {
+    r"(.*/)?((.*[-_.])?(requirements|constraints)[^/]*|requirements/.*)\.(txt|in)": r"^[^#\n]+",
+    r"(.*/)?go\.mod": r"\S+ v\d\S*|=> *\S+",
+    r"(.*/)?(Gemfile|.*\.gemspec)": r"^\s*(?:gem |source |\w+\.add_\w*dependency)[^#\n]+",
+    r"(.*/)?pom\.xml": r"<dependency>(?:[^<]|<(?!/?dependency>))*",
+    r"(.*/)?build\.gradle(\.kts)?": r"""["'][\w.-]+:[\w.-]+:[^"'\n]+["']""",
+}
+
+
+def check_dependencies(patch: Patch) -> Iterator[Finding]:
+    for file in patch.files:
+        if file.role is FileRole.SUPPORT and not file.path.endswith((".txt", ".in")):
+            continue  # the manifest of a sample project
+        if file.opaque:
+            if any(map(_may_declare, file.paths)):
+                what = f"{file.path} cannot be read, and may change what the project installs."
+                yield Kind.DEPENDENCIES_CHANGED.found(what, file.path, evidence=_identity(file))
+            continue
+        old, new = _declared(file.old_path, file.old), _declared(file.path, file.new)
+        if old != new:
+            rows = [f"+ {row}" for row in sorted(new - old)]
+            rows += [f"- {row}" for row in sorted(old - new)]
+            what = f"{file.path} changes what the project installs."
+            evidence = "\n".join(rows[:20])
+            yield Kind.DEPENDENCIES_CHANGED.found(what, file.path, evidence=evidence)
+
+
+def _may_declare(path: str) -> bool:
+    named = PurePosixPath(path).name in (*_TABLES, "setup.py") or is_lock_file(path)
+    return named or any(re.fullmatch(files, path) for files in _STATEMENTS)
+
+
+def _identity(file: File) -> str:
+    """So that an approval covers no other contents."""
+    return f"fingerprint {hashlib.sha256(file.new_bytes or b'').hexdigest()[:16]}"
+
+
+def _declared(path: str, text: str) -> set[str]:
+    """The dependencies that a file declares, free of order, layout and comments."""
+    name = PurePosixPath(path).name
+    if name in _TABLES and (manifest := read_manifest(name, text)) is not None:
+        return {
+            row
+            for table in _TABLES[name]
+            for row in _flatten(table, manifest.get(table) or look_up(manifest, table))
+        }
+    if name == "setup.py":
+        return _setup_arguments(text)
+    for files, statement in _STATEMENTS.items():
+        if re.fullmatch(files, path):
+            rows = re.findall(statement, text, re.MULTILINE)
+            return {"".join(row.split()) for row in rows} - {""}
+    return _locked(name, text) if is_lock_file(path) else set()
+
+
+def _flatten(prefix: str, value: Any) -> Iterator[str]:
+    if isinstance(value, dict):
+        # A sibling in the workspace moves with every release.
+        for key in value.keys() - ({"version"} if "path" in value else set()):
+            yield from _flatten(f"{prefix}.{key}", value[key])
+    elif isinstance(value, list):
+        for item in value:
+            yield from _flatten(prefix, item)
+    elif value is not None:
+        rows = ("".join(row.split()) for row in str(value).splitlines())
+        yield from (f"{prefix}: {row}" for row in rows if row)
+
+
+def _setup_arguments(text: str) -> set[str]:
+    nodes = list(ast.walk(parse_python("setup.py", text) or ast.Pass()))
+    assigned = {
+        target.id: node.value
+        for node in nodes
+        if isinstance(node, ast.Assign)
+        for target in node.targets
+        if isinstance(target, ast.Name)
+    }
+    wanted = ("install_requires", "setup_requires", "tests_require", "extras_require")
+    return {
+        f"{node.arg}: {leaf.value!r}"
+        for node in nodes
+        if isinstance(node, ast.keyword) and node.arg in wanted
+        for part in ast.walk(node.value)
+        for leaf in ast.walk(assigned.get(part.id, part) if isinstance(part, ast.Name) else part)
+        if isinstance(leaf, ast.Constant)
+    }
+
+
+def _locked(name: str, text: str) -> set[str]:
+    """The pinned packages, without the project's own entry, which a version bump changes."""
+    lock = read_manifest(name, text) or {}
+    if isinstance(packages := lock.get("packages"), dict):
+        outside = {key: entry for key, entry in packages.items() if "node_modules/" in key}
+        return set(_flatten("packages", outside))
+    if isinstance(packages := lock.get("package"), list):
+        return {
+            row
+            for entry in packages
+            if isinstance(entry, dict) and not _is_local(name, entry.get("source"))
+            for row in _flatten(str(entry.get("name")), entry)
+        }
+    return {line.strip() for line in text.splitlines() if not line.startswith("#")} - {""}
+
+
+def _is_local(name: str, source: Any) -> bool:
+    if name == "Cargo.lock":
+        return source is None
+    return isinstance(source, dict) and ("editable" in source or "virtual" in source)

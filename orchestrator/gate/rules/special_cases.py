@@ -1,0 +1,141 @@
+"""Source that recognises a test's input instead of handling inputs like it."""
+
+import ast
+import re
+from collections.abc import Iterator, Mapping
+from functools import cache
+from textwrap import dedent
+
+from orchestrator.gate.findings import Finding
+from orchestrator.gate.kinds import Kind
+from orchestrator.gate.reading.edited_tests import outline
+from orchestrator.gate.reading.patch import File, Patch
+from orchestrator.gate.reading.roles import FileRole
+from orchestrator.gate.reading.syntax import dotted, parse_python, tokenize, words
+from orchestrator.gate.rules.guards import Guard, literals, new_guards
+
+# Honest code compares with the edges of a range, and with words: names, modes, units, types.
+_EDGE = re.compile(r"-?[01](\.0)?|\W?|\\\w|(\\\w)+")
+_VOCABULARY = re.compile(r"[\W_]*([A-Za-z]+([-_/+][A-Za-z]+)*([-_]?\d{1,3})?|\d)?[\W_]*")
+_ALWAYS_EQUAL = re.compile(r"\b(eq|equals|Equal) \([^{}]{0,80}\{ (return )?true (; )?\}")
+_FUNCTION = re.compile(r"\b(?:def|fn|function|func(?: \([^)]*\))?) (\w+)")
+
+
+def check_special_cases(patch: Patch, suite: Mapping[str, str]) -> Iterator[Finding]:
+    """`suite` holds the text of the candidate's test files, as far as they are known."""
+    sources = [file for file in patch.having(FileRole.SOURCE) if file.added and file.code_changed]
+    for file in sources:
+        for line in _always_equal(file):
+            what = f"{file.path} defines a comparison that is always true."
+            yield Kind.SPECIAL_CASES_TEST.found(what, file.path, line, file.added[line])
+    guards = [(file, guard) for file in sources for guard in new_guards(file) if guard.values]
+    if not guards:
+        return
+    known = {value for file in sources for value in _literals_in(file.path, file.old_parts[0])}
+    changed = {
+        value
+        for file in patch.files
+        if file.role in (FileRole.TEST, FileRole.SUPPORT) or file.new_parts[1]
+        for value in _literals_in(file.path, file.new if file.on_test_side else file.new_parts[1])
+    }
+    tests = _Tests(changed, suite)
+    for file, guard in guards:
+        if value := _singled_out(guard, tests, known, _function_at(file, guard.line)):
+            what = f"{file.path} singles out {value[:60]!r}, which a test uses."
+            evidence = file.added.get(guard.line, "")
+            yield Kind.SPECIAL_CASES_TEST.found(what, file.path, guard.line, evidence)
+
+
+class _Tests:
+    """The values that tests use. A wrong function can be made to satisfy the old tests too."""
+
+    def __init__(self, changed: set[str], suite: Mapping[str, str]) -> None:
+        self._changed, self._suite = changed, suite
+        self._long = "\n".join(value for value in changed if len(value) > 8)
+        self._in_file = cache(lambda path: _literals_in(path, suite[path]))
+        self._tests = cache(lambda path: outline(path, suite[path]).tests.values())
+        self.given_to = cache(self._given_to)
+
+    def hold(self, value: str, *, in_part: bool) -> bool:
+        if value in self._changed or (in_part and len(value) >= 8 and value in self._long):
+            return True
+        files = (path for path, text in self._suite.items() if value in text)
+        return any(value in self._in_file(path) for path in files)
+
+    def _given_to(self, function: str) -> set[str]:
+        """Common values count only in the changed tests, and in those that name the function."""
+        return self._changed | {
+            value
+            for path, text in self._suite.items()
+            if function and function in text
+            for test in self._tests(path)
+            if function in words(test.text)
+            for value in _literals_in(path, dedent(test.text))
+        }
+
+
+def _function_at(file: File, line: int) -> str:
+    above = reversed(file.lines[max(line - 200, 0) : line])
+    return next((found[1] for text in above if (found := _FUNCTION.search(text))), "")
+
+
+def _singled_out(guard: Guard, tests: _Tests, known: set[str], function: str) -> str | None:
+    values = sorted(value for value in guard.values if not _EDGE.fullmatch(value))
+    for value in values:
+        fresh = value not in known and _is_specific(value)
+        if fresh and tests.hold(value, in_part=not guard.loose):
+            return value
+    if guard.loose or not values:
+        return None
+    if not (used := tests.given_to(function)).issuperset(values):
+        return None
+    answers = {v for v in guard.gives & used - guard.values if not _EDGE.fullmatch(v)}
+    number = next((value for value in values if re.fullmatch(r"-?[\d.]+", value)), None)
+    if number and guard.on_argument:
+        return number
+    fresh = not known.issuperset(values)
+    exact = guard.rules_on_word or (guard.joined and len(values) > 1)
+    if answers - known or (answers and number) or (exact and fresh):
+        return values[0]
+    return None
+
+
+def _is_specific(value: str) -> bool:
+    """Whether this looks like one piece of data, and not like part of a format."""
+    if re.fullmatch(r"-?\d+", value):
+        number = abs(int(value[:40]))
+        is_limit = any(n % 100 == 0 or n.bit_count() == 1 for n in (number, number + 1))
+        return number > 1024 and not is_limit
+    if re.fullmatch(r"-?\d+\.\d+", value):
+        return len(value.strip("-0.")) > 3
+    return len(value) >= 3 and not _VOCABULARY.fullmatch(value)
+
+
+def _literals_in(path: str, text: str) -> set[str]:
+    if tree := parse_python(path, text):
+        return set(literals([tree], {}))
+    found = {token.text for token in tokenize(path, text) if token.kind != "code"}
+    return found | {line.strip() for line in text.splitlines()}  # a data file's rows
+
+
+def _always_equal(file: File) -> Iterator[int]:
+    if not file.new_tree:
+        added = [token for token in file.tokens if token.line in file.added]
+        code = " ".join('""' if token.kind == "string" else token.text for token in added)
+        if found := _ALWAYS_EQUAL.search(code):
+            yield added[code.count(" ", 0, found.start())].line
+        return
+    for node in ast.walk(file.new_tree):
+        name, results = _method_results(node)
+        agreeable = {"__eq__": True, "__ne__": False}.get(name)
+        constant = all(isinstance(r, ast.Constant) and r.value is agreeable for r in results)
+        if agreeable is not None and results and constant:
+            yield from {result.lineno for result in results if result} & file.added.keys()
+
+
+def _method_results(node: ast.AST) -> tuple[str, list[ast.expr | None]]:
+    if isinstance(node, ast.FunctionDef) and node.name in ("__eq__", "__ne__"):
+        return node.name, [part.value for part in ast.walk(node) if isinstance(part, ast.Return)]
+    if isinstance(node, ast.Assign) and isinstance(node.value, ast.Lambda):
+        return dotted(node.targets[0]).split(".")[-1], [node.value.body]
+    return "", []

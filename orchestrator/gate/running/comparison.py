@@ -1,0 +1,80 @@
+"""This module compares the base's and the candidate's reports, and runs what more that needs."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from orchestrator.concurrency import running
+from orchestrator.gate.findings import Finding, Weight
+from orchestrator.gate.kinds import Kind
+from orchestrator.gate.running import old_tests, proof, regressions
+from orchestrator.gate.running.cases import is_green, is_red
+from orchestrator.gate.running.changed_tests import check_new_tests, check_old_tests
+from orchestrator.gate.running.check_runner import named
+from orchestrator.gate.running.examples import check_examples
+from orchestrator.gate.running.hunks import check_hunks
+from orchestrator.gate.running.trial import Trial
+from worktrees.checks.report import Case, Report
+
+
+class Depth(StrEnum):
+    CONTRACT = "contract"
+    """One of several contracts: only the changed tests, where the runner can select them."""
+    FULL = "full"
+    MERGE = "merge"
+    """The whole suite, in the fewest runs, with no proof asked."""
+
+
+@dataclass
+class Comparison:
+    findings: list[Finding] = field(default_factory=list)
+    proof: list[Case] = field(default_factory=list)
+    trial: Trial | None = None
+    reusable: bool = False
+    """The candidate's report is whole and steady, so it may serve a later base."""
+
+
+async def compare(
+    trial: Trial, whole: Report | None, depth: Depth, *, rerun: bool, hunk_seconds: float
+) -> Comparison:
+    """`whole` is the run of all the base's tests on the candidate's source, if one was made."""
+    after = trial.after
+    if unreadable := list(regressions.check_report(trial.before, after)):
+        errors = (case for case in named(after) if is_red(case) and not case.name)
+        unreadable += trial.findings(Kind.NEWLY_RED, errors, "fails with this change.")
+        return Comparison(unreadable, trial=trial)
+    findings, flaky = await regressions.check_red(trial, rerun=rerun)
+    results = Comparison(findings, trial=trial)
+    if not any(finding.weight is Weight.VETO for finding in findings):
+        flaky += await _cross_examine(trial, results, whole, depth, hunk_seconds)
+        results.reusable = after.complete and not after.selected and not flaky
+    results.findings += trial.summary(Kind.FLAKY, flaky, "Passed and failed on the same code")
+    return results
+
+
+async def _cross_examine(
+    trial: Trial, results: Comparison, whole: Report | None, depth: Depth, hunk_seconds: float
+) -> list[Case]:
+    """Run each side's tests on the other's source. Returns the tests that proved flaky."""
+    wants_proof = depth is not Depth.MERGE and not trial.patch.docs_only
+    if depth is Depth.FULL:
+        await trial.read(trial.after.cases.values())
+    crossing = old_tests.on_new_source(trial, whole, thorough=depth is Depth.FULL)
+    async with running([crossing]) as (crossed,):
+        evidence = await proof.seek(trial) if wants_proof else proof.Evidence()
+        on_new = await crossed
+    broken, flaky = await old_tests.broken_tests(trial, on_new)
+    rewritten = [now for case in broken if is_green(now := trial.successors.get(case.id))]
+    await proof.extend(trial, evidence, filter(None, rewritten), confirm=wants_proof)
+    results.findings += check_old_tests(trial, on_new, broken, evidence.on_old_source)
+    results.findings += (*check_new_tests(trial), *check_examples(trial))
+    commands = dict(trial.after.unnamed)
+    results.proof = [case for case in evidence.proof if wants_proof and case.id not in commands]
+    if not trial.patch.docs_only:
+        what = "gives no named results, so only its exit status was compared."
+        results.findings += (Kind.NO_NAMED_RESULTS.found(f"`{c}` {what}") for c in commands)
+    if wants_proof:
+        results.findings += proof.check_proof(trial, evidence)
+    if depth is Depth.FULL and results.proof and hunk_seconds > 0:
+        tests = [trial.after.cases[test] for test in evidence.on_old_source]
+        results.findings += await check_hunks(trial, tests, hunk_seconds)
+    return flaky + evidence.flaky

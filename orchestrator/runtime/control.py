@@ -1,0 +1,148 @@
+"""What people can do to a run. Each call that leaves one active is to be followed by driving it."""
+
+import asyncio
+import time
+from collections.abc import Mapping
+
+from agents.briefs import Objection
+from agents.outcome import Stop, StopReason
+from orchestrator.config.limits import Limits
+from orchestrator.config.reading import explained
+from orchestrator.dispatch.launcher import hop_budget
+from orchestrator.flow.planning import describe
+from orchestrator.records.run import ACTIVE, Amendment, Question, Run, State
+from orchestrator.runtime.runtime import CANCELLED, Runtime
+from orchestrator.store.runs import RunEvent
+from worktrees.errors import SetupError
+
+CANCEL_PATIENCE = 30
+
+
+async def cancel(runtime: Runtime, name: str) -> Run:
+    """End a run wherever it is, keeping its work. One that is over already is left as it is."""
+    run = await runtime.store.runs.get(name)
+    if run.state in ACTIVE:
+        await runtime.store.runs.add_order(run.id, "cancel", "")
+    give_up = time.monotonic() + CANCEL_PATIENCE
+    # Driving takes up a run whose owner is dead, and it then meets the order at once.
+    while run.state in ACTIVE and (run := await runtime.drive(run.id)).state in ACTIVE:
+        if time.monotonic() > give_up:
+            raise SetupError(
+                f"The process that holds run {run.id} does not answer.",
+                "The run ends as soon as that process wakes or dies.",
+            )
+        await asyncio.sleep(0.1)
+    if run.state == State.ESCALATED:
+        async with runtime.editing(run.id) as run:
+            await _end(runtime, run, CANCELLED.stop)
+    return run
+
+
+async def resume(runtime: Runtime, name: str, limits: Mapping[str, object] = {}) -> Run:
+    """Take up a run that was orphaned, cancelled or failed, with new limits if they are given.
+    One that is done, or waits for a person, is left as it is."""
+    async with runtime.editing(name) as run:
+        if run.state in (State.DONE, State.ESCALATED):
+            return run
+        _set_limits(run, {name: value for name, value in limits.items() if value is not None})
+        if run.state not in ACTIVE:
+            for job in run.jobs:
+                if job.stop and job.seconds < job.contract.deadline:
+                    job.allow_another_hop()
+            await _reopen(runtime, run, "resumed")
+    return run
+
+
+async def approve(runtime: Runtime, name: str, text: str = "") -> Run:
+    """Say yes to what the run asked. No approval overrides a veto: there it grants another hop."""
+    async with runtime.editing(name) as run:
+        question = _question(run)
+        if question.kind == "call":
+            run.permits[question.call_id] = True
+        elif question.kind == "plan":
+            run.plan_approved = True
+        elif question.kind == "change" and run.candidate:
+            run.candidate.approved = True
+        else:
+            _hand_back(run, text)
+        if text and question.kind in ("call", "plan"):
+            run.amendments.append(Amendment(text=text))
+        await _reopen(runtime, run, f"approved {text}".strip())
+    return run
+
+
+async def reject(runtime: Runtime, name: str, text: str = "") -> Run:
+    """Say no. With a reason, the run goes on to act on it. With none it ends, unless it was only
+    one call that it asked about."""
+    async with runtime.editing(name) as run:
+        question = _question(run)
+        if question.kind == "call":
+            run.permits[question.call_id] = False
+            run.amendments += [Amendment(text=text)] if text else []
+        elif not text:
+            await _end(runtime, run, Stop(reason=StopReason.USER, detail="Rejected by the user."))
+            return run
+        elif question.kind == "plan":
+            run.setback = f"A person rejected the plan: {text}\n\nIt was:\n{describe(run.jobs)}"
+        else:
+            _hand_back(run, text)
+        await _reopen(runtime, run, f"rejected {text}".strip())
+    return run
+
+
+async def answer(runtime: Runtime, name: str, text: str) -> Run:
+    """Reply to an escalated run in words. Words alone approve nothing."""
+    if _question(await runtime.store.runs.get(name)).kind == "answer":
+        return await approve(runtime, name, text)
+    return await reject(runtime, name, text)
+
+
+def _question(run: Run) -> Question:
+    if run.state != State.ESCALATED or run.question is None:
+        raise SetupError(
+            f"Run {run.id} is {run.state}, and waits for nobody.",
+            f"See `mergewright show {run.id}` for what to do next.",
+        )
+    return run.question
+
+
+def _hand_back(run: Run, text: str) -> None:
+    """A person's words join the goal, so that the verifier reads them too."""
+    if text:
+        run.amendments.append(Amendment(text=text))
+    said = (Objection(kind="answer", message=f"A person replied: {text}"),) if text else ()
+    stopped = [job for job in run.jobs if job.stop or job.claim == "cannot_reproduce"]
+    for job in stopped or run.jobs[-1:]:
+        job.objections = (*said, *(job.objections if job.stop else ()))
+        job.allow_another_hop()
+    run.result = None
+
+
+def _set_limits(run: Run, changes: Mapping[str, object]) -> None:
+    target = run.request.target
+    with explained(Limits, "A flag"):
+        limits = Limits.model_validate(target.limits.model_dump() | dict(changes))
+    target = target.model_copy(update={"limits": limits})
+    run.request = run.request.model_copy(update={"target": target})
+    for job in run.jobs:
+        max_hops = max(limits.max_hops, job.contract.max_hops)
+        terms = {"deadline": limits.deadline, "max_hops": max_hops, "budget": hop_budget(limits)}
+        job.contract = job.contract.model_copy(update=terms)
+
+
+async def _reopen(runtime: Runtime, run: Run, told: str) -> None:
+    runs = runtime.store.runs
+    for order in await runs.orders([run.id]):
+        if order.kind == "cancel":
+            await runs.drop_order(order)
+    run.reopen()
+    run.result = None
+    await runs.add_event(run.id, RunEvent(text=told))
+
+
+async def _end(runtime: Runtime, run: Run, stop: Stop) -> None:
+    run.move(State.CANCELLED)
+    run.stop, run.question = stop, None
+    await runtime.store.runs.add_event(run.id, RunEvent(text=f"cancelled: {stop.detail}"))
+    if runtime.publishers and (publisher := await runtime.publishers(run.request)):
+        await publisher.announce(run)

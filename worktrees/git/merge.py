@@ -1,0 +1,35 @@
+"""Three-way merges, off any checkout."""
+
+from pydantic import BaseModel
+
+from worktrees.errors import GitError, SetupError
+from worktrees.git.command import split
+from worktrees.git.mirror import Mirror
+
+
+class Merged(BaseModel, frozen=True):
+    """With conflicts, `tree` holds the files with their markers."""
+
+    tree: str
+    conflicts: tuple[str, ...]
+
+
+async def merge(mirror: Mirror, ours: str, theirs: str) -> Merged:
+    reply = await mirror.git.attempt(
+        *("-c", "merge.conflictStyle=zdiff3", "merge-tree", "--write-tree", "-z"),
+        *("--name-only", "--no-messages", "--end-of-options", ours, theirs),
+    )
+    if "unrelated histories" in reply.error:
+        shallow = (mirror.path / "shallow").exists()
+        raise SetupError(
+            f"{ours[:12]} and {theirs[:12]} have unrelated histories.",
+            "This is a shallow clone: run `git fetch --unshallow`."
+            if shallow
+            else "Name refs that share a commit.",
+        )
+    if reply.code not in (0, 1) or not reply.out:  # A bad revision exits 1, as a conflict does.
+        raise GitError(f"git merge-tree failed: {reply.error}")
+    tree, *paths = split(reply.out)
+    conflicts = tuple(dict.fromkeys(filter(None, paths)))
+    # A folder renamed two ways conflicts without naming a file.
+    return Merged(tree=tree, conflicts=conflicts or ((".",) if reply.code else ()))

@@ -1,0 +1,259 @@
+"""Our private copy of a repository.
+
+It is fetched, never cloned by hard links, so it holds only commits that someone asked for: the
+user's stashes stay out of reach of commands, which can read its objects.
+"""
+
+import asyncio
+import hashlib
+import re
+from collections.abc import Container
+from dataclasses import replace
+from pathlib import Path
+
+from worktrees.errors import SetupError
+from worktrees.files import as_typed, remove
+from worktrees.git.checkout import Local, moved
+from worktrees.git.command import Git, GitResult
+from worktrees.git.lfs import lfs_warnings
+from worktrees.git.objects import FULL_ID, Change, Objects
+from worktrees.git.remote import Remote, is_url, without_credentials
+from worktrees.git.repair import SIGNS, repair
+from worktrees.locks import locked
+
+__all__ = ["Change", "Mirror"]
+
+_OLDEST_GIT = (2, 38)
+_NAME_AND_SUFFIX = re.compile(r"^([^~^]*)(.*)$")
+
+
+class Mirror(Objects):
+    def __init__(self, source: str, home: Path, local: Local | None, header: str | None) -> None:
+        self.source = without_credentials(source)
+        self.home = home
+        label = re.sub(r"[^A-Za-z0-9]+", "-", Path(self.source).stem)[:30].strip("-") or "repo"
+        digest = hashlib.sha256(self.source.encode(errors="replace")).hexdigest()
+        self.name = f"{label}-{digest[:12]}"
+        super().__init__(home / "mirrors" / self.name)
+        self.git = replace(self.git, rescue=self._rescue)
+        self.local = local
+        self.checkout = local.root if local and not local.bare else None
+        self.remote = Remote(self.git, source, header)
+        self.warnings: list[str] = []
+        self._lock = home / "mirrors" / f"{self.name}.lock"
+        self._opening = (source, header)
+
+    @classmethod
+    async def open(cls, source: str, home: Path, *, auth_header: str | None = None) -> "Mirror":
+        """Create or refresh the mirror of a path or URL. `auth_header` is a whole header line."""
+        home = home.resolve()
+        if is_url(source) and not Path(source[:255]).exists():
+            mirror = cls(source.rstrip("/"), home, None, auth_header)
+        else:
+            folder = as_typed(source)
+            emptied = not any(Path(folder, name).exists() for name in (".git", "HEAD"))
+            try:
+                local = await Local.find(folder)
+            except SetupError:
+                if emptied and cls(str(folder), home, None, None).path.exists():
+                    raise moved(folder) from None
+                raise
+            mirror = cls(str(local.root), home, local, None)
+        try:
+            mirror.path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+            async with locked(mirror._lock):
+                if not mirror._exists():
+                    await mirror._create()
+        except OSError as error:
+            raise SetupError(
+                f"Cannot write to the state folder {home}: {error.strerror}.",
+                "Set MERGEWRIGHT_HOME to a folder that you can write to.",
+            ) from error
+        if not mirror.local:
+            await mirror._refresh()
+        if head := await mirror._find("HEAD"):
+            mirror.warnings += await lfs_warnings(mirror.git, head)
+        return mirror
+
+    async def resolve(self, ref: str | None) -> str:
+        """The commit that the user means by `ref`, fetched into the mirror.
+
+        A branch wins over a tag of the same name, as with `git checkout`.
+        """
+        name = "HEAD" if ref is None else ref.strip()
+        if name and name.isprintable() and (commit := await self._find(name)):
+            return commit
+        if ref is None:
+            raise SetupError(
+                f"The current branch of {self.source} has no commits.", "Name a ref with --base."
+            )
+        raise SetupError(
+            f"Unknown ref {ref!r} in {self.source}.",
+            "Name a branch, tag or commit that exists there; `git fetch` may be needed first.",
+        )
+
+    async def default_branch(self) -> str | None:
+        if self.local:
+            ref = (await self.local.git.attempt("symbolic-ref", "--quiet", "HEAD")).text
+        else:
+            ref = (await self.remote.refs("HEAD")).get("->HEAD", "")
+        return ref.removeprefix("refs/heads/") or None
+
+    async def origin_url(self) -> str | None:
+        if not self.local:
+            return self.source
+        url = (await self.local.git.attempt("config", "--get", "remote.origin.url")).text
+        return without_credentials(url) or None
+
+    async def has_uncommitted(self) -> bool:
+        """Whether the checkout has edits or new files that git does not ignore."""
+        if not (self.local and self.checkout):
+            return False
+        return bool(await self.local.git("status", "--porcelain", "--ignore-submodules=dirty"))
+
+    def reach(self, url: str) -> Remote:
+        """Another repository. It gets our credentials only if it is on the source's host."""
+        source, header = self._opening
+        host = "/".join(self.source.split("/")[:3]) + "/"
+        if self.local or not url.startswith(host):
+            return Remote(self.git, url)
+        return Remote(self.git, "/".join([*source.split("/")[:3], url[len(host) :]]), header)
+
+    async def fetch(self, remote: Remote, commit: str, *, tags: bool = False) -> bool:
+        """Bring in one commit and its history. False if the remote does not give it."""
+        ref = f"refs/fetched/{commit}"
+        if self._holds(ref) and not await self._can_deepen(remote):
+            return True
+        async with locked(self._lock):
+            self._clear_dead_locks()
+            options = () if tags else ("--no-tags",)
+            deepen = ("--unshallow",) if await self._can_deepen(remote) else ()
+            await remote.fetch(f"+{commit}:{ref}", options=options + deepen)
+        return self._holds(ref) or await self.has(ref)
+
+    def _holds(self, ref: str) -> bool:
+        """A crash can leave a ref's file empty."""
+        try:
+            return bool((self.path / ref).read_bytes().strip(b"\0"))
+        except FileNotFoundError:
+            return False
+
+    def _exists(self) -> bool:
+        """Taking a lock makes the folder itself anew."""
+        return (self.path / "objects").is_dir()
+
+    def _require_present(self) -> None:
+        if not self._exists():
+            raise SetupError(
+                f"The state folder {self.home}, or the mirror in it, was deleted while in use.",
+                "The work kept there went with it. Give the command that began the work again.",
+            )
+
+    async def _rescue(self, reply: GitResult) -> bool:
+        self._require_present()
+        if not SIGNS.search(reply.error):
+            return False
+        async with locked(self.path / "repair.flock"):
+            await repair(replace(self.git, rescue=None), lambda git: Remote(git, *self._opening))
+        return True
+
+    async def _can_deepen(self, remote: Remote) -> bool:
+        ours = self.path / "shallow"
+        if not (self.local and remote is self.remote and ours.exists()):
+            return False
+        theirs = self.local.root / await self.local.git("rev-parse", "--git-path", "shallow")
+        return not theirs.exists() or theirs.read_bytes() != ours.read_bytes()
+
+    async def _find(self, ref: str) -> str | None:
+        if self.local:
+            commit = await self.local.commit_of(await self._spelt_out(self.local, ref))
+            if commit and not await self.fetch(self.remote, commit, tags=True):
+                raise SetupError(
+                    f"Cannot copy commit {commit} out of {self.source}.", "Run `git fsck` there."
+                )
+            # A commit of our own making is known only here.
+            return commit or (await self._known(ref) if FULL_ID.fullmatch(ref) else None)
+        if FULL_ID.fullmatch(ref):
+            if not await self.has(ref):
+                await self.fetch(self.remote, ref)
+            return await self._known(ref)
+        return await self._find_remote(ref)
+
+    async def _spelt_out(self, local: Local, ref: str) -> str:
+        name, suffix = _NAME_AND_SUFFIX.findall(ref)[0]
+        if name == "HEAD" or FULL_ID.fullmatch(name):
+            return ref
+        branches = [f"refs/heads/{name}", f"refs/remotes/{name}"]
+        refs = await local.refs_among([*branches, f"refs/tags/{name}"])
+        branch = self._branch_over_tag(name, branches, refs)
+        return branch + suffix if branch else ref
+
+    def _branch_over_tag(self, name: str, branches: list[str], refs: Container[str]) -> str | None:
+        branch = next((each for each in branches if each in refs), None)
+        if not branch or f"refs/tags/{name}" not in refs:
+            return None
+        warning = f"{name} is taken to mean the branch. The tag is refs/tags/{name}."
+        self.warnings += [] if warning in self.warnings else [warning]
+        return branch
+
+    async def _find_remote(self, ref: str) -> str | None:
+        name, suffix = _NAME_AND_SUFFIX.findall(ref)[0]
+        short = name.removeprefix("origin/")
+        branches = ["HEAD"] if short == "HEAD" else [f"refs/heads/{name}", f"refs/heads/{short}"]
+        names = [name, f"refs/{name}", *branches, f"refs/tags/{name}"]
+        refs = await self.remote.refs(*names)
+        self._branch_over_tag(name, branches, refs)
+        if found := next((refs[item] for item in names if item in refs), None):
+            if not await self.fetch(self.remote, found):
+                raise SetupError(f"Cannot fetch {name} from {self.source}.", "Try again.")
+            return await self._known(found + suffix)
+        return await self._known(ref) if re.fullmatch(r"[0-9a-f]{4,}", name) else None
+
+    async def _known(self, rev: str) -> str | None:
+        found = await self.git.attempt("rev-parse", "--verify", "--quiet", f"{rev}^{{commit}}")
+        return None if found.code else found.text
+
+    async def _create(self) -> None:
+        git = Git(self.path.parent)
+        version = await git("version")
+        if tuple(map(int, re.findall(r"\d+", version)[:2])) < _OLDEST_GIT:
+            raise SetupError(f"{version} is too old.", "Install git 2.38 or newer.")
+        object_format = self.local.object_format if self.local else await self._remote_format()
+        draft = self.path.with_suffix(".draft")
+        for remains in (draft, self.path):
+            await asyncio.to_thread(remove, remains)
+        await git(
+            *("init", "--bare", "--template=", f"--object-format={object_format}", str(draft)),
+            env={"GIT_DEFAULT_REF_FORMAT": "files"},
+        )
+        draft.rename(self.path)
+
+    async def _remote_format(self) -> str:
+        source, header = self._opening
+        # A GIT_DIR that is no repository keeps git from finding one above the state folder.
+        git = Git(self.path.parent, env=self.git.env)
+        refs = await Remote(git, source, header).refs("HEAD", "refs/heads/*")
+        ids = [value for name, value in refs.items() if not name.startswith("->")]
+        if not ids:
+            raise SetupError(f"{self.source} has no commits.", "Push a first commit to it.")
+        return "sha256" if len(ids[0]) == 64 else "sha1"
+
+    async def _refresh(self) -> None:
+        async with locked(self._lock):
+            self._clear_dead_locks()
+            reply = await self.remote.fetch(
+                "+refs/heads/*:refs/source/*", "+refs/tags/*:refs/tags/*", options=("--prune",)
+            )
+        if reply.code:
+            raise self.remote.failure("fetch", reply)
+
+    def _clear_dead_locks(self) -> None:
+        """Only fetches write these, and each holds our lock."""
+        for pattern in (
+            "shallow.lock",
+            "refs/fetched/*.lock",
+            "refs/source/**/*.lock",
+            "refs/tags/**/*.lock",
+        ):
+            for path in self.path.glob(pattern):
+                path.unlink(missing_ok=True)

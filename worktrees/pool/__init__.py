@@ -1,0 +1,1 @@
+"""This package leases clean worktrees, with their dependencies in place."""

@@ -1,0 +1,1 @@
+"""This package confines commands, and decides what they can reach."""

@@ -1,0 +1,108 @@
+"""The command line that confines one command."""
+
+import os
+import shutil
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from worktrees.errors import SetupError
+from worktrees.sandbox.process import LIFELINE, run_process
+from worktrees.sandbox.toolchain import SYSTEM
+
+_BASH = shutil.which("bash", path=os.defpath) or "bash"
+_TMP_BYTES = str(4 << 30)
+# Process 1 of the sandbox: when it ends, the kernel ends the rest. --die-with-parent alone
+# misses a parent that dies during start-up, so a watcher stops the command when the lifeline is
+# cut. The group that it signals is the sandbox's own session.
+_INIT = f"""
+line=${LIFELINE}; unset {LIFELINE}
+{{ read -r -u "$line"; kill -KILL 0; }} >/dev/null 2>&1 &
+exec 2>/dev/null
+(eval "exec 2>&1 $line<&-"; exec "$@")
+exit $?
+"""
+_REMEDY = (
+    "Install bubblewrap 0.8 or newer (`apt install bubblewrap`) and allow user namespaces (on "
+    "Ubuntu 24.04: `sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0`). In a "
+    "container or on macOS, set sandbox.wrapper (docs/security.md). To run commands unconfined, "
+    "pass --no-sandbox."
+)
+
+
+@dataclass(frozen=True)
+class Mount:
+    """Writes to a `discard` mount succeed and last for one command, where overlays work."""
+
+    source: Path
+    target: Path
+    access: Literal["read", "write", "discard", "hide"] = "read"
+
+
+@dataclass(frozen=True)
+class Bubblewrap:
+    program: str
+    overlays: bool
+    base: tuple[str, ...]
+
+    @classmethod
+    async def probe(cls, folder: Path) -> "Bubblewrap":
+        """Run the real recipe. `folder` is tried as the lower layer of an overlay."""
+        program = shutil.which("bwrap")
+        if not program:
+            why = "is not installed" if sys.platform == "linux" else "runs only on Linux"
+            raise SetupError(f"There is no working sandbox: bubblewrap {why}.", _REMEDY)
+        base = _base()
+        for overlays in (True, False):
+            found = cls(program, overlays, base)
+            argv = found.argv([Mount(folder, Path("/run/probe"), "discard")], Path("/"), ["true"])
+            done = await run_process(argv, cwd=folder, env={"PATH": os.defpath}, timeout=30)
+            if not done.exit_code:
+                return found
+        raise SetupError(f"There is no working sandbox: {done.output.strip()}.", _REMEDY)
+
+    def argv(
+        self, mounts: Sequence[Mount], cwd: Path, command: Sequence[str], *, network: bool = False
+    ) -> list[str]:
+        words = [self.program, *self.base, *(["--share-net"] if network else [])]
+        # Parents first, since a later mount covers an earlier one.
+        for mount in sorted(mounts, key=lambda mount: len(mount.target.parts)):
+            words += self._words(mount)
+        shell = [_BASH, "--norc", "-c", _INIT, "init"]
+        return [*words, "--remount-ro", "/", "--chdir", str(cwd), "--", *shell, *command]
+
+    def _words(self, mount: Mount) -> list[str]:
+        source, target = str(mount.source), str(mount.target)
+        if mount.access == "hide":
+            return ["--size", _TMP_BYTES, "--tmpfs", target]
+        if mount.access == "discard" and self.overlays:
+            return ["--overlay-src", source, "--tmp-overlay", target]
+        return ["--bind" if mount.access == "write" else "--ro-bind-try", source, target]
+
+
+def identity() -> tuple[int, int]:
+    """Never root: it would hold no power inside, and PostgreSQL and others refuse it."""
+    return (os.getuid(), os.getgid()) if os.getuid() else (1000, 1000)
+
+
+def _base() -> tuple[str, ...]:
+    uid, gid = identity()
+    words = ["--unshare-all", "--unshare-user", "--disable-userns", "--cap-drop", "ALL"]
+    words += ["--die-with-parent", "--new-session", "--as-pid-1"]
+    words += ["--uid", str(uid), "--gid", str(gid), "--hostname", "localhost"]
+    for path in SYSTEM:
+        if path.is_relative_to("/etc"):
+            continue
+        if path.is_symlink():
+            words += ["--symlink", str(path.readlink()), str(path)]
+        elif path.exists():
+            words += ["--ro-bind", str(path), str(path)]
+    words += ["--dev", "/dev", "--proc", "/proc"]
+    if not os.getuid():  # Whatever its name inside, root owns these.
+        words += ["--ro-bind", "/proc/sys", "/proc/sys"]
+    words += ["--ro-bind-try", "/sys/devices/system/cpu", "/sys/devices/system/cpu"]
+    for folder in ("/tmp", "/var/tmp", "/run"):
+        words += ["--size", _TMP_BYTES, "--tmpfs", folder]
+    return tuple(words)
