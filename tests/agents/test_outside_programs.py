@@ -15,7 +15,7 @@ from agents.worker import WorkOrder
 from tests.agents.rig import ASSIGNMENT, CONTRACT
 from tests.servers.messages import say, together, use
 
-TOOLS = Path(__file__).resolve().parents[2] / ".tools"
+TOOLS = (Path(__file__).parents[2] / ".tools").resolve()
 FIX = "sed -i 's/x \\* x/x * 2/' calc.py && env && git status --short"
 SUMMARY = "double multiplied x by itself."
 
