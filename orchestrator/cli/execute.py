@@ -15,7 +15,6 @@ import typer
 from orchestrator.bugs import report_bug
 from orchestrator.cli.exit_status import Exit
 from orchestrator.cli.output.terminal import err, plain
-from orchestrator.config.settings import load_settings
 from worktrees.errors import GitError, SetupError
 
 
@@ -60,6 +59,9 @@ def explain(error: Exception) -> int:
         return _complain(str(error), "Check the disk's free space and permissions.")
     home = None
     with suppress(Exception):  # Reading the settings may be the very thing that failed.
+        # Not at the top: `doctor` must start when another package shadows `agents`.
+        from orchestrator.config.settings import load_settings
+
         home = load_settings().home
     _complain(report_bug(error, home, secrets.token_hex(4)), "")
     return Exit.BUG
