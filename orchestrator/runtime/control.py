@@ -1,7 +1,5 @@
 """What people can do to a run. Each call that leaves one active is to be followed by driving it."""
 
-import asyncio
-import time
 from collections.abc import Mapping
 
 from agents.briefs import Objection
@@ -23,15 +21,13 @@ async def cancel(runtime: Runtime, name: str) -> Run:
     run = await runtime.store.runs.get(name)
     if run.state in ACTIVE:
         await runtime.store.runs.add_order(run.id, "cancel", "")
-    give_up = time.monotonic() + CANCEL_PATIENCE
     # Driving takes up a run whose owner is dead, and it then meets the order at once.
-    while run.state in ACTIVE and (run := await runtime.drive(run.id)).state in ACTIVE:
-        if time.monotonic() > give_up:
-            raise SetupError(
-                f"The process that holds run {run.id} does not answer.",
-                "The run ends as soon as that process wakes or dies.",
-            )
-        await asyncio.sleep(0.1)
+    run = await runtime.wait(run, every=0.1, timeout=CANCEL_PATIENCE)
+    if run.state in ACTIVE:
+        raise SetupError(
+            f"The process that holds run {run.id} does not answer.",
+            "The run ends as soon as that process wakes or dies.",
+        )
     if run.state == State.ESCALATED:
         async with runtime.editing(run.id) as run:
             await _end(runtime, run, CANCELLED.stop)

@@ -2,7 +2,9 @@
 
 import asyncio
 import itertools
+import math
 import secrets
+import time
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 
@@ -130,6 +132,16 @@ class Runtime:
         finally:
             self.records.pop(run_id, None)
             await self._let_go(run_id)
+
+    async def wait(self, run: Run, *, every: float = 1.0, timeout: float | None = None) -> Run:
+        """Drive a run to its next stop. If another process holds it, wait for that one to end it,
+        or to die. Only after `timeout` seconds of such waiting is it returned still active."""
+        give_up = math.inf if timeout is None else time.monotonic() + timeout
+        while run.state in ACTIVE and (run := await self.drive(run.id)).state in ACTIVE:
+            if time.monotonic() > give_up:
+                break
+            await asyncio.sleep(every)
+        return run
 
     async def hand_on(self, run_id: str) -> None:
         """Leave a reserved run to the workers."""
