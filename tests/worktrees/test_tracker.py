@@ -69,3 +69,29 @@ async def test_new_attributes_rewrite_no_other_file(repo, open_pool, sh, content
     async with pool.lease(pool.base) as worktree:
         await sh(worktree, f"echo '{after}' > .gitattributes; touch -d tomorrow old.txt")
         assert await changed(pool, worktree) == [".gitattributes"]
+
+
+@pytest.mark.parametrize("snapshot", [True, False])
+@pytest.mark.parametrize(
+    "command",
+    [
+        r"printf 'a\r\nb\r\n' > docs/old.txt",
+        r"printf 'c\r\n' | tee docs/old.txt docs/new.txt",
+        r"printf 'a\nb\r\n' > docs/old.bat",
+        "mkfifo pipe docs/pipe",
+        "rm docs/old.txt; mkfifo docs/old.txt",
+        """python3 -c 'import socket; socket.socket(socket.AF_UNIX).bind("docs/socket")'""",
+    ],
+)
+async def test_a_recycled_worktree_equals_a_fresh_one(repo, open_pool, sh, command, snapshot):
+    repo.commit({"docs/old.txt": b"a\nb\n", "docs/old.bat": b"a\nb\n"})
+    add_attributes(repo, "*.txt text\n*.bat text eol=crlf\n")
+    pool = await open_pool(repo, sandbox=NO_SANDBOX)
+    async with pool.lease(pool.base) as used:
+        await sh(used, command)
+        tree = await used.snapshot() if snapshot else None
+    async with pool.lease(pool.base, tree) as recycled, pool.lease(pool.base, tree) as fresh:
+        assert recycled.slot == used.slot
+        assert dict(recycled.files.walk()) == dict(fresh.files.walk())
+        for name in fresh.files.entries("docs"):
+            assert recycled.files.read(f"docs/{name}", 99) == fresh.files.read(f"docs/{name}", 99)

@@ -36,6 +36,8 @@ class Tracker:
         self._tree = tree
         self._hidden = [*CACHES, *hidden]
         self._hidden_spec = GitIgnoreSpec.from_lines(self._hidden)
+        self._converted = admin / "converted"
+        """Lists the files whose bytes may differ from a checkout's, although git sees no change."""
         self._last = ""
         self._start: tuple[str, ...] = ()
         self._attributes_changed = False
@@ -58,6 +60,7 @@ class Tracker:
         listing = asyncio.ensure_future(self._mirror.entries(tree, folders=True))
         try:
             await self._check_out(tree, await self._clean(tree))
+            await self._rewrite_converted(tree)
         finally:
             entries = await listing
         links = {path: entry.id for path, entry in entries.items() if entry.kind == "commit"}
@@ -119,6 +122,16 @@ class Tracker:
                 return
         await self.git("read-tree", "--reset", "-u", tree)
 
+    async def _rewrite_converted(self, tree: str) -> None:
+        """Otherwise a test could pass on CRLF bytes, while the blob that lands has none."""
+        if not self._converted.exists():
+            return
+        if paths := await self._mirror.find(tree, split(self._converted.read_bytes())):
+            files = Confined(self._tree)
+            await asyncio.to_thread(lambda: list(map(files.discard, paths)))
+            await self.git("checkout-index", "-f", "-u", "-z", "--stdin", stdin=join(paths))
+        self._converted.unlink()
+
     async def _differences(self, *args: str) -> dict[str, list[str]]:
         """For each path: the modes in the tree and here, then the ids, then a status."""
         fields = split(await self.git.raw("diff-index", "-z", "--ignore-submodules=dirty", *args))
@@ -152,6 +165,9 @@ class Tracker:
         doubtful = present
         if present and not self._attributes_changed:
             doubtful = await converted(self.git, present)
+        if doubtful:
+            with self._converted.open("ab") as listed:
+                listed.write(join(doubtful))
         kept: dict[str, Entry] = {}
         for rev in self._start:
             if rest := doubtful - kept.keys():
@@ -191,7 +207,7 @@ class Tracker:
         return plain and (path.is_symlink() or path.is_file())
 
     def _scrub(self, folders: list[str]) -> None:
-        """Undo what git overlooks: a `.git` in a tracked folder, and a folder's mode."""
+        """Undo what git overlooks: in a tracked folder a `.git`, FIFO or socket, and its mode."""
         usual = self._admin.stat().st_mode
         for name in folders:
             folder = f"{self._tree}/{name}"
@@ -202,3 +218,7 @@ class Tracker:
                 Path(folder).chmod(stat.S_IMODE(usual))
             if os.path.lexists(f"{folder}/.git"):
                 remove(Path(folder, ".git"))
+            with os.scandir(folder) as found:
+                for entry in found:
+                    if not (entry.is_symlink() or entry.is_file() or entry.is_dir()):
+                        Path(entry).unlink()
