@@ -3,15 +3,18 @@
 import traceback
 from pathlib import Path
 
+from orchestrator.secrets.redaction import redact
+
 
 def report_bug(error: BaseException, home: Path | None, name: str) -> str:
-    """Keep the traceback in the state folder if that is possible, and say what happened."""
+    """Keep the redacted traceback in the state folder if possible, and say what happened."""
     said = f"Mergewright itself failed: {error!r}. This is a bug, and no fault of your set-up."
     if home is not None:
         log = home / f"fault-{name}.log"
+        text = redact("".join(traceback.format_exception(error)))
         try:
             home.mkdir(mode=0o700, parents=True, exist_ok=True)
-            log.write_text("".join(traceback.format_exception(error)), "utf-8", "backslashreplace")
+            log.write_text(text, "utf-8", "backslashreplace")
         except OSError:
             pass
         else:

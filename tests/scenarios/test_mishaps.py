@@ -76,3 +76,17 @@ def test_a_state_folder_that_is_deleted_under_a_run_is_named(cli, play, home, ro
     assert result.status == 2
     assert "state folder" in result.out + result.err
     assert "was deleted" in result.out + result.err
+
+
+def test_a_fault_log_holds_no_secret(cli, play, home, monkeypatch):
+    token, key = "github_pat_" + "aB3dE6gH9jK2" * 3, "the-operators-own-key"
+    monkeypatch.setenv("ANTHROPIC_API_KEY", key)
+
+    async def fail(_):
+        raise RuntimeError("the outer fault") from ValueError(f"sent {token} and {key}")
+
+    monkeypatch.setattr("orchestrator.flow.driver.advance", fail)
+
+    assert cli.fix().status == 70
+    (log,) = home.glob("fault-*.log")
+    assert "ValueError: sent [redacted] and [redacted]" in log.read_text()
