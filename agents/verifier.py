@@ -1,5 +1,6 @@
 """The verifier: tries to break a change, and gives an opinion with evidence."""
 
+import re
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -16,6 +17,9 @@ from agents.tools.bash import BASH
 from agents.tools.edit import edit_tool
 from agents.tools.forms import AnyCase, Form, Text
 from agents.tools.view import VIEW
+
+# What git prints for a file that is binary or too large to compare.
+_ONLY_NAMED = re.compile(r"^Binary files .* differ$", re.MULTILINE)
 
 
 class ReviewBrief(BaseModel, frozen=True, extra="forbid"):
@@ -70,10 +74,11 @@ class Verdict(Form):
 
 async def review(session: Session, brief: ReviewBrief) -> Outcome[Verdict]:
     diff = await Artifacts(session.artifacts).fit(brief.diff, limit=150_000)
+    whole = diff == brief.diff and not _ONLY_NAMED.search(diff)
     role = Role(
         system=render("verifier"),
         assignment=brief.assignment,
-        task=render("verifier_task", brief=brief, diff=diff),
+        task=render("verifier_task", brief=brief, diff=diff, whole=whole),
         goal=f"Try to break the change ({brief.focus})." if brief.diff else "Check the claim.",
         findings=tuple(f"{item.kind}: {item.message}" for item in brief.questions),
         tools=(BASH, VIEW, edit_tool(WHOLE_REPOSITORY)),
