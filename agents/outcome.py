@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import Generic, TypeVar
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 T = TypeVar("T", bound=BaseModel)
 
@@ -32,6 +32,8 @@ class StopReason(StrEnum):
 class Stop(BaseModel, frozen=True, extra="forbid"):
     reason: StopReason
     detail: str = ""
+    outage: bool = Field(default=False, exclude_if=lambda outage: not outage)
+    """Whether an `OutageError` was the cause, so that waiting may mend it."""
 
 
 class Tally(BaseModel, extra="forbid"):

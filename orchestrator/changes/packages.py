@@ -14,7 +14,7 @@ class InstallError(SetupError):
 
 
 def changes_dependencies(findings: Iterable[Finding]) -> bool:
-    return any(each.kind == Kind.DEPENDENCIES_CHANGED.label for each in findings)
+    return any(each.kind is Kind.DEPENDENCIES_CHANGED for each in findings)
 
 
 async def pool_of_base(pool: Pool, base: str) -> Pool:

@@ -13,7 +13,7 @@ from worktrees.git.merge import merge
 from worktrees.git.mirror import Mirror
 
 _TRUNKS = ("main", "master", "origin/HEAD")
-_RED = {kind.label for kind in (Kind.NEWLY_RED, Kind.NO_REPORT, Kind.CHECK_RED, Kind.BUILD_RED)}
+_RED = {Kind.NEWLY_RED, Kind.NO_REPORT, Kind.CHECK_RED, Kind.BUILD_RED}
 _NO_PACKAGE = re.compile(
     r"No module named|Cannot find (module|package) '[^./]|no matching package"
     r"|failed to (download|get `)|go: downloading|module lookup disabled"
@@ -35,7 +35,7 @@ class Verification(BaseModel, frozen=True, extra="forbid"):
             return Decision.REJECTED
         decision = self.review.decision if self.review else judgement.decision
         # A run marks its branch as unproven. Here there is only the verdict to say so.
-        unchecked = any(finding.kind == Kind.UNCHECKED.label for finding in judgement.findings)
+        unchecked = any(finding.kind is Kind.UNCHECKED for finding in judgement.findings)
         if decision == Decision.ACCEPTED and (unchecked or judgement.weighing(Weight.HOLD)):
             return Decision.NEEDS_HUMAN
         return decision
@@ -90,7 +90,7 @@ def excusing_new_packages(findings: tuple[Finding, ...]) -> list[Finding]:
     Whatever lands a change keeps the veto, which no approval can lift.
     """
     shown = [finding.evidence for finding in findings if finding.kind in _RED and finding.evidence]
-    declared = any(finding.kind == Kind.DEPENDENCIES_CHANGED.label for finding in findings)
+    declared = any(finding.kind is Kind.DEPENDENCIES_CHANGED for finding in findings)
     if not (declared and shown and all(map(_NO_PACKAGE.search, shown))):
         return list(findings)
     what = "The tests cannot run without a package that is not installed, so they show nothing."

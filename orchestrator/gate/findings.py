@@ -4,31 +4,15 @@ from enum import StrEnum
 
 from pydantic import BaseModel
 
+from orchestrator.gate.kinds import Finding, Weight
 
-class Weight(StrEnum):
-    VETO = "veto"
-    """Rejected, whatever a model says."""
-    HOLD = "hold"
-    """Only a person may accept it."""
-    QUESTION = "question"
-    """Goes to a person, unless the verifier answers it with evidence."""
-    NOTE = "note"
+__all__ = ["Decision", "Finding", "Judgement", "Proof", "Shift", "Weight"]
 
 
 class Decision(StrEnum):
     ACCEPTED = "accepted"
     REJECTED = "rejected"
     NEEDS_HUMAN = "needs_human"
-
-
-class Finding(BaseModel, frozen=True, extra="forbid"):
-    kind: str
-    weight: Weight
-    message: str
-    file: str | None = None
-    line: int | None = None
-    evidence: str = ""
-    """Test output or source lines. Free of timings and temporary paths where that is possible."""
 
 
 class Proof(BaseModel, frozen=True, extra="forbid"):

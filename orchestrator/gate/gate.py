@@ -188,7 +188,7 @@ class Gate:
                 if differs(before, now):
                     results = await against(now)
         if results.reusable:
-            await self._baselines.keep(versions.candidate, runs, after)
+            await self._baselines.keep_for(versions.candidate, runs, after)
         return results
 
     async def _build_only(
@@ -206,7 +206,7 @@ class Gate:
 
 def _rests_on_base(finding: Finding) -> bool:
     """Whether a finding from the runs counts against the change, and another base might lift it."""
-    return finding.weight is not Weight.NOTE and finding.kind != Kind.NO_NAMED_RESULTS.label
+    return finding.weight is not Weight.NOTE and finding.kind is not Kind.NO_NAMED_RESULTS
 
 
 def _lacks_edited_tests(report: Report, edits: Sequence[EditedTests]) -> bool:

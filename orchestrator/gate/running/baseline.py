@@ -15,6 +15,7 @@ from pydantic import BaseModel
 
 from orchestrator.gate.reading.edited_tests import outline
 from orchestrator.gate.reading.patch import as_text
+from orchestrator.gate.reading.syntax import MAX_ANALYSED
 from orchestrator.gate.running.cases import gist, is_green, is_red
 from orchestrator.gate.running.check_runner import (
     BUILD_FAILED,
@@ -84,7 +85,11 @@ class Baselines:
     async def fresh(self, base: Version, runs: CheckRunner) -> Report:
         return await self._renewed(base, runs, await runs.check(base, keep_caches=True))
 
-    async def keep(self, version: Version, runs: CheckRunner, report: Report) -> None:
+    async def keep(self, tree: str, report: Report) -> None:
+        """Like `keep_for`, under the runner that these baselines were made with."""
+        await self.keep_for(Version(self._runs.pool.base, tree), self._runs, report)
+
+    async def keep_for(self, version: Version, runs: CheckRunner, report: Report) -> None:
         """For a later base with these files. It is found only by a pool like the one it ran in."""
         with suppress(SetupError):
             await self._renewed(version, runs, report)
@@ -129,7 +134,7 @@ class Baselines:
         cases = named(report)
         errors = [c for c in cases if c.status is Status.ERROR and not _OWN_FAULT.search(c.message)]
         files = [case.file for case in errors if case.file and not case.name]
-        texts = await self._runs.pool.mirror.read_many(base.tree, files)
+        texts = await self._runs.pool.mirror.read_many(base.tree, files, limit=MAX_ANALYSED)
         unseen = sum(
             max(len(outline(path, as_text(data)).tests) - 1, 0) for path, data in texts.items()
         )

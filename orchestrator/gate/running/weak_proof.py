@@ -7,7 +7,7 @@ from typing import Self
 
 from orchestrator.gate.reading.patch import as_text
 from orchestrator.gate.reading.roles import FileRole
-from orchestrator.gate.reading.syntax import tokenize, words
+from orchestrator.gate.reading.syntax import MAX_ANALYSED, tokenize, words
 from orchestrator.gate.running.cases import is_green
 from orchestrator.gate.running.trial import Trial
 from worktrees.checks.layout import is_test_file, is_test_support
@@ -64,7 +64,8 @@ class WeakProof:
         paths = {
             path for c in failures if _MISSING.search(c.message) for path in _frames(c.message)
         }
-        found = await pool.mirror.read_many(trial.patch.base, paths) if paths else {}
+        base = trial.patch.base
+        found = await pool.mirror.read_many(base, paths, limit=MAX_ANALYSED) if paths else {}
         callers = {
             path: words(as_text(data))
             for path, data in found.items()
