@@ -12,6 +12,11 @@ from typing import Any, NamedTuple
 PRIVATE_KEY = "Private Key"
 KEYWORD = "Secret Keyword"
 PLACEHOLDER = re.compile(r"example|dummy|fake|placeholder|your|(.)\1{7}", re.IGNORECASE)
+AFTER_ESCAPE = re.compile(
+    r"(?<=\\[nrt])|(?<=%[0-9A-Fa-f]{2})|(?<=\\x[0-9A-Fa-f]{2})|(?<=\\u[0-9A-Fa-f]{4})"
+    r"|(?<=\[m)|(?<=[\[;]\dm)|(?<=[\[;]\d\dm)|(?<=[\[;]\d\d\dm)"
+)
+"""An escape or a colour code ends in a letter or digit, which is no part of the next word."""
 _WINDOW, _OVERLAP = 1000, 250
 
 
@@ -53,17 +58,22 @@ class Rule(NamedTuple):
         return not re.search(r"x{8}", value, re.IGNORECASE)
 
 
+def _key(prefix: str, rest: str) -> str:
+    """A pattern for a key that starts a word. Looking ahead first makes the search quick."""
+    return rf"(?={prefix})(?:(?<![A-Za-z0-9_])|{AFTER_ESCAPE.pattern})({prefix}{rest})"
+
+
 # Each pattern's group is the secret.
 OWN_RULES = tuple(
     Rule(name, re.compile(pattern), certainty)
     for name, pattern, certainty in (
-        ("Anthropic API Key", r"\b(sk-ant-[\w-]{8,})", Certainty.ISSUED),
-        ("OpenAI API Key", r"\b(sk-(?:proj|svcacct|admin)-[\w-]{20,})", Certainty.ISSUED),
-        ("API Key", r"\b(sk-\w{32,})", Certainty.ISSUED),
-        ("GitHub Fine-grained Token", r"\b(github_pat_\w{20,})", Certainty.ISSUED),
-        ("Google API Key", r"\b(AIza[\w-]{35,})", Certainty.ISSUED),
-        ("Hugging Face Token", r"\b(hf_[A-Za-z0-9]{34,})", Certainty.ISSUED),
-        ("npm Token", r"\b(npm_[A-Za-z0-9]{34,})", Certainty.ISSUED),
+        ("Anthropic API Key", _key("sk-ant-", r"[\w-]{8,}"), Certainty.ISSUED),
+        ("OpenAI API Key", _key("sk-", r"(?:proj|svcacct|admin)-[\w-]{20,}"), Certainty.ISSUED),
+        ("API Key", _key("sk-", r"\w{32,}"), Certainty.ISSUED),
+        ("GitHub Fine-grained Token", _key("github_pat_", r"\w{20,}"), Certainty.ISSUED),
+        ("Google API Key", _key("AIza", r"[\w-]{35,}"), Certainty.ISSUED),
+        ("Hugging Face Token", _key("hf_", r"[A-Za-z0-9]{34,}"), Certainty.ISSUED),
+        ("npm Token", _key("npm_", r"[A-Za-z0-9]{34,}"), Certainty.ISSUED),
         (
             "Authorization Header",
             r"(?i)authorization: *(?:bearer|basic|token) +([\w+/=.~-]{20,})",
