@@ -209,16 +209,25 @@ class Tracker:
     def _scrub(self, folders: list[str]) -> None:
         """Undo what git overlooks: in a tracked folder a `.git`, FIFO or socket, and its mode."""
         usual = self._admin.stat().st_mode
+        stamp = self._admin / "scrubbed"
+        since = stamp.stat().st_mtime_ns if stamp.exists() else 0
         for name in folders:
             folder = f"{self._tree}/{name}"
-            mode = os.lstat(folder).st_mode
+            status = os.lstat(folder)
+            mode = status.st_mode
             if not stat.S_ISDIR(mode):
                 raise GitError(f"{folder} is not a folder.")
             if mode != usual:
                 Path(folder).chmod(stat.S_IMODE(usual))
             if os.path.lexists(f"{folder}/.git"):
                 remove(Path(folder, ".git"))
-            with os.scandir(folder) as found:
-                for entry in found:
-                    if not (entry.is_symlink() or entry.is_file() or entry.is_dir()):
-                        Path(entry).unlink()
+            if status.st_ctime_ns >= since:  # A new entry moves this time, which cannot be set.
+                _remove_special_files(folder)
+        stamp.touch()
+
+
+def _remove_special_files(folder: str) -> None:
+    with os.scandir(folder) as found:
+        for entry in found:
+            if not (entry.is_symlink() or entry.is_file() or entry.is_dir()):
+                Path(entry).unlink()
