@@ -159,6 +159,7 @@ NAMES = {
     "agents.outside.meter": {"Meter": "ProxyMeter"},
     "agents.outside.programs": {"Job": "ProgramInput", "Launch": "ProgramCommand"},
     "agents.outside.replies": {"Reading": "ReplyUsage"},
+    "orchestrator.adviser": {"SECONDS": "orchestrator.dispatch.hop_budget:ADVICE_SECONDS"},
     "orchestrator.bot.conversation": {"Conversation": "Discussion"},
     "orchestrator.bot.desk": {"Desk": "Starter"},
     "orchestrator.bot.ledger": {
@@ -173,7 +174,11 @@ NAMES = {
     "orchestrator.bot.trust": {"Reading": "TrustedIssue", "Sighting": "SeenBody"},
     "orchestrator.bot.turns": {"Turns": "ThreadLock"},
     "orchestrator.cli.fix": {"Wishes": "FixFlags"},
-    "orchestrator.crew": {"Crew": "Launcher", "Post": "AgentSpec"},
+    "orchestrator.crew": {
+        "Crew": "Launcher",
+        "Post": "AgentSpec",
+        "hop_budget": "orchestrator.dispatch.hop_budget:hop_budget",
+    },
     "orchestrator.evaluation.hidden": {"Hidden": "HiddenTests"},
     "orchestrator.evaluation.purse": {"Purse": "CostCap"},
     "orchestrator.evaluation.results": {
@@ -183,6 +188,10 @@ NAMES = {
     },
     "orchestrator.fleet": {"log": "orchestrator.supervision:log"},
     "orchestrator.flow.attempts": {"Attempt": "HopAttempt"},
+    "orchestrator.flow.planning": {
+        "PLANNER_STEPS": "orchestrator.dispatch.hop_budget:PLANNER_STEPS"
+    },
+    "orchestrator.flow.record": {"Record": "mergewright_compat.record:Record"},
     "orchestrator.forge.api": {"Api": "ForgeApi", "Reply": "HttpReply"},
     "orchestrator.forge.protocol": {"Light": "StatusState"},
     "orchestrator.forge.values": {"Event": "ThreadEvent", "Review": "PullReview"},

@@ -2,33 +2,23 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Generic, NoReturn, TypeVar
+from typing import Generic, TypeVar
 
 from pydantic import BaseModel
 
-from agents.contract import Budget
-from agents.knowledge.gathering import Knowledge
 from agents.loop.session import Session
 from agents.models.model import AgentId
 from agents.protocols import Journal
+from orchestrator.dispatch.hop_budget import ADVICE_BUDGET, ADVICE_SECONDS
 from orchestrator.dispatch.run_budget import RunBudget
 from orchestrator.dispatch.services import Services
+from orchestrator.dispatch.sessions import new_session
 
 V = TypeVar("V")
-SECONDS = 60
 
 
 class _Advice(BaseModel, Generic[V]):
     value: V
-
-
-class _NoFiles:
-    tree = ""
-
-    async def open(self) -> NoReturn:
-        raise RuntimeError("a small call has no worktree")
-
-    checkpoint = open
 
 
 @dataclass(frozen=True)
@@ -47,17 +37,14 @@ class Adviser:
         advice = _Advice[kind]  # type: ignore[valid-type]
 
         async def ask(journal: Journal) -> _Advice[V]:
-            session = Session(
-                agent=agent,
-                model=self.services.model,
-                model_id=model or settings.models.small,
-                journal=journal,
-                workspace=_NoFiles(),
-                supervisor=self.meter,
-                budget=Budget(steps=1),
-                seconds=SECONDS,
-                artifacts=settings.home / "artifacts" / agent.run,
-                knowledge=Knowledge(),
+            session = new_session(
+                self.services,
+                self.meter,
+                journal,
+                agent,
+                model=model or settings.models.small,
+                budget=ADVICE_BUDGET,
+                seconds=ADVICE_SECONDS,
             )
             return advice(value=await question(session))
 

@@ -12,19 +12,14 @@ from agents.loop.session import Session
 from agents.models.model import AgentId
 from agents.protocols import Journal
 from orchestrator.changes.repositories import OpenRepository
-from orchestrator.config.limits import Limits
+from orchestrator.config.settings import Settings
 from orchestrator.dispatch.adviser import Adviser
 from orchestrator.dispatch.run_budget import RunBudget
 from orchestrator.dispatch.services import Services
+from orchestrator.dispatch.sessions import new_session
 from orchestrator.dispatch.workspace import LeasedWorkspace, Snapshots
 
 T = TypeVar("T", bound=BaseModel)
-
-
-def hop_budget(limits: Limits) -> Budget:
-    return Budget(
-        steps=limits.max_steps, tool_calls=limits.max_tool_calls, cost=limits.max_hop_cost
-    )
 
 
 @dataclass(frozen=True)
@@ -59,26 +54,28 @@ class Launcher:
                 self.repository.pool, self.snapshots, agent.key, spec.commit, spec.tree
             )
             async with workspace:
-                session = Session(
-                    agent=agent,
-                    model=services.model,
-                    model_id=spec.model,
-                    journal=journal,
-                    workspace=workspace,
-                    supervisor=self.meter,
+                session = new_session(
+                    services,
+                    self.meter,
+                    journal,
+                    agent,
+                    model=spec.model,
                     budget=spec.budget,
                     seconds=spec.seconds,
-                    artifacts=services.settings.home / "artifacts" / agent.run,
+                    workspace=workspace,
                     knowledge=self.knowledge,
-                    extra_tools=services.tools_for(agent.role),
                 )
                 return await role(session)
 
-        await services.model.warm_up()
+        engine = await services.load_engine()
         self.meter.report(agent, 0, "waiting for a job slot")
         async with services.agent_slots:
             self.meter.report(agent, 0, f"starting the {agent.role}")
-            return await services.engine.once(agent.key, kind, converse)
+            return await engine.once(agent.key, kind, converse)
+
+    @property
+    def settings(self) -> Settings:
+        return self.services.settings
 
     @property
     def adviser(self) -> Adviser:

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from agents.briefs import Objection
+from agents.briefs import Assignment, Objection
 from agents.outcome import Outcome
 from agents.verifier import ReviewBrief, Verdict, review
 from orchestrator.concurrency import together
 from orchestrator.dispatch.launcher import AgentSpec, Launcher
-from orchestrator.gate.findings import Decision, Finding
-from orchestrator.records.run import Blocker, Review
+from orchestrator.gate.findings import Decision, Finding, Judgement, Weight
+from orchestrator.records.run import Blocker, Job, Review
+from worktrees.git.mirror import Mirror
 
 MIN_CONFIDENCE = 0.72
 
@@ -21,11 +22,36 @@ def objection(finding: Finding) -> Objection:
     return Objection(kind=finding.kind, message=message, evidence=finding.evidence)
 
 
+async def write_brief(
+    mirror: Mirror,
+    base: str,
+    change: str,
+    assignment: Assignment,
+    judgement: Judgement,
+    jobs: Sequence[Job] = (),
+) -> ReviewBrief:
+    """What the verifiers are shown of `change`, a tree or a commit. A lone ref has no jobs."""
+    return ReviewBrief(
+        assignment=assignment,
+        diff=await mirror.diff(base, change),
+        base=base,
+        contracts={job.contract.id: job.contract.goal for job in jobs},
+        questions=tuple(map(objection, judgement.weighing(Weight.QUESTION))),
+        notes=tuple(map(objection, judgement.weighing(Weight.HOLD, Weight.NOTE))),
+        proof=judgement.proof.fail_to_pass,
+        claim="\n\n".join(
+            f"{job.contract.id}: {job.claim.replace('_', ' ')}.\n{job.evidence}"
+            for job in jobs
+            if job.claim != "done"
+        ),
+    )
+
+
 async def ask_verifiers(
     launcher: Launcher, spec: AgentSpec, brief: ReviewBrief
 ) -> list[Outcome[Verdict]]:
     """The voting verifiers' outcomes, then the security reviewer's if there is one."""
-    options = launcher.services.settings.review
+    options = launcher.settings.review
     briefs = {str(seat) if seat else "": brief for seat in range(options.verifiers)}
     if options.security:
         briefs["security"] = _security_brief(brief)
@@ -62,6 +88,24 @@ def decide(outcomes: Sequence[Outcome[Verdict]], brief: ReviewBrief, voters: int
             "doubts": tuple(dict.fromkeys(doubt for vote in against for doubt in vote.doubts)),
         }
     )
+
+
+def for_a_person(review: Review, judgement: Judgement, *, needs_install: bool) -> list[str]:
+    """What only a person can settle about a change that no verifier blocks."""
+    needs = [hold.message for hold in judgement.weighing(Weight.HOLD)] + list(review.doubts)
+    if needs_install:
+        needs.append("Approval runs `setup` on this change, with the network, and tests it again.")
+    return needs
+
+
+def objections_by_contract(review: Review, contracts: Sequence[str]) -> dict[str, list[Objection]]:
+    """Who must answer each blocker. One that names no known contract goes to the last."""
+    owed: dict[str, list[Objection]] = {}
+    for blocker in review.blockers:
+        owner = blocker.contract if blocker.contract in contracts else contracts[-1]
+        raised = Objection(kind="review", message=blocker.summary, evidence=blocker.evidence)
+        owed.setdefault(owner, []).append(raised)
+    return owed
 
 
 def _weigh(outcome: Outcome[Verdict], brief: ReviewBrief) -> Review:

@@ -6,12 +6,12 @@ from agents.briefs import Assignment
 from agents.knowledge.gathering import gather
 from agents.models.model import AgentId
 from agents.outcome import StopReason
-from agents.verifier import ReviewBrief
 from orchestrator.changes.repositories import OpenRepository
 from orchestrator.changes.verify import Verification
 from orchestrator.config.settings import config_folder
-from orchestrator.dispatch.launcher import AgentSpec, Launcher, hop_budget
-from orchestrator.dispatch.review import ask_verifiers, decide, objection
+from orchestrator.dispatch.hop_budget import hop_budget
+from orchestrator.dispatch.launcher import AgentSpec, Launcher
+from orchestrator.dispatch.review import ask_verifiers, decide, write_brief
 from orchestrator.dispatch.run_budget import RunBudget
 from orchestrator.dispatch.services import Services
 from orchestrator.dispatch.workspace import Snapshots
@@ -44,14 +44,8 @@ async def review_ref(
     launcher = Launcher(
         services, repository, Snapshots(services.store, mirror, name), meter, knowledge
     )
-    brief = ReviewBrief(
-        assignment=Assignment(issue=text, check=target.project.check),
-        diff=await mirror.diff(gated.base, gated.commit),
-        base=gated.base,
-        questions=tuple(map(objection, judgement.weighing(Weight.QUESTION))),
-        notes=tuple(map(objection, judgement.weighing(Weight.HOLD, Weight.NOTE))),
-        proof=judgement.proof.fail_to_pass,
-    )
+    assignment = Assignment(issue=text, check=target.project.check)
+    brief = await write_brief(mirror, gated.base, gated.commit, assignment, judgement)
     spec = AgentSpec(
         agent=AgentId(run=name, role="verifier"),
         model=settings.models.verifier,

@@ -1,20 +1,23 @@
 """What all the runs of one process share."""
 
 import asyncio
-from collections.abc import Callable
-from contextlib import AsyncExitStack
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from agents.models.model import Model
 from agents.tools.tool import Tool
-from orchestrator.changes.repositories import Repositories
+from orchestrator.changes.repositories import OpenRepository, Repositories
+from orchestrator.concurrency import running
 from orchestrator.config.settings import Settings
+from orchestrator.records.events import RunEvent
+from orchestrator.records.request import Target
 from orchestrator.records.run import Run
-from orchestrator.store.runs import RunEvent
 from orchestrator.store.store import Store
 from orchestrator.supervision import Background
+from worktrees.git.mirror import Mirror
 
 if TYPE_CHECKING:
     from agents.tools.mcp_tools import McpTools
@@ -39,6 +42,22 @@ class Services:
         engine = Engine(self.store.database, self.store.owners.me)
         self.closing.push_async_callback(engine.close)
         return engine
+
+    @asynccontextmanager
+    async def open_repository(
+        self, mirror: Mirror, target: Target
+    ) -> AsyncIterator[OpenRepository]:
+        """Open a repository for agents. The model's SDK loads while its worktrees are prepared."""
+        async with (
+            running([self.model.warm_up()]),
+            self.repositories.open(mirror, target) as opened,
+        ):
+            yield opened
+
+    async def load_engine(self) -> "Engine":
+        """The SDK loads in a thread, and the engine's imports must not race with it."""
+        await self.model.warm_up()
+        return self.engine
 
     @cached_property
     def agent_slots(self) -> asyncio.Semaphore:

@@ -46,7 +46,7 @@ async def attempt_hop(context: Context, job: Job) -> tuple[HopAttempt, list[Tall
     run = context.run
     spec = AgentSpec(
         agent=worker_id(run, job),
-        model=run.request.model or context.launcher.services.settings.models.worker,
+        model=run.request.model or context.settings.models.worker,
         commit=job.start,
         tree=job.tree,
         budget=job.contract.budget,
@@ -76,7 +76,7 @@ async def _attempt(context: Context, job: Job, spec: AgentSpec) -> HopAttempt:
         },
         diagnose=request.diagnose,
     )
-    prices = context.launcher.services.settings.models.prices
+    prices = context.settings.models.prices
     worker = worker_for(request, prices)
     outcome = await context.launcher.send(spec, Outcome[WorkReport], partial(worker, order=order))
     # Only our own worker hears what is said in the middle of a hop.
@@ -89,11 +89,11 @@ async def _attempt(context: Context, job: Job, spec: AgentSpec) -> HopAttempt:
 
 async def _formatted(context: Context, job: Job, tree: str) -> str:
     """Run the project's formatter, and keep what it did to the files that the worker changed."""
-    command = context.run.request.target.project.format
+    command = context.project.format
     if not command:
         return tree
     context.record.show("formatting", job.contract.id)
-    async with context.launcher.repository.pool.lease(job.start, tree) as worktree:
+    async with context.pool.lease(job.start, tree) as worktree:
         done = await worktree.run(command, timeout=context.limits.check_timeout)
         formatted = await worktree.snapshot()
     if done.exit_code:
@@ -133,10 +133,10 @@ async def _choose(context: Context, job: Job, attempts: list[HopAttempt]) -> Hop
 
 async def _pick(context: Context, job: Job, attempts: list[HopAttempt]) -> int:
     diffs = [await context.mirror.diff(job.start, each.commit) for each in attempts]
-    choice: int | None = await context.launcher.adviser.consult(
+    choice: int | None = await context.adviser.consult(
         worker_id(context.run, job).model_copy(update={"role": "picker"}),
         int | None,  # type: ignore[arg-type]
         partial(advice.pick, issue=context.run.request.issue.text, diffs=diffs),
-        context.launcher.services.settings.models.verifier,
+        context.settings.models.verifier,
     )
     return min(range(len(diffs)), key=lambda n: len(diffs[n])) if choice is None else choice

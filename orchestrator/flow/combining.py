@@ -9,7 +9,9 @@ from orchestrator.flow.context import Context
 from orchestrator.flow.installing import pending_install
 from orchestrator.flow.rework import send_back, to_answer_for
 from orchestrator.gate.findings import Judgement, Weight
+from orchestrator.gate.kinds import Kind
 from orchestrator.gate.running.comparison import Depth
+from orchestrator.records.events import EventKind
 from orchestrator.records.run import Candidate, Job
 from worktrees.git.merge import merge
 
@@ -62,8 +64,8 @@ async def combine(context: Context) -> Candidate | None:
         paths = ", ".join(await rebase(context, job, pile.head))
         message = f"The change conflicts with work that was merged first, in {paths}."
         advice = "That work is in your files now, with markers where the two clash. Keep both aims."
-        conflict = Objection(kind="merge_conflict", message=message, evidence=advice)
-        await context.record.save(send_back(run, job, [conflict]), job.contract.id)
+        conflict = Objection(kind=Kind.MERGE_CONFLICT.label, message=message, evidence=advice)
+        await context.record.log(EventKind.HOP_REJECTED, send_back(run, job, [conflict]), job)
         return None
     tree = await context.mirror.tree_of(pile.head)
     fresh = Candidate(base=run.base, tree=tree, commit=pile.head, revision=len(run.amendments))
@@ -79,8 +81,8 @@ async def combine(context: Context) -> Candidate | None:
         judgement = await context.gate.judge(run.base, pile.head, scope=scope)
         candidate.judgement = pending_install(context, judgement)
         proof = len(judgement.proof.fail_to_pass)
-        await context.record.save(
-            f"gate: {judgement.tests_run} tests ran, {proof} prove the change"
+        await context.record.log(
+            EventKind.GATED, f"gate: {judgement.tests_run} tests ran, {proof} prove the change"
         )
     return None if await _sent_back(context, pile, candidate.judgement) else candidate
 
@@ -94,7 +96,7 @@ async def _sent_back(context: Context, pile: Stack, judgement: Judgement) -> boo
         return False
     await rebase(context, job, below)
     told = send_back(context.run, job, [objection(finding) for finding in findings])
-    await context.record.save(told, job.contract.id)
+    await context.record.log(EventKind.HOP_REJECTED, told, job)
     return True
 
 

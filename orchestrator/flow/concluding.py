@@ -3,7 +3,8 @@
 from agents.outcome import StopReason
 from orchestrator.dispatch.workspace import Snapshots
 from orchestrator.flow.commit_message import branch_name
-from orchestrator.flow.record import Ending, Record
+from orchestrator.flow.record import RunRecord
+from orchestrator.records.ending import Ending
 from orchestrator.records.run import Run, State
 from worktrees.git.branches import Branches
 from worktrees.git.mirror import Mirror
@@ -13,12 +14,12 @@ def is_delivered(run: Run) -> bool:
     return run.state == State.REVIEWING and run.result in ("fixed", "unproven")
 
 
-async def note_delivery(record: Record) -> None:
+async def note_delivery(record: RunRecord) -> None:
     record.run.result = "fixed" if record.run.judgement.proof.fail_to_pass else "unproven"
     await record.save()
 
 
-async def look_for_delivery(record: Record, mirror: Mirror, snapshots: Snapshots) -> None:
+async def look_for_delivery(record: RunRecord, mirror: Mirror, snapshots: Snapshots) -> None:
     """A cancellation can fall between the move of a branch and the record of that move."""
     run = record.run
     if run.state != State.REVIEWING or run.request.pr or not run.candidate:
@@ -31,7 +32,7 @@ async def look_for_delivery(record: Record, mirror: Mirror, snapshots: Snapshots
         await note_delivery(record)
 
 
-async def conclude(record: Record) -> Ending:
+async def conclude(record: RunRecord) -> Ending:
     run = record.run
     for late in run.amendments[run.candidate.revision :] if run.candidate else ():
         await record.warn(f"This came after the change was accepted: {late.text}")

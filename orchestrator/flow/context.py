@@ -5,12 +5,21 @@ from dataclasses import dataclass
 from agents.briefs import Assignment
 from agents.models.model import AgentId
 from agents.outcome import Stop, StopReason
+from orchestrator.changes.repositories import OpenRepository
 from orchestrator.config.limits import Limits
-from orchestrator.dispatch.launcher import AgentSpec, Launcher, hop_budget
-from orchestrator.flow.record import Ending, Record
+from orchestrator.config.settings import Settings
+from orchestrator.dispatch.adviser import Adviser
+from orchestrator.dispatch.hop_budget import hop_budget
+from orchestrator.dispatch.launcher import AgentSpec, Launcher
+from orchestrator.dispatch.services import Services
+from orchestrator.dispatch.workspace import Snapshots
+from orchestrator.flow.record import RunRecord
 from orchestrator.gate.gate import Gate
+from orchestrator.records.ending import Ending
 from orchestrator.records.run import Run
 from worktrees.git.mirror import Mirror
+from worktrees.pool.pool import Pool
+from worktrees.project import Project
 
 
 class HaltError(Exception):
@@ -23,7 +32,7 @@ class HaltError(Exception):
 
 @dataclass
 class Context:
-    record: Record
+    record: RunRecord
     launcher: Launcher
     failing: tuple[str, ...] = ()
     """Red on the base. Empty until the base check, which agents do not wait for, has ended."""
@@ -37,19 +46,47 @@ class Context:
         return self.run.request.target.limits
 
     @property
+    def services(self) -> Services:
+        return self.launcher.services
+
+    @property
+    def settings(self) -> Settings:
+        return self.launcher.settings
+
+    @property
+    def project(self) -> Project:
+        return self.run.request.target.project
+
+    @property
+    def repository(self) -> OpenRepository:
+        return self.launcher.repository
+
+    @property
+    def pool(self) -> Pool:
+        return self.repository.pool
+
+    @property
+    def snapshots(self) -> Snapshots:
+        return self.launcher.snapshots
+
+    @property
+    def adviser(self) -> Adviser:
+        return self.launcher.adviser
+
+    @property
     def mirror(self) -> Mirror:
-        return self.launcher.repository.mirror
+        return self.repository.mirror
 
     @property
     def gate(self) -> Gate:
-        return self.launcher.repository.gate
+        return self.repository.gate
 
     @property
     def assignment(self) -> Assignment:
         return Assignment(
             issue=self.run.request.issue.text,
             amendments=tuple(amendment.text for amendment in self.run.amendments),
-            check=self.run.request.target.project.check,
+            check=self.project.check,
             failing=self.failing,
             acceptance=self.run.acceptance,
         )
@@ -64,7 +101,7 @@ class Context:
     async def commit(self, tree: str, *parents: str) -> str:
         """A commit of work in progress, kept safe. Making it again gives the same id."""
         commit = await self.mirror.commit(tree, parents, "Work in progress", when=self.run.created)
-        await self.launcher.snapshots.keep(commit, commit, *parents)
+        await self.snapshots.keep(commit, commit, *parents)
         return commit
 
     async def fatal(self, stop: Stop, agent: AgentId) -> Stop | None:
@@ -72,5 +109,5 @@ class Context:
         if stop.reason in (StopReason.SETUP, StopReason.MODEL_ERROR):
             return stop
         if stop.reason in (StopReason.MONEY, StopReason.TOKENS):
-            return (await self.record.standing(agent)).stop
+            return (await self.launcher.meter.standing(agent)).stop
         return None

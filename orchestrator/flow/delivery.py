@@ -9,15 +9,16 @@ from agents.protocols import Journal
 from orchestrator.changes.merge_queue import MergeQueue
 from orchestrator.flow.commit_message import branch_name, commit_message
 from orchestrator.flow.context import Context, HaltError
-from orchestrator.flow.record import Ending
 from orchestrator.gate.findings import Weight
 from orchestrator.gate.kinds import Kind
+from orchestrator.records.ending import Ending
+from orchestrator.records.events import EventKind
 from orchestrator.records.run import Candidate, JobState
 from worktrees.errors import SetupError
 from worktrees.git.branches import Branches
 
 # Pushing these does the harm already: a workflow file runs with the repository's secrets.
-_UNPUSHABLE = {"protected_path", "possible_credential", "unread"}
+_UNPUSHABLE = {kind.label for kind in (Kind.PROTECTED_PATH, Kind.POSSIBLE_CREDENTIAL, Kind.UNREAD)}
 _VETOES = {kind.label for kind in Kind if kind.weight == Weight.VETO}
 
 
@@ -71,12 +72,12 @@ async def offer_draft(context: Context) -> None:
 
 async def _squash(context: Context, tree: str, *, draft: bool) -> str:
     """One commit of exactly that tree. It follows a draft, so that no push is ever forced."""
-    run, options = context.run, context.launcher.services.settings.commit
+    run, options = context.run, context.settings.commit
     message, parent = commit_message(run, options, draft=draft), run.pushed or run.base
     commit = await context.mirror.commit(
         tree, [parent], message, author=(options.name, options.email), when=run.created
     )
-    await context.launcher.snapshots.keep(commit, commit, parent)
+    await context.snapshots.keep(commit, commit, parent)
     return commit
 
 
@@ -103,7 +104,7 @@ async def _write(
         return await journal.step(name, Written, act)
 
     context.record.show(name)
-    engine = context.launcher.services.engine
+    engine = context.services.engine
     return (await engine.once(f"{run.id}/-/{name}/{key}", Written, body)).value
 
 
@@ -128,13 +129,13 @@ async def _push(context: Context, commit: str) -> None:
 
 
 async def _land(context: Context, into: str, commit: str, approved: bool) -> bool:
-    run, options = context.run, context.launcher.services.settings.commit
+    run, options = context.run, context.settings.commit
     name = branch_name(run)
 
     async def land() -> str | None:
         branches, author = await _branches(context), (options.name, options.email)
         queue = MergeQueue(
-            context.launcher.repository,
+            context.repository,
             branches,
             into,
             author,
@@ -154,7 +155,9 @@ async def _land(context: Context, into: str, commit: str, approved: bool) -> boo
     if not tip or not await _has_grown(context, tip):
         raise SetupError(f"{into} moved, and was then reset or deleted.", "Merge the kept work.")
     run.base = tip
-    await context.record.save(f"{into} has moved, and the change no longer fits it")
+    await context.record.log(
+        EventKind.TARGET_MOVED, f"{into} has moved, and the change no longer fits it"
+    )
     return False
 
 

@@ -15,8 +15,11 @@ from orchestrator.flow.attempts import worker_id
 from orchestrator.flow.concluding import conclude, is_delivered, look_for_delivery
 from orchestrator.flow.context import Context, HaltError
 from orchestrator.flow.delivery import offer_draft
-from orchestrator.flow.record import Ending, Record
+from orchestrator.flow.record import RunRecord
+from orchestrator.flow.supervisor import RunSupervisor
 from orchestrator.flow.workflow import advance
+from orchestrator.records.ending import Ending
+from orchestrator.records.events import EventKind
 from orchestrator.records.publisher import Publishers
 from orchestrator.records.run import JobState, State
 from orchestrator.store.database import StoreError
@@ -28,10 +31,13 @@ from worktrees.git.mirror import Change, Mirror
 
 
 class Driver:
-    def __init__(self, services: Services, record: Record, publishers: Publishers | None) -> None:
+    def __init__(
+        self, services: Services, record: RunRecord, publishers: Publishers | None
+    ) -> None:
         self._services = services
         self._record = record
         self._run = record.run
+        self._supervisor = RunSupervisor(services, record)
         self._publishers = publishers
         self._held = AsyncExitStack()
         self._mirror: Mirror | None = None
@@ -41,7 +47,7 @@ class Driver:
         """Cancelling this leaves the run as it stands, for another process to take up."""
         async with self._held:
             try:
-                await self._record.recall(self._run.id)
+                await self._supervisor.recall(self._run.id)
                 interruption = self._record.interruption
                 if interruption.done():
                     ending = interruption.result()
@@ -95,9 +101,7 @@ class Driver:
         run, services, target = self._run, self._services, self._run.request.target
         self._record.show("setting up")
         mirror = self._mirror = await self._open_mirror()
-        repository = await self._held.enter_async_context(
-            services.repositories.open(mirror, target)
-        )
+        repository = await self._held.enter_async_context(services.open_repository(mirror, target))
         learnt = await LessonStore(services.store.memos, target.repo).all()
         knowledge = await gather(
             mirror,
@@ -107,13 +111,13 @@ class Driver:
             lessons=list(learnt.values()) if services.settings.lessons else [],
         )
         await self._record.warn(*mirror.warnings, *repository.pool.warnings, *knowledge.warnings)
-        launcher = Launcher(services, repository, self._snapshots(mirror), self._record, knowledge)
+        launcher = Launcher(
+            services, repository, self._snapshots(mirror), self._supervisor, knowledge
+        )
         context = self._context = Context(self._record, launcher)
         return await first([self._advance(context), self._check_base(context)])
 
     async def _advance(self, context: Context) -> Ending:
-        # The SDK loads in a thread, and the engine's imports must not race with it.
-        await self._services.model.warm_up()
         await self._cross_upgrade(context)
         return await advance(context)
 
@@ -125,9 +129,9 @@ class Driver:
 
     async def _cross_upgrade(self, context: Context) -> None:
         """A conversation recorded by other code starts afresh, on the files as it left them."""
-        run, edition = self._run, self._services.engine.edition
+        run, edition = self._run, (await self._services.load_engine()).edition
         if run.edition not in ("", edition):
-            latest = await context.launcher.snapshots.latest()
+            latest = await context.snapshots.latest()
             for job in run.jobs:
                 if job.state == JobState.RUNNING and (tree := latest.get(worker_id(run, job).key)):
                     job.tree, job.commit = tree, await context.commit(tree, job.commit)
@@ -150,7 +154,7 @@ class Driver:
         run.progress.doing.clear()
         if record.publisher:
             await record.publisher.announce(run)
-        await record.save(f"{ending.state}: {ending.stop.detail}")
+        await record.log(EventKind.STOPPED, f"{ending.state}: {ending.stop.detail}")
 
     async def _offer_draft(self) -> None:
         if self._context:

@@ -16,6 +16,7 @@ from orchestrator.flow.context import Context
 from orchestrator.flow.installing import pending_install
 from orchestrator.flow.rework import send_back, to_answer_for
 from orchestrator.gate.running.comparison import Depth
+from orchestrator.records.events import EventKind
 from orchestrator.records.run import Hop, Job, JobState
 
 
@@ -49,13 +50,15 @@ async def _begin(context: Context, job: Job) -> None:
     job.reflection = await _reflect(context, job)
     job.hops.append(Hop())
     job.state = JobState.RUNNING
-    await context.record.save(f"hop {len(job.hops)}: {job.contract.owner} starts", job.contract.id)
+    await context.record.log(
+        EventKind.HOP_STARTED, f"hop {len(job.hops)}: {job.contract.owner} starts", job
+    )
 
 
 async def _reflect(context: Context, job: Job) -> dict[str, str] | None:
     if not job.hops or not job.hops[-1].objections:
         return None
-    note = await context.launcher.adviser.consult(
+    note = await context.adviser.consult(
         worker_id(context.run, job).model_copy(update={"role": "reflection"}),
         advice.Reflection,
         partial(
@@ -83,15 +86,17 @@ async def _work(context: Context, job: Job) -> None:
         detail = f"Contract {job.contract.id} ran out of time: its deadline of {limit} passed."
         fatal = Stop(reason=StopReason.TIME, detail=detail)
     if fatal:
-        job.state, job.stop, told = JobState.FAILED, fatal, fatal.detail
+        job.state, job.stop = JobState.FAILED, fatal
+        await context.record.log(EventKind.HOP_FAILED, fatal.detail, job)
     elif report:
         run.amendments_worked = max(run.amendments_worked, attempt.amendments)
         told = _take_report(context, job, report)
+        await context.record.log(EventKind.HOP_REPORTED, told, job, status=report.status)
     else:
         ended = Objection(kind=stop.reason, message=f"The hop ended early. {stop.detail}")
         open_ones = [each for each in job.objections if each.kind not in set(StopReason)]
         told = send_back(run, job, [ended, *open_ones])
-    await context.record.save(told, job.contract.id)
+        await context.record.log(EventKind.HOP_REJECTED, told, job)
 
 
 def _take_report(context: Context, job: Job, report: WorkReport) -> str:
@@ -119,6 +124,7 @@ async def _check(context: Context, job: Job) -> None:
     )
     if findings := to_answer_for(context.run, job, pending_install(context, judgement)):
         told = send_back(context.run, job, [objection(finding) for finding in findings])
+        await context.record.log(EventKind.HOP_REJECTED, told, job)
     else:
-        job.state, told = JobState.DONE, f"hop {len(job.hops)} passed its gate"
-    await context.record.save(told, job.contract.id)
+        job.state = JobState.DONE
+        await context.record.log(EventKind.HOP_PASSED, f"hop {len(job.hops)} passed its gate", job)

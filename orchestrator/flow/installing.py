@@ -7,15 +7,14 @@ from agents.outcome import StopReason
 from orchestrator.changes.packages import InstallError, changes_dependencies, pool_of_approved
 from orchestrator.changes.verify import excusing_new_packages
 from orchestrator.flow.context import Context, HaltError
-from orchestrator.flow.record import Ending
 from orchestrator.gate.findings import Judgement, Weight
+from orchestrator.records.ending import Ending
+from orchestrator.records.events import EventKind
 from orchestrator.records.run import Candidate, Question
 
 
 def needs_install(context: Context, judgement: Judgement) -> bool:
-    return changes_dependencies(judgement.findings) and bool(
-        context.run.request.target.project.setup
-    )
+    return changes_dependencies(judgement.findings) and bool(context.project.setup)
 
 
 def pending_install(context: Context, judgement: Judgement) -> Judgement:
@@ -38,7 +37,7 @@ async def installed(context: Context, candidate: Candidate) -> AsyncIterator[Con
         return
     context.record.show("setup on the approved change")
     try:
-        pool = await pool_of_approved(context.launcher.repository.pool, candidate.commit)
+        pool = await pool_of_approved(context.pool, candidate.commit)
     except InstallError as error:
         candidate.approved = False
         question = Question(kind="change", text=error.cause)
@@ -47,7 +46,9 @@ async def installed(context: Context, candidate: Candidate) -> AsyncIterator[Con
     if not _objections(judgement) <= _objections(run.judgement):
         candidate.approved, candidate.review = False, None
     candidate.judgement = judgement
-    await context.record.save(f"gate with the new dependencies: {judgement.tests_run} ran")
+    await context.record.log(
+        EventKind.GATED_AFTER_SETUP, f"gate with the new dependencies: {judgement.tests_run} ran"
+    )
     yield context if candidate.approved else None
 
 

@@ -7,12 +7,11 @@ from graphlib import TopologicalSorter
 from agents.contract import WHOLE_REPOSITORY, Contract
 from agents.outcome import Outcome, StopReason
 from agents.planner import Plan, PlannedContract, plan
-from orchestrator.dispatch.launcher import hop_budget
+from orchestrator.dispatch.hop_budget import contract_limits, planner_budget
 from orchestrator.flow.context import Context, HaltError
-from orchestrator.flow.record import Ending
+from orchestrator.records.ending import Ending
+from orchestrator.records.events import EventKind
 from orchestrator.records.run import Job, JobState, Question, Run
-
-PLANNER_STEPS = 25
 
 
 async def make_plan(context: Context) -> None:
@@ -34,7 +33,9 @@ async def make_plan(context: Context) -> None:
         goal = run.request.issue.title
         run.jobs = _jobs(run, [PlannedContract(id="fix", goal=goal, scope=WHOLE_REPOSITORY)])
     run.setback = ""
-    await context.record.save(f"plan: {', '.join(job.contract.id for job in run.jobs)}")
+    await context.record.log(
+        EventKind.PLANNED, f"plan: {', '.join(job.contract.id for job in run.jobs)}"
+    )
 
 
 def require_approval(run: Run) -> None:
@@ -55,10 +56,9 @@ def describe(jobs: list[Job]) -> str:
 
 async def _propose(context: Context) -> Plan | None:
     run = context.run
-    model = run.request.model or context.launcher.services.settings.models.planner
+    model = run.request.model or context.settings.models.planner
     spec = context.spec("planner", run.plans + 1, model, await context.mirror.tree_of(run.base))
-    steps = min(spec.budget.steps, PLANNER_STEPS)
-    spec = replace(spec, budget=spec.budget.model_copy(update={"steps": steps}))
+    spec = replace(spec, budget=planner_budget(context.limits))
     role = partial(
         plan,
         assignment=context.assignment,
@@ -101,8 +101,7 @@ def _jobs(run: Run, proposed: list[PlannedContract]) -> list[Job]:
                 # Its old dependencies may be gone from the plan, or wait for it in turn.
                 job.contract = job.contract.model_copy(update={"depends_on": revised.depends_on})
         else:
-            fixed = {"deadline": limits.deadline, "max_hops": limits.max_hops}
-            fields = terms | fixed | {"id": name, "owner": f"worker-{name}"}
-            job = Job(contract=Contract.model_validate(fields | {"budget": hop_budget(limits)}))
+            fields = terms | contract_limits(limits) | {"id": name, "owner": f"worker-{name}"}
+            job = Job(contract=Contract.model_validate(fields))
         jobs.append(job)
     return jobs

@@ -5,10 +5,9 @@ from collections.abc import Sequence
 
 from agents.briefs import Objection
 from agents.outcome import Stop, StopReason
+from orchestrator.dispatch.hop_budget import BUDGET_STOPS
 from orchestrator.gate.findings import Finding, Judgement, Weight
 from orchestrator.records.run import Job, JobState, Run
-
-_HOP_BUDGETS = {StopReason.STEPS, StopReason.TOOL_CALLS, StopReason.TOKENS, StopReason.MONEY}
 
 
 def send_back(run: Run, job: Job, objections: Sequence[Objection]) -> str:
@@ -24,7 +23,7 @@ def send_back(run: Run, job: Job, objections: Sequence[Objection]) -> str:
     still = " ".join(each.message for each in objections)
     job.state, job.stop = JobState.FAILED, None
     if len(job.hops) >= job.contract.max_hops:
-        spent = hop.stop.reason if hop.stop and hop.stop.reason in _HOP_BUDGETS else None
+        spent = hop.stop.reason if hop.stop and hop.stop.reason in BUDGET_STOPS else None
         detail = f"Contract {name} is out of hops ({len(job.hops)} used). {still}"
         job.stop = Stop(reason=spent or StopReason.OUT_OF_HOPS, detail=detail)
     elif len(job.hops) > 1 and job.hops[-2].fingerprint == hop.fingerprint:

@@ -17,8 +17,8 @@ from orchestrator.flow.delivery import deliver, require_wanted
 from orchestrator.flow.hops import work_all
 from orchestrator.flow.installing import installed
 from orchestrator.flow.planning import describe, make_plan, require_approval
-from orchestrator.flow.record import Ending
 from orchestrator.flow.reviewing import accepted
+from orchestrator.records.ending import Ending
 from orchestrator.records.run import Candidate, JobState, Question, Run, State
 from orchestrator.store.lessons import LessonStore
 
@@ -109,13 +109,13 @@ def _non_fix(run: Run) -> Ending:
 
 
 async def _fixed(context: Context, candidate: Candidate) -> Ending:
-    run, services = context.run, context.launcher.services
-    if run.result == "fixed" and services.settings.lessons:
+    run, store = context.run, context.services.store
+    if run.result == "fixed" and context.settings.lessons:
         diff = await context.mirror.diff(run.base, candidate.tree)
-        learnt = await context.launcher.adviser.consult(
+        learnt = await context.adviser.consult(
             AgentId(run=run.id, role="lessons"),
             tuple[str, ...],
             partial(advice.lessons, issue=run.request.issue.text, summary=_account(run), diff=diff),
         )
-        await LessonStore(services.store.memos, run.request.target.repo).add(learnt)
+        await LessonStore(store.memos, run.request.target.repo).add(learnt)
     return await conclude(context.record)

@@ -18,13 +18,12 @@ from opentelemetry.trace import Span, SpanKind, StatusCode, set_span_in_context
 
 from orchestrator.config.settings import Settings
 from orchestrator.insight.transcript import Step, Transcript, read_transcript
-from orchestrator.records.run import ACTIVE, Run, State
+from orchestrator.records.events import EventKind, RunEvent
+from orchestrator.records.run import Run, State
 from orchestrator.secrets.redaction import Redactor
-from orchestrator.store.runs import RunEvent
 from orchestrator.store.store import Store
 
 _PROVIDERS = {"anthropic": "anthropic", "bedrock": "aws.bedrock", "vertex": "gcp.vertex_ai"}
-_STOPS = tuple(f"{state}: " for state in State if state not in ACTIVE)
 
 
 class SpanSender:
@@ -43,7 +42,7 @@ class SpanSender:
         self._sending: set[asyncio.Task[None]] = set()
 
     def hear(self, run: Run, event: RunEvent) -> None:
-        if run.state not in ACTIVE and event.text.startswith(_STOPS):
+        if event.kind == EventKind.STOPPED:
             task = asyncio.create_task(self._send(run.model_copy(deep=True), event.at))
             self._sending.add(task)
             task.add_done_callback(self._sending.discard)
@@ -57,7 +56,7 @@ class SpanSender:
         """One trace for what the run did since it last stopped."""
         try:
             events = [each for each in await self._store.runs.events(run.id) if each.at <= ended]
-            stops = [at for at, each in enumerate(events[:-1]) if each.text.startswith(_STOPS)]
+            stops = [at for at, each in enumerate(events[:-1]) if each.kind == EventKind.STOPPED]
             started = events[stops[-1] + 1].at if stops else run.created
             await asyncio.wrap_future(self._thread.submit(self._trace, run, started, ended))
         except Exception as error:

@@ -10,9 +10,9 @@ from orchestrator.gate.findings import Shift
 from orchestrator.insight.diff import FileDiff, parse_diff
 from orchestrator.insight.reports import is_orphaned, job_state, next_steps, run_object
 from orchestrator.insight.transcript import Transcript, read_transcript
+from orchestrator.records.events import RunEvent
 from orchestrator.records.run import ACTIVE, Hop, Job, JobState, Run, Spend, State
 from orchestrator.secrets.redaction import Redactor
-from orchestrator.store.runs import RunEvent
 from orchestrator.store.store import Store
 from worktrees.errors import GitError, SetupError
 from worktrees.git.objects import Objects
@@ -95,7 +95,9 @@ class Story:
             "diff": self.patch,
             "diff_note": self.patch_note or None,
             "cost_by_role": {role: spend.cost for role, spend in self.spend.items()},
-            "events": [event.model_dump() for event in self.events],
+            "events": [
+                event.model_dump(include={"text", "contract", "at"}) for event in self.events
+            ],
             "next": [{"command": command, "does": does} for command, does in self.next_steps],
         }
 

@@ -1,6 +1,5 @@
 """Lays a run out in time: one lane for the planner, each contract, the gate and the verifier."""
 
-import re
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,6 +7,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from orchestrator.insight.story import Story
+from orchestrator.records.events import EventKind
 
 LONGEST_GAP = 30
 """Seconds. A longer wait, for a person say, is left out, or the work would shrink to slivers."""
@@ -71,7 +71,7 @@ def _spans(story: Story) -> Iterator[_Span]:
         if len(run.jobs) > 1:
             yield from _own_gates(story, job.contract.id)
     for before, event in pairwise(story.events):
-        if event.text.startswith("gate: "):
+        if event.kind == EventKind.GATED:
             yield _Span("Gate", "gate", "gate", before.at, event.at)
     yield from _agents(story, "verifier", "review")
 
@@ -79,7 +79,7 @@ def _spans(story: Story) -> Iterator[_Span]:
 def _own_gates(story: Story, contract: str) -> Iterator[_Span]:
     """Each of several contracts is gated alone, from its worker's `done` to its next event."""
     for before, event in pairwise(each for each in story.events if each.contract == contract):
-        if re.match(r"hop \d+: done", before.text):
+        if before.kind == EventKind.HOP_REPORTED and before.status == "done":
             yield _Span(contract, "gate", "gate", before.at, event.at)
 
 

@@ -6,11 +6,11 @@ from agents.briefs import Objection
 from agents.outcome import Stop, StopReason
 from orchestrator.config.limits import Limits
 from orchestrator.config.reading import explained
-from orchestrator.dispatch.launcher import hop_budget
+from orchestrator.dispatch.hop_budget import contract_limits
 from orchestrator.flow.planning import describe
+from orchestrator.records.events import EventKind, RunEvent
 from orchestrator.records.run import ACTIVE, Amendment, Question, Run, State
 from orchestrator.runtime.runtime import CANCELLED, Runtime
-from orchestrator.store.runs import RunEvent
 from worktrees.errors import SetupError
 
 CANCEL_PATIENCE = 30
@@ -121,8 +121,7 @@ def _set_limits(run: Run, changes: Mapping[str, object]) -> None:
     target = target.model_copy(update={"limits": limits})
     run.request = run.request.model_copy(update={"target": target})
     for job in run.jobs:
-        max_hops = max(limits.max_hops, job.contract.max_hops)
-        terms = {"deadline": limits.deadline, "max_hops": max_hops, "budget": hop_budget(limits)}
+        terms = contract_limits(limits, job.contract.max_hops)
         job.contract = job.contract.model_copy(update=terms)
 
 
@@ -133,12 +132,13 @@ async def _reopen(runtime: Runtime, run: Run, told: str) -> None:
             await runs.drop_order(order)
     run.reopen()
     run.result = None
-    await runs.add_event(run.id, RunEvent(text=told))
+    await runs.add_event(run.id, RunEvent(kind=EventKind.REOPENED, text=told))
 
 
 async def _end(runtime: Runtime, run: Run, stop: Stop) -> None:
     run.move(State.CANCELLED)
     run.stop, run.question = stop, None
-    await runtime.store.runs.add_event(run.id, RunEvent(text=f"cancelled: {stop.detail}"))
+    event = RunEvent(kind=EventKind.STOPPED, state=run.state, text=f"cancelled: {stop.detail}")
+    await runtime.store.runs.add_event(run.id, event)
     if runtime.publishers and (publisher := await runtime.publishers(run.request)):
         await publisher.announce(run)

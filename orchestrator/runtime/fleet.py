@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager, suppress
 from agents.outcome import StopReason
 from orchestrator.concurrency import running
 from orchestrator.engine.queues import RunQueue, Ticket, serve_cron
-from orchestrator.flow.record import Ending
+from orchestrator.records.ending import Ending
 from orchestrator.runtime.runtime import Runtime
 from orchestrator.store.database import StoreError
 from orchestrator.supervision import failure_of, log_failure

@@ -17,7 +17,9 @@ from orchestrator.config.settings import Settings
 from orchestrator.dispatch.services import Services
 from orchestrator.flow.attempts import worker_for
 from orchestrator.flow.driver import Driver
-from orchestrator.flow.record import Ending, Record
+from orchestrator.flow.record import RunRecord
+from orchestrator.records.ending import Ending
+from orchestrator.records.events import EventKind
 from orchestrator.records.publisher import Publishers
 from orchestrator.records.request import Request
 from orchestrator.records.run import ACTIVE, Amendment, Progress, Run
@@ -41,7 +43,7 @@ class Runtime:
             services.repositories,
         )
         self.publishers = publishers
-        self.records: dict[str, Record] = {}
+        self.records: dict[str, RunRecord] = {}
         """The runs that are being driven here and now."""
         self._taken: set[str] = set()
         """Those, and any that are being edited, claimed or released."""
@@ -121,7 +123,7 @@ class Runtime:
         try:
             run = await self.store.runs.get(run_id)
             if run.state in ACTIVE:
-                record = self.records[run_id] = Record(self.services, run)
+                record = self.records[run_id] = RunRecord(self.services, run)
                 await self._hear()
                 if ending:
                     record.interrupt(ending)
@@ -189,7 +191,7 @@ class Runtime:
                 with suppress(ReplacedError):
                     if all(each.text != order.text for each in record.run.amendments):
                         record.run.amendments.append(Amendment(text=order.text))
-                    await record.save(f"goal amended: {order.text}")
+                    await record.log(EventKind.AMENDED, f"goal amended: {order.text}")
                     await self.store.runs.drop_order(order)
 
     async def _write_progress(self, written: dict[str, Progress]) -> dict[str, Progress]:

@@ -1,28 +1,25 @@
 """Runs, what happened in them, and what people have told them."""
 
 import json
-import time
 from collections.abc import Collection
 from typing import Any, Literal, get_args
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 
+from orchestrator.records.events import EventKind, RunEvent
 from orchestrator.records.run import ACTIVE, Run, State
 from orchestrator.store.corruption import CorruptRunError, Skipped, decoding, warn
 from orchestrator.store.database import Database, Row, marks
+from orchestrator.store.old_events import with_kind
 from worktrees.errors import SetupError
+
+__all__ = ["ControlRequest", "OrderKind", "ReplacedError", "RunEvent", "Runs"]
 
 OrderKind = Literal["cancel", "amend"]
 
 
 class ReplacedError(Exception):
     """Another process has taken the run over, so this one must write nothing more."""
-
-
-class RunEvent(BaseModel, frozen=True, extra="forbid"):
-    text: str
-    contract: str = "-"
-    at: float = Field(default_factory=time.time)
 
 
 class ControlRequest(BaseModel, frozen=True, extra="forbid"):
@@ -56,9 +53,10 @@ def _readable(rows: list[Row], skipped: Skipped) -> list[Run]:
 
 def _event(record: str, at: float) -> RunEvent:
     try:
-        return RunEvent.model_validate(json.loads(record))
+        return with_kind(RunEvent.model_validate(json.loads(record)))
     except ValueError:
-        return RunEvent(text="warning: the record of this event is corrupt", at=at)
+        text = "warning: the record of this event is corrupt"
+        return RunEvent(kind=EventKind.WARNED, text=text, at=at)
 
 
 class Runs:
@@ -176,7 +174,7 @@ class Runs:
 
     async def add_event(self, run_id: str, event: RunEvent) -> None:
         sql = "INSERT INTO events (run, at, record) VALUES (?, ?, ?)"
-        await self._db.change(sql, run_id, event.at, _dump(event))
+        await self._db.change(sql, run_id, event.at, _dump(event, exclude_none=True))
 
     async def events(self, run_id: str) -> list[RunEvent]:
         sql = "SELECT record, at FROM events WHERE run = ? ORDER BY id"
