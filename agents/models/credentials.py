@@ -4,7 +4,7 @@ import os
 from importlib.util import find_spec
 
 from agents.models.options import ModelOptions
-from worktrees.errors import SetupError
+from worktrees.errors import MachineError
 
 # The clouds have many sources of credentials, which their own libraries search at the first
 # request. Only what is sure to be needed is checked here.
@@ -20,12 +20,12 @@ def check_credentials(options: ModelOptions) -> None:
         return
     module, variables = _CLOUDS[options.provider]
     if not (find_spec(module.partition(".")[0]) and find_spec(module)):
-        raise SetupError(
+        raise MachineError(
             f"The {options.provider} provider is not installed.",
             f"Install Mergewright with its extra: mergewright[{options.provider}].",
         )
     if not any(os.environ.get(name) for name in variables):
-        raise SetupError(f"No region is set for {options.provider}.", f"Set {variables[0]}.")
+        raise MachineError(f"No region is set for {options.provider}.", f"Set {variables[0]}.")
 
 
 def api_key() -> str:
@@ -37,11 +37,11 @@ def api_key() -> str:
 def _check_key() -> None:
     key = api_key()
     if not key:
-        raise SetupError(
+        raise MachineError(
             "No API key was found.",
             "Set ANTHROPIC_API_KEY, or try `mergewright demo`, which needs none.",
         )
     if not (key.isascii() and key.isprintable()):
-        raise SetupError(
+        raise MachineError(
             "The API key holds characters that no key has.", "Copy it to ANTHROPIC_API_KEY again."
         )

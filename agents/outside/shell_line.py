@@ -8,7 +8,7 @@ from contextlib import suppress
 from itertools import dropwhile
 from pathlib import Path
 
-from worktrees.errors import SetupError
+from worktrees.errors import InputError, MachineError
 from worktrees.sandbox.toolchain import Toolchain
 
 _ASSIGNMENT = re.compile(r"\w+=.*", re.DOTALL)
@@ -20,16 +20,16 @@ _INTERPRETER = re.compile(r"python[\d.]*|node|bash|sh|ruby|perl")
 def check_line(line: str) -> None:
     """Name a mistake now, before the planner is paid."""
     if not line.strip() or "\0" in line:
-        raise SetupError("The worker command is empty or not text.", "Give a line of shell.")
+        raise InputError("The worker command is empty or not text.", "Give a line of shell.")
     if (parsed := _bash("-n", "-c", line)).returncode:
         problem = parsed.stderr.strip().partition("\n")[0]
-        raise SetupError(f"The worker command is not valid shell: {problem}", "Check its quotes.")
+        raise InputError(f"The worker command is not valid shell: {problem}", "Check its quotes.")
     program = next(iter(_opening_words(line)), "")
     defined_here = re.match(r"\s*[\w.+-]+\s*\(\)", line)
     if not _HOST_PROGRAM.fullmatch(program) or defined_here:
         return
     if _bash("-c", 'type -- "$0"', program).returncode:
-        raise SetupError(
+        raise MachineError(
             f"The worker program {program} was not found.", "Install it, or give its path."
         )
 

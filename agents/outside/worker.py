@@ -19,7 +19,7 @@ from agents.outside.proxy import Proxy
 from agents.outside.shell_line import check_line, readable_for
 from agents.prompting import data, sendable
 from agents.worker import WorkOrder, WorkReport, render_order
-from worktrees.errors import SetupError
+from worktrees.errors import InputError, MachineError
 from worktrees.sandbox.process import Completed
 
 _TAIL = 3000
@@ -87,7 +87,7 @@ def outside_worker(
     """A known agent or a shell line. Raises SetupError for whatever can be seen to be missing."""
     if command is not None:
         if name:
-            raise SetupError("Two workers were named.", "Give --worker or --worker-cmd, not both.")
+            raise InputError("Two workers were named.", "Give --worker or --worker-cmd, not both.")
         check_line(command)
         apis = [api for api in (anthropic_api(), openai_api()) if api.key]
         return OutsideWorker(
@@ -99,12 +99,12 @@ def outside_worker(
         )
     if name not in PROGRAMS:
         known = ", ".join(PROGRAMS)
-        raise SetupError(f"There is no worker named {name!r}.", f"Use {known}, or --worker-cmd.")
+        raise InputError(f"There is no worker named {name!r}.", f"Use {known}, or --worker-cmd.")
     program = PROGRAMS[name]
     if not (found := shutil.which(name)):
-        raise SetupError(f"The worker program {name} was not found.", f"Run: {program.install}")
+        raise MachineError(f"The worker program {name} was not found.", f"Run: {program.install}")
     if not (api := program.api()).key:
-        raise SetupError(f"The worker {name} needs an API key.", f"Set {api.key_variable}.")
+        raise MachineError(f"The worker {name} needs an API key.", f"Set {api.key_variable}.")
     executable = shlex.quote(str(Path(found).absolute()))
     launch = partial(program.launch, executable)
     return OutsideWorker(launch, [api], readable_for(executable), prices or {}, True)

@@ -17,7 +17,7 @@ from agents.protocols import Workspace
 from agents.tools.mcp_options import McpServer
 from agents.tools.mcp_schema import input_schema
 from agents.tools.tool import Tool, ToolError
-from worktrees.errors import SetupError
+from worktrees.errors import MachineError
 
 if TYPE_CHECKING:
     from mcp import Client, types
@@ -40,7 +40,7 @@ class McpTools:
 async def connect(servers: Mapping[str, McpServer]) -> AsyncIterator[McpTools]:
     """Start every server and list its tools, or raise a SetupError that names the one at fault."""
     if servers and not find_spec("mcp"):
-        raise SetupError(
+        raise MachineError(
             "The settings name MCP servers, but the MCP SDK is not installed.",
             "Install Mergewright with its extra: mergewright[mcp].",
         )
@@ -70,7 +70,7 @@ class _Connection:
     async def tools(self) -> list[Tool]:
         await self._settled.wait()
         if self._failure:
-            raise SetupError(
+            raise MachineError(
                 f"The MCP server {self.name!r} cannot be used: {self._failure}",
                 f"Start or repair it, or remove [mcp.{self.name}] from the settings.",
             )

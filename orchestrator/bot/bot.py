@@ -21,7 +21,7 @@ from orchestrator.forge.values import Comment, Pull, PullReview
 from orchestrator.records.run import ACTIVE, Run, State
 from orchestrator.runtime import control
 from orchestrator.store.database import StoreError
-from worktrees.errors import SetupError
+from worktrees.errors import InputError, SetupError
 
 log = logging.getLogger(__name__)
 
@@ -149,16 +149,16 @@ class Bot:
 
     async def _fix(self, talk: Discussion, pull: Pull | None, order: Order, trust: Trust) -> None:
         if live := [attempt for attempt in talk.ledger.attempts if attempt.live]:
-            raise SetupError(f"Run {live[-1].run} is working on this.", "Stop it first.")
+            raise InputError(f"Run {live[-1].run} is working on this.", "Stop it first.")
         if pull is None:
             await require_unfixed(talk)
             issue = (await trust.read(talk, order.event)).issue
             await self.starter.start(talk, issue, (order.key,))
         elif pull.fork:
-            raise SetupError("The branch is in a fork.", "Nothing is ever pushed to one.")
+            raise InputError("The branch is in a fork.", "Nothing is ever pushed to one.")
         elif not self.starter.is_ours(pull) and await self.starter.forge.is_protected(pull.branch):
             # Our account may be let through where the person who gives the order is not.
-            raise SetupError(f"{pull.branch} is protected.", "Order the fix on an issue.")
+            raise InputError(f"{pull.branch} is protected.", "Order the fix on an issue.")
         else:
             follow_up = FollowUp(self.starter, talk, pull, trust)
             feedback = await follow_up.feedback(await self._reviews(talk))
@@ -181,7 +181,7 @@ class Bot:
                 pull, talk = linked, await Discussion.read(starter.forge, link.number)
                 break
         if pull is None:
-            raise SetupError(
+            raise InputError(
                 "No work that this machine keeps waits for approval.", "Order a `fix`."
             )
         return await merge.approve(starter, talk, pull, order)

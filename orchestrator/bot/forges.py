@@ -17,7 +17,7 @@ from orchestrator.forge.connect import connect
 from orchestrator.forge.locate import locate, on_forge, parse_issue, repository_of
 from orchestrator.forge.protocol import Forge
 from orchestrator.records.request import Issue, Request, Target
-from worktrees.errors import SetupError
+from worktrees.errors import InputError, SetupError
 from worktrees.git.branches import Branches
 from worktrees.git.mirror import Mirror
 
@@ -54,17 +54,17 @@ class Forges:
         """An issue with its comments, by its number or URL."""
         parsed = parse_issue(reference)
         if parsed is None:
-            raise SetupError(f"{reference!r} names no issue.", "Give its number or its URL.")
+            raise InputError(f"{reference!r} names no issue.", "Give its number or its URL.")
         remote, number = parsed
         if remote and not on_forge(self._settings.forge, remote):
-            raise SetupError(
+            raise InputError(
                 f"{urlsplit(remote).hostname} is not the forge that is set.",
                 "Set MERGEWRIGHT_FORGE__KIND and MERGEWRIGHT_FORGE__API_URL, or give the text.",
             )
         forge = await self.connect(remote or await mirror.origin_url(), repository_of(remote))
         talk = await Discussion.read(forge, number)
         if talk.thread.is_pull:
-            raise SetupError(f"{talk.thread.url} is a pull request.", "Name an issue.")
+            raise InputError(f"{talk.thread.url} is a pull request.", "Name an issue.")
         return (await Trust(forge, self._settings.bot).read(talk)).issue
 
     async def link(self, request: Request, mirror: Mirror) -> Request:
@@ -123,7 +123,7 @@ async def origin_for(forge: Forge, mirror: Mirror, target: Target) -> Origin:
 async def require_unfixed(talk: Discussion) -> None:
     number, name = talk.thread.number, talk.forge.repository.name
     if not talk.thread.open:
-        raise SetupError(f"Issue {number} is closed.", "Reopen it first.")
+        raise InputError(f"Issue {number} is closed.", "Reopen it first.")
     for pull in await talk.forge.open_pulls():
         if number in closes(pull.body, name):
-            raise SetupError(f"{pull.url} already fixes issue {number}.", "Close it first.")
+            raise InputError(f"{pull.url} already fixes issue {number}.", "Close it first.")

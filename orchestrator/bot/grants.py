@@ -9,11 +9,11 @@ from orchestrator.forge.values import Pull
 from orchestrator.gate.reading.patch import load
 from orchestrator.gate.rules.dependencies import check_dependencies
 from orchestrator.records.request import Target
-from worktrees.errors import SetupError
+from worktrees.errors import InputError
 from worktrees.git.mirror import Mirror
 
 
-class UnapprovedError(SetupError):
+class UnapprovedError(InputError):
     """The work would install packages that no person has accepted."""
 
 

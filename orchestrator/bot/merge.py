@@ -8,7 +8,7 @@ from orchestrator.bot.thread.trust import Trust
 from orchestrator.bot.verify import prepare
 from orchestrator.changes.merge_queue import MergeQueue, check_target
 from orchestrator.forge.values import Pull
-from worktrees.errors import SetupError
+from worktrees.errors import InputError
 from worktrees.git.branches import Branches
 from worktrees.git.mirror import Mirror
 
@@ -42,9 +42,9 @@ class _Base(Branches):
         trust = Trust(forge, self._starter.runtime.settings.bot)
         later = [each for each in talk.since(self._order.event) if each.at >= self._order.event.at]
         if stop := await trust.last_stop(later):
-            raise SetupError(f"{stop.author.login} has stopped it.")
+            raise InputError(f"{stop.author.login} has stopped it.")
         if not pull.open or pull.head not in self._heads or pull.base != self._pull.base:
-            raise SetupError("The pull request changed while it was tested.", "Repeat the order.")
+            raise InputError("The pull request changed while it was tested.", "Repeat the order.")
         await forge.check_merge(pull, self._order.event.author.login)
 
 
@@ -53,7 +53,7 @@ def _require_seen(talk: Discussion, pull: Pull, order: Order) -> None:
     known = head if head and head.commit == pull.head else None
     if known.since > order.event.at.timestamp() if known else pull.fork:
         name = "then repeat the order" if known else "have it verified, then repeat the order"
-        raise SetupError(f"{pull.head} may be newer than the order.", f"Look at it, {name}.")
+        raise InputError(f"{pull.head} may be newer than the order.", f"Look at it, {name}.")
 
 
 async def approve(starter: Starter, talk: Discussion, pull: Pull, order: Order) -> str:
@@ -72,7 +72,7 @@ async def merge(starter: Starter, talk: Discussion, pull: Pull, order: Order) ->
     _require_seen(talk, pull, order)
     settings, name = starter.runtime.settings, f"#{pull.number}"
     if pull.draft:
-        raise SetupError("This is a draft.", "Approve it or mark it ready first.")
+        raise InputError("This is a draft.", "Approve it or mark it ready first.")
     await starter.forge.check_merge(pull, order.event.author.login)
     mirror, target = await prepare(starter, pull)
     branches = _Base(starter, mirror, await starter.forge.git_header(), pull, order)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pydantic import SecretStr
 
 from orchestrator.secrets.redaction import redact
-from worktrees.errors import SetupError
+from worktrees.errors import MachineError
 
 log = logging.getLogger(__name__)
 
@@ -21,12 +21,12 @@ class Notifier:
             import apprise
         except ImportError:
             remedy = "Install `mergewright[notify]`, or empty `bot.notify`."
-            raise SetupError("Notifications need apprise.", remedy) from None
+            raise MachineError("Notifications need apprise.", remedy) from None
         self._apprise = apprise.Apprise()
         for number, url in enumerate(urls, 1):
             if not self._apprise.add(url.get_secret_value()):
                 # The URL holds a secret, so it is named by its place.
-                raise SetupError(
+                raise MachineError(
                     f"Entry {number} of `bot.notify` is no apprise URL.", "Correct it."
                 )
 

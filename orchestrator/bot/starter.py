@@ -24,7 +24,7 @@ from orchestrator.records.run import ACTIVE, Run
 from orchestrator.runtime import control
 from orchestrator.runtime.runtime import Runtime
 from orchestrator.secrets.known import known
-from worktrees.errors import SetupError
+from worktrees.errors import InputError, MachineError, SetupError
 from worktrees.git.mirror import Mirror
 from worktrees.git.remote import Remote, is_url, without_credentials
 
@@ -32,7 +32,7 @@ DAY = 86400
 MAX_DELIVERY_TRIES = 5
 
 
-class CapReachedError(SetupError):
+class CapReachedError(MachineError):
     """Nothing is wrong, but no more may be taken on for now."""
 
 
@@ -76,7 +76,7 @@ class Starter:
             if tip and (mirror.path / "shallow").exists():  # Merging needs the history.
                 await (await self._remote(mirror)).fetch(tip, options=("--unshallow", "--no-tags"))
         if tip is None:
-            raise SetupError(f"{self.forge.repository.name} has no branch {branch}.", "Push it.")
+            raise InputError(f"{self.forge.repository.name} has no branch {branch}.", "Push it.")
         target = await self.runtime.repositories.target(
             mirror, tip, check=self.check, trusted=trusted
         )
@@ -89,7 +89,7 @@ class Starter:
         settings = self.runtime.settings
         trusted = await is_trusted(self.forge, settings.bot, pull)
         if not (trusted or settings.sandbox.enabled):
-            raise SetupError(
+            raise MachineError(
                 "A fork's or a stranger's code runs only in the sandbox.",
                 "Run without --no-sandbox.",
             )

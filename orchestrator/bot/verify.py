@@ -1,7 +1,6 @@
 """`verify` on a pull request: a commit status, one summary, and a few notes on the diff."""
 
 import logging
-import re
 import time
 
 from orchestrator.bot import wording
@@ -17,6 +16,7 @@ from orchestrator.forge.values import Note, Pull
 from orchestrator.gate.findings import Decision, Weight
 from orchestrator.records.request import Issue, Target
 from worktrees.errors import SetupError
+from worktrees.git.hunk_headers import parse_hunks
 from worktrees.git.mirror import Mirror
 
 log = logging.getLogger(__name__)
@@ -101,8 +101,7 @@ async def _notes(mirror: Mirror, base: str, pull: Pull, verification: Verificati
         if not finding.file or len(notes) == MAX_NOTES:
             continue
         diff = await mirror.diff(fork, pull.head, [finding.file], context=0)
-        hunks = re.findall(r"^@@ \S+ \+(\d+)(?:,(\d+))? @@", diff, re.MULTILINE)
-        added = [int(start) + step for start, count in hunks for step in range(int(count or 1))]
+        added = [index + 1 for hunk in parse_hunks(diff) for index in hunk.new]
         if added:
             line = min(added, key=lambda each: abs(each - (finding.line or 0)))
             notes.append(Note(path=finding.file, line=line, body=wording.note(finding)))

@@ -18,7 +18,7 @@ from orchestrator.changes.repositories import OpenRepository
 from orchestrator.concurrency import together
 from orchestrator.gate.findings import Finding, Weight
 from orchestrator.gate.running.comparison import Depth
-from worktrees.errors import SetupError
+from worktrees.errors import InputError, OutageError, ProjectError
 from worktrees.git.branches import Branches
 from worktrees.git.cherry_pick import cherry_pick
 from worktrees.git.merge import merge
@@ -43,7 +43,7 @@ async def check_target(
 ) -> None:
     """Raise if nothing could land there. The queue asks, and a caller may ask before it spends."""
     if project.check == ("none",) and not under_review:
-        raise SetupError(
+        raise ProjectError(
             "Nothing lands untested, and the check is `none`.",
             "Give the test command with --check, or as `check` in mergewright.toml.",
         )
@@ -84,7 +84,7 @@ class MergeQueue:
         for _ in range(MAX_ROUNDS):
             tip = await self.branches.tip(self.into)
             if tip is None:
-                raise SetupError(f"The branch {self.into} is gone.", "Name one that exists.")
+                raise InputError(f"The branch {self.into} is gone.", "Name one that exists.")
             since, landing = since or tip, Landing(commit=tip)
             own = await self._own_changes(landing, refs, since, replay)
             await self._select(landing, await self._admit(tip, own, landing))
@@ -92,7 +92,7 @@ class MergeQueue:
                 await self._recount(landing, refs)
                 landing.check_runs = self.repository.gate.check_runs - runs_before
                 return landing
-        raise SetupError(
+        raise OutageError(
             f"{self.into} moved {MAX_ROUNDS} times while the merge was being tested.",
             "Try again when it is quieter.",
         )
@@ -156,7 +156,7 @@ class MergeQueue:
         for ref, commit in refs.items():
             fork = await mirror.merge_base(tip, commit)
             if fork is None:
-                raise SetupError(
+                raise InputError(
                     f"{ref} and {self.into} have unrelated histories.",
                     f"Rebase it onto {self.into}, or deepen a shallow clone.",
                 )
@@ -196,7 +196,7 @@ class MergeQueue:
         while bad - good > 1:
             # A red test is rerun, in case it is flaky, until it is known to be really red.
             found = await self._test(landing, chain[:length], rerun=not blocking)
-            if found and blocking and _messages(found).isdisjoint(_messages(blocking)):
+            if found and blocking and _faults(found).isdisjoint(_faults(blocking)):
                 found = await self._test(landing, chain[:length], rerun=True)
             if found:
                 bad, blocking = length, found
@@ -236,7 +236,7 @@ class MergeQueue:
         if pool.project.setup and changes_dependencies(
             await self.repository.gate.inspect(pool.base, base)
         ):
-            raise SetupError(
+            raise InputError(
                 f"{self.into} has moved to dependencies that nobody has approved.",
                 "Approve them, and repeat the order.",
             )
@@ -247,5 +247,6 @@ class MergeQueue:
         return [finding for finding in findings if finding.weight in weights]
 
 
-def _messages(findings: list[Finding]) -> set[str]:
-    return {finding.message for finding in findings}
+def _faults(findings: list[Finding]) -> set[tuple[str, str | None, str | None]]:
+    """What is wrong and where, in terms that hold from one stack of refs to the next."""
+    return {(finding.kind, finding.file, finding.test) for finding in findings}

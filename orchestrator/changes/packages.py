@@ -4,12 +4,12 @@ from collections.abc import Iterable
 
 from orchestrator.gate.findings import Finding
 from orchestrator.gate.kinds import Kind
-from worktrees.errors import SetupError
+from worktrees.errors import ProjectError, SetupError
 from worktrees.pool.pool import Pool
 from worktrees.pool.setup_cache import fingerprint
 
 
-class InstallError(SetupError):
+class InstallError(ProjectError):
     """`setup` fails on a change, which is the change's fault and not the machine's."""
 
 

@@ -13,7 +13,7 @@ from orchestrator.config.settings import Settings
 from orchestrator.gate.gate import Gate
 from orchestrator.records.request import Target
 from worktrees.checks.detect import detect
-from worktrees.errors import SetupError
+from worktrees.errors import InputError
 from worktrees.git.mirror import Mirror
 from worktrees.pool.pool import Pool
 
@@ -58,7 +58,7 @@ class Repositories:
         project, wishes = await read_repository_file(mirror, commit)
         if check is not None:
             if not check.strip():
-                raise SetupError("--check is empty.", "Give the test command, or `none`.")
+                raise InputError("--check is empty.", "Give the test command, or `none`.")
             project = project.model_copy(update={"check": (check.strip(),)})
         flags = {name: value for name, value in limits.items() if value is not None}
         with explained(Limits, "A flag"):

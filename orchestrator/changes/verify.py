@@ -8,7 +8,7 @@ from orchestrator.changes.repositories import OpenRepository
 from orchestrator.gate.findings import Decision, Finding, Judgement, Weight
 from orchestrator.gate.kinds import Kind
 from orchestrator.records.run import Review
-from worktrees.errors import SetupError
+from worktrees.errors import InputError, SetupError
 from worktrees.git.merge import merge
 from worktrees.git.mirror import Mirror
 
@@ -59,7 +59,7 @@ async def gate_ref(repository: OpenRepository, base: str, ref: str) -> Verificat
     mirror, commit = repository.mirror, await repository.mirror.resolve(ref)
     fork = await mirror.merge_base(base, commit)
     if fork is None:
-        raise SetupError(
+        raise InputError(
             f"{ref} and the base have unrelated histories.",
             "Name the commit that it was written on with --base, or deepen a shallow clone.",
         )

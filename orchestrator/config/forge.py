@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field, SecretStr
 
-from worktrees.errors import SetupError
+from worktrees.errors import MachineError
 
 
 def _github_token() -> SecretStr | None:
@@ -39,7 +39,7 @@ class ForgeOptions(BaseModel, frozen=True, extra="forbid"):
     def access_token(self) -> str:
         token = self.token.get_secret_value().strip() if self.token else ""
         if not re.fullmatch(r"[!-~]+", token):
-            raise SetupError(
+            raise MachineError(
                 "The forge's token holds a space or a character that no token has."
                 if token
                 else "There is no token for the forge.",

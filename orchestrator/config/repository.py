@@ -7,7 +7,7 @@ from pydantic import ValidationError
 from orchestrator.config.limits import Limits
 from orchestrator.config.reading import explained, parse_toml
 from orchestrator.config.settings import Settings
-from worktrees.errors import SetupError
+from worktrees.errors import ProjectError, SetupError
 from worktrees.git.mirror import Mirror
 from worktrees.project import Project
 
@@ -22,7 +22,7 @@ async def read_repository_file(mirror: Mirror, base: str) -> tuple[Project, Limi
     """The project's commands, and the limits that it asks for."""
     values = parse_toml(await _uncommitted(mirror) or await mirror.read(base, FILE) or b"", FILE)
     if reserved := sorted(values.keys() & (Settings.model_fields.keys() - Limits.model_fields)):
-        raise SetupError(
+        raise ProjectError(
             f"{FILE}: a repository cannot set `{reserved[0]}`.",
             "Move it to the operator's config.toml.",
         )

@@ -18,7 +18,7 @@ from orchestrator.config.limits import Duration, Limits
 from orchestrator.config.reading import explained, fields_of, parse_toml
 from orchestrator.secrets.granted import SECRET_NAME, is_secret
 from orchestrator.secrets.known import known
-from worktrees.errors import SetupError
+from worktrees.errors import MachineError
 from worktrees.files import as_typed
 from worktrees.project import Project
 from worktrees.sandbox.options import SandboxOptions
@@ -114,7 +114,7 @@ def load_settings(**flags: Any) -> Settings:
     if path.is_file():
         values |= parse_toml(path.read_bytes(), str(path))
     if misplaced := sorted(values.keys() & Project.model_fields.keys()):
-        raise SetupError(
+        raise MachineError(
             f"{path}: `{misplaced[0]}` is a setting of one repository.",
             "Move it to that repository's mergewright.toml.",
         )
@@ -142,14 +142,16 @@ def _environment() -> dict[str, Any]:
         if not value or name == variable.upper() or name.partition("__")[0] in names:
             continue
         if close := difflib.get_close_matches(name, names, n=1, cutoff=0.75):
-            raise SetupError(
+            raise MachineError(
                 f"The environment: there is no setting `{variable}`.",
                 f"Did you mean `{PREFIX}{close[0]}`?",
             )
     try:
         return EnvSettingsSource(_Environment)()
     except SettingsError as error:
-        raise SetupError(f"The environment: {error}.", "Write lists and tables as JSON.") from None
+        raise MachineError(
+            f"The environment: {error}.", "Write lists and tables as JSON."
+        ) from None
 
 
 def _overlaid(below: dict[str, Any], above: dict[str, Any]) -> dict[str, Any]:

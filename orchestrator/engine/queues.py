@@ -13,7 +13,7 @@ from dbos import DBOS, SetEnqueueOptions, SetWorkflowID, error
 
 from orchestrator.concurrency import running
 from orchestrator.engine.durable import Engine
-from worktrees.errors import SetupError
+from worktrees.errors import MachineError
 
 Handler = Callable[[str], Coroutine[Any, Any, None]]
 _RUNS = "runs"
@@ -143,7 +143,7 @@ async def serve_cron(engine: Engine, name: str, expression: str, handler: Handle
                 ]
             )
         except error.DBOSException as failure:
-            raise SetupError(
+            raise MachineError(
                 f"{expression!r} is not a cron expression.",
                 "Give five fields, such as '0 2 * * *' for 02:00 UTC each day.",
             ) from failure

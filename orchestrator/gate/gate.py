@@ -19,7 +19,7 @@ from orchestrator.gate.running import old_tests, regressions
 from orchestrator.gate.running.baseline import Baseline, Baselines, differs
 from orchestrator.gate.running.cases import is_red
 from orchestrator.gate.running.check_runner import (
-    BUILD_FAILED,
+    BuildFailure,
     CheckRunner,
     ChosenTests,
     Version,
@@ -199,7 +199,7 @@ class Gate:
             findings.append(Kind.UNCHECKED.found("The change is unproven: the check is `none`."))
         if self._project.build:
             after = await runs.check(versions.candidate)
-            if after.problem == BUILD_FAILED and (await runs.check(versions.base)).complete:
+            if isinstance(after, BuildFailure) and (await runs.check(versions.base)).complete:
                 findings += regressions.check_report(Report(), after)
         return findings
 

@@ -105,6 +105,15 @@ class Finding(BaseModel, frozen=True, extra="forbid"):
     line: int | None = None
     evidence: str = ""
     """Test output or source lines. Free of timings and temporary paths where that is possible."""
+    test: str | None = Field(default=None, exclude=True, repr=False)
+    """The test function that it is about. Only a fresh finding knows: this is never stored."""
+
+    def __eq__(self, other: object) -> bool:
+        """A finding equals its stored copy."""
+        return isinstance(other, Finding) and self.model_dump() == other.model_dump()
+
+    def __hash__(self) -> int:
+        return hash((self.kind, self.message, self.file, self.line, self.evidence))
 
 
 def arrange(findings: Iterable[Finding]) -> tuple[Finding, ...]:

@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from orchestrator.onboarding.diagnosis import Diagnosis
-from worktrees.errors import SetupError
+from worktrees.errors import MachineError
 
 NAMES = ("orchestrator", "agents", "worktrees", "skills")
 
@@ -17,14 +17,14 @@ async def check_names() -> Diagnosis:
     root, owners = Path(__file__).resolve().parents[2], packages_distributions()
     for name in NAMES:
         if others := sorted(set(owners.get(name, ())) - {"mergewright"}):
-            raise SetupError(
+            raise MachineError(
                 f"{others[0]} also installs a package named `{name}`.",
                 "Install Mergewright in an environment of its own: `pipx install` or "
                 "`uv tool install`.",
             )
         spec = find_spec(name)
         if spec and spec.origin and Path(spec.origin).resolve().parent != root / name:
-            raise SetupError(
+            raise MachineError(
                 f"{spec.origin} hides Mergewright's own `{name}` package.",
                 "Take its folder off PYTHONPATH.",
             )

@@ -17,7 +17,7 @@ from orchestrator.forge.locate import locate
 from orchestrator.onboarding.diagnosis import Diagnosis, diagnosed
 from orchestrator.onboarding.trial import try_target
 from orchestrator.store.store import Store
-from worktrees.errors import SetupError
+from worktrees.errors import MachineError, SetupError
 from worktrees.git.mirror import Mirror
 from worktrees.sandbox.bubblewrap import Bubblewrap
 
@@ -75,7 +75,7 @@ class Doctor:
         if options.wrapper:
             if not shutil.which(options.wrapper[0]):
                 remedy = "Install it, or correct sandbox.wrapper."
-                raise SetupError(f"The wrapper {options.wrapper[0]} is not installed.", remedy)
+                raise MachineError(f"The wrapper {options.wrapper[0]} is not installed.", remedy)
             return Diagnosis("ok", f"{options.wrapper[0]} is installed. The check runs through it.")
         with tempfile.TemporaryDirectory() as folder:
             return Diagnosis("ok", f"{(await Bubblewrap.probe(Path(folder))).program} works.")
@@ -93,7 +93,7 @@ class Doctor:
             await claude.connect()
             priced = {name: await _is_priced(claude, name) for name in names}
         except ModelError as error:
-            raise SetupError(str(error), "Check the [models] settings.") from None
+            raise MachineError(str(error), "Check the [models] settings.") from None
         finally:
             await claude.close()
         if unknown := [name for name in names if not priced[name]]:
@@ -143,7 +143,7 @@ async def _is_priced(claude: Claude, model: str) -> bool:
     try:
         return (await asyncio.wait_for(claude.ask(request), REPLY_SECONDS)).charge.priced
     except (ModelError, TimeoutError) as error:
-        raise SetupError(
+        raise MachineError(
             f"{model}: {str(error) or f'No reply in {REPLY_SECONDS} seconds.'}",
             "Check the key, the ids under [models], and ANTHROPIC_BASE_URL if you set it.",
         ) from None

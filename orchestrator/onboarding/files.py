@@ -6,7 +6,7 @@ import sys
 from importlib.resources import files
 from pathlib import Path
 
-from worktrees.errors import SetupError
+from worktrees.errors import InputError
 from worktrees.project import Project
 
 _HEADER = "# How Mergewright tests this repository. Commit it: it is read from the base commit."
@@ -50,7 +50,7 @@ def write(checkout: Path, name: str, text: str) -> None:
     """Replace a link rather than write through it: a cloned repository chooses where it leads."""
     path = checkout / name
     if not path.parent.resolve().is_relative_to(checkout):
-        raise SetupError(f"{path.parent} leads out of the repository.", "Make it a plain folder.")
+        raise InputError(f"{path.parent} leads out of the repository.", "Make it a plain folder.")
     path.parent.mkdir(parents=True, exist_ok=True)
     path.unlink(missing_ok=True)
     path.write_text(text, "utf-8", "surrogateescape")  # An argument may hold any bytes.

@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from orchestrator.config.limits import Limits
 from orchestrator.secrets.known import known
-from worktrees.errors import SetupError
+from worktrees.errors import InputError
 from worktrees.project import Project
 
 MAX_ISSUE_CHARACTERS = 100_000
@@ -21,15 +21,15 @@ class Issue(BaseModel, frozen=True, extra="forbid"):
     def from_text(cls, text: str, *, number: int | None = None, url: str | None = None) -> "Issue":
         """An issue fit to work on, the same however its lines end."""
         if len(text) > MAX_ISSUE_CHARACTERS:
-            raise SetupError(
+            raise InputError(
                 f"The issue is too long: the limit is {MAX_ISSUE_CHARACTERS:,} characters.",
                 "Shorten it to the symptom and the way to reproduce it.",
             )
         if "\0" in text:
-            raise SetupError("The issue is not text.", "Give a UTF-8 text file.")
+            raise InputError("The issue is not text.", "Give a UTF-8 text file.")
         text = text.replace("\r\n", "\n").replace("\r", "\n").strip()
         if not text:
-            raise SetupError(
+            raise InputError(
                 "The issue is empty.", 'Say what is wrong: mergewright fix "double(3) gives 9".'
             )
         return cls(text=text.encode(errors="replace").decode(), number=number, url=url)

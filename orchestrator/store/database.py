@@ -10,14 +10,14 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from worktrees.errors import SetupError
+from worktrees.errors import MachineError
 
 Row = tuple[Any, ...]
 RECEIPTS = "receipts"
 """The topic of the memos in which each client of a server notes its last `change`."""
 
 
-class StoreError(SetupError):
+class StoreError(MachineError):
     """The database cannot be used. What it holds is left as it was."""
 
 

@@ -11,7 +11,7 @@ import uvicorn
 from fastapi import FastAPI
 
 from orchestrator.supervision import vital
-from worktrees.errors import SetupError
+from worktrees.errors import MachineError
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -21,12 +21,12 @@ def listen(host: str, port: int) -> socket.socket:
     except (OSError, TypeError) as error:  # A name that cannot be encoded is a TypeError.
         code = getattr(error, "errno", None) or 0
         if code == errno.EADDRINUSE:
-            raise SetupError(
+            raise MachineError(
                 f"Port {port} is already in use on {host}.",
                 "Stop what holds it, or choose another with --port.",
             ) from None
         why = os.strerror(code) if code > 0 else "No such address"
-        raise SetupError(
+        raise MachineError(
             f"Cannot listen on {host}, port {port}: {why}.",
             "Give --host an address of this machine, and --port a number above 1023.",
         ) from None

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from worktrees.checks import detect_javascript, detect_python
 from worktrees.checks.project_files import ROOT, Guess, ProjectFiles, outermost
-from worktrees.errors import SetupError
+from worktrees.errors import ProjectError
 from worktrees.git.mirror import Mirror
 from worktrees.project import Project
 
@@ -24,7 +24,7 @@ async def detect(mirror: Mirror, commit: str, project: Project) -> Project:
 async def _guess(mirror: Mirror, commit: str, project: Project) -> Project:
     guesses = await asyncio.to_thread(_choose, await ProjectFiles.of(mirror, commit, project))
     if not guesses:
-        raise SetupError(
+        raise ProjectError(
             "Found no way to test this repository.",
             "Name the test command with --check (or `check` in mergewright.toml), "
             "or pass --check none to go on without tests.",

@@ -6,7 +6,7 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from worktrees.errors import SetupError
+from worktrees.errors import InputError, SetupError
 from worktrees.git.checkout import Local, users_git
 from worktrees.git.command import Git, GitResult, split
 from worktrees.git.fast_forward import IN_THE_WAY, fast_forward
@@ -49,7 +49,7 @@ class Branches:
         """Raise what is known to stop a landing. `unsigned` says that its commit will be."""
         ref = await self._ref(branch)
         if not await self._look(ref):
-            raise SetupError(
+            raise InputError(
                 f"There is no branch {branch} in {self._remote.url}.",
                 "Create it, or name another with --into.",
             )
@@ -67,7 +67,7 @@ class Branches:
         if (found := await self._look(ref)) != expected or found == new:
             return found == new
         if not await self._mirror.is_ancestor(expected, new):
-            raise SetupError(
+            raise InputError(
                 f"Moving {branch} to {new[:12]} would lose commits.", "Merge the branch in first."
             )
         return await self._move(ref, new, expected)
@@ -118,7 +118,7 @@ class Branches:
         ref = f"refs/heads/{branch}"
         odd = branch.startswith("-") or branch == "HEAD" or "\0" in branch
         if odd or (await self._mirror.git.attempt("check-ref-format", ref)).code:
-            raise SetupError(f"{branch!r} is not a valid branch name.", "Choose another.")
+            raise InputError(f"{branch!r} is not a valid branch name.", "Choose another.")
         return ref
 
 
@@ -128,7 +128,7 @@ async def _wants_signatures(git: Git) -> bool:
 
 def _unsigned(folder: Path, branch: str) -> SetupError:
     allow = shlex.join(["git", "-C", str(folder), "config", "merge.verifySignatures", "false"])
-    return SetupError(
+    return InputError(
         f"merge.verifySignatures is set in {folder}, so {branch} takes only commits with a "
         "trusted signature, and Mergewright signs none.",
         f"Sign and merge the work yourself, or allow it with `{allow}` and try again.",
@@ -144,7 +144,7 @@ async def _require_unlocked(local: Local, checkout: Path | None, ref: str) -> No
     for lock in (Path(f"{line}.lock") for line in found.split("\n")):
         while lock.exists():
             if time.monotonic() >= give_up:
-                raise SetupError(
+                raise InputError(
                     f"Git's lock file {lock} keeps {ref.removeprefix('refs/heads/')} from moving.",
                     "Let any git command there finish. If none is running, one has crashed: "
                     "delete that file, and try again.",
@@ -159,11 +159,11 @@ async def _checkout_of(local: Local, ref: str) -> Path | None:
     for folder in (common, *common.glob("worktrees/*")):
         marks = [folder / name for name in _REBASING if (folder / name).exists()]
         if any(mark.read_text(errors="replace").strip() in (ref, branch) for mark in marks):
-            raise SetupError(
+            raise InputError(
                 f"{branch} is in the middle of a rebase or bisect.", "Finish or abort that first."
             )
         if (folder / "MERGE_HEAD").exists() and (folder / "HEAD").read_text() == f"ref: {ref}\n":
-            raise SetupError(f"{branch} is in the middle of a merge.", "Finish or abort it first.")
+            raise InputError(f"{branch} is in the middle of a merge.", "Finish or abort it first.")
     if not local.bare and (await local.git.attempt("symbolic-ref", "--quiet", "HEAD")).text == ref:
         return local.root  # Git lists a linked worktree that has been moved at its old place.
     path = None

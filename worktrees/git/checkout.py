@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from worktrees.errors import SetupError
+from worktrees.errors import InputError
 from worktrees.git.command import Git, GitResult
 
 
@@ -20,12 +20,12 @@ class Local:
     async def find(cls, folder: Path) -> "Local":
         remedy = "Run this inside a git repository, or name one with --repo PATH or --repo URL."
         if not folder.is_dir():
-            raise SetupError(f"{folder} is not a folder, so not a git repository.", remedy)
+            raise InputError(f"{folder} is not a folder, so not a git repository.", remedy)
         git = users_git(folder)
         found = await git.attempt("rev-parse", "--show-object-format", "--absolute-git-dir")
         if found.code:
             detail = "" if "not a git repository" in found.error else f" ({found.error})"
-            raise SetupError(f"{folder} is not a git repository{detail}.", remedy)
+            raise InputError(f"{folder} is not a git repository{detail}.", remedy)
         object_format, git_dir = found.text.split("\n", 1)
         top = await git.attempt("rev-parse", "--show-toplevel")
         if top.code and Path(git_dir).name == ".git" and await _has_files(git):
@@ -52,21 +52,21 @@ class Local:
 
     async def _check_usable(self) -> None:
         if (shown := str(self.root).encode(errors="replace").decode()) != str(self.root):
-            raise SetupError(f"The path {shown} is not UTF-8.", "Rename the folder.")
+            raise InputError(f"The path {shown} is not UTF-8.", "Rename the folder.")
         if not await self.git("rev-list", "--max-count=1", "--all"):
-            raise SetupError(f"{self.root} has no commits.", "Commit your files first.")
+            raise InputError(f"{self.root} has no commits.", "Commit your files first.")
         partial = await self.git.attempt(
             "config", "--get-regexp", r"^(remote\..*\.promisor|extensions\.partialclone)$"
         )
         if any(not line.endswith(" false") for line in partial.text.splitlines()):
-            raise SetupError(
+            raise InputError(
                 f"{self.root} is a partial clone, which lacks the contents of some files.",
                 "Clone it again without --filter (--depth 1 is fine), or pass its URL as --repo.",
             )
 
 
-def moved(folder: Path) -> SetupError:
-    return SetupError(
+def moved(folder: Path) -> InputError:
+    return InputError(
         f"The repository at {folder} has been moved or deleted.",
         "Move it back to carry on a run that began there. New work can start in its new place.",
     )

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from worktrees.errors import GitError, SetupError
+from worktrees.errors import GitError, MachineError
 from worktrees.locks import uninterrupted
 
 _SETTINGS = {
@@ -120,14 +120,14 @@ class Git:
             raise
         message = error.decode(errors="replace").strip()
         if process.returncode and "No space left on device" in message:
-            raise SetupError(f"The disk is full ({message}).", "Free some: `mergewright gc`.")
+            raise MachineError(f"The disk is full ({message}).", "Free some: `mergewright gc`.")
         return GitResult(process.returncode, out, message)
 
     def _start(self, args: Iterable[str], extra: Mapping[str, str]) -> Any:
         try:
             import git
         except ImportError:
-            raise SetupError("git is not on PATH.", "Install git 2.38 or newer.") from None
+            raise MachineError("git is not on PATH.", "Install git 2.38 or newer.") from None
 
         env = {**self._environment(), **extra}
         # GitPython can add variables but not remove them.

@@ -4,7 +4,7 @@ import shlex
 from contextlib import suppress
 from pathlib import Path
 
-from worktrees.errors import GitError, SetupError
+from worktrees.errors import GitError, MachineError, SetupError
 from worktrees.files import is_plain_folder
 from worktrees.git.command import Git, GitResult, join, split
 
@@ -44,11 +44,11 @@ async def fast_forward(git: Git, branch: str, old: str, new: str) -> GitResult:
         f"Cannot write the files of {branch} in {git.folder}, so it has not moved: {reply.error}"
     )
     if not (damaged := sorted(await _edited(git, ours, added))):
-        raise SetupError(f"{cause}\nYour files are as they were.", f"{_ROOM} Then try again.")
+        raise MachineError(f"{cause}\nYour files are as they were.", f"{_ROOM} Then try again.")
     named = damaged[:_NAMED]
     more = f", and {len(damaged) - _NAMED} more in `git status`" if damaged[_NAMED:] else ""
     command = ["git", "-C", str(git.folder), "restore", "--staged", "--worktree", "--", *named]
-    raise SetupError(
+    raise MachineError(
         f"{cause}\nThese files are now missing or cut short: {', '.join(named)}{more}.",
         f"Do not commit them. {_ROOM} Then `{shlex.join(command)}` brings them back.",
     )

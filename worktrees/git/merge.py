@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel
 
-from worktrees.errors import GitError, SetupError
+from worktrees.errors import GitError, InputError
 from worktrees.git.command import split
 from worktrees.git.mirror import Mirror
 
@@ -21,7 +21,7 @@ async def merge(mirror: Mirror, ours: str, theirs: str) -> Merged:
     )
     if "unrelated histories" in reply.error:
         shallow = (mirror.path / "shallow").exists()
-        raise SetupError(
+        raise InputError(
             f"{ours[:12]} and {theirs[:12]} have unrelated histories.",
             "This is a shallow clone: run `git fetch --unshallow`."
             if shallow

@@ -11,7 +11,7 @@ from collections.abc import Container
 from dataclasses import replace
 from pathlib import Path
 
-from worktrees.errors import SetupError
+from worktrees.errors import InputError, MachineError, SetupError
 from worktrees.files import as_typed, remove
 from worktrees.git.checkout import Local, moved
 from worktrees.git.command import Git, GitResult
@@ -65,7 +65,7 @@ class Mirror(Objects):
                 if not mirror._exists():
                     await mirror._create()
         except OSError as error:
-            raise SetupError(
+            raise MachineError(
                 f"Cannot write to the state folder {home}: {error.strerror}.",
                 "Set MERGEWRIGHT_HOME to a folder that you can write to.",
             ) from error
@@ -84,10 +84,10 @@ class Mirror(Objects):
         if name and name.isprintable() and (commit := await self._find(name)):
             return commit
         if ref is None:
-            raise SetupError(
+            raise InputError(
                 f"The current branch of {self.source} has no commits.", "Name a ref with --base."
             )
-        raise SetupError(
+        raise InputError(
             f"Unknown ref {ref!r} in {self.source}.",
             "Name a branch, tag or commit that exists there; `git fetch` may be needed first.",
         )
@@ -144,7 +144,7 @@ class Mirror(Objects):
 
     def _require_present(self) -> None:
         if not self._exists():
-            raise SetupError(
+            raise MachineError(
                 f"The state folder {self.home}, or the mirror in it, was deleted while in use.",
                 "The work kept there went with it. Give the command that began the work again.",
             )
@@ -168,7 +168,7 @@ class Mirror(Objects):
         if self.local:
             commit = await self.local.commit_of(await self._spelt_out(self.local, ref))
             if commit and not await self.fetch(self.remote, commit, tags=True):
-                raise SetupError(
+                raise InputError(
                     f"Cannot copy commit {commit} out of {self.source}.", "Run `git fsck` there."
                 )
             # A commit of our own making is known only here.
@@ -217,7 +217,7 @@ class Mirror(Objects):
         git = Git(self.path.parent)
         version = await git("version")
         if tuple(map(int, re.findall(r"\d+", version)[:2])) < _OLDEST_GIT:
-            raise SetupError(f"{version} is too old.", "Install git 2.38 or newer.")
+            raise MachineError(f"{version} is too old.", "Install git 2.38 or newer.")
         object_format = self.local.object_format if self.local else await self._remote_format()
         draft = self.path.with_suffix(".draft")
         for remains in (draft, self.path):
@@ -235,7 +235,7 @@ class Mirror(Objects):
         refs = await Remote(git, source, header).refs("HEAD", "refs/heads/*")
         ids = [value for name, value in refs.items() if not name.startswith("->")]
         if not ids:
-            raise SetupError(f"{self.source} has no commits.", "Push a first commit to it.")
+            raise InputError(f"{self.source} has no commits.", "Push a first commit to it.")
         return "sha256" if len(ids[0]) == 64 else "sha1"
 
     async def _refresh(self) -> None:

@@ -6,7 +6,7 @@ import re
 from dataclasses import replace
 from urllib.parse import unquote
 
-from worktrees.errors import SetupError
+from worktrees.errors import MachineError, SetupError
 from worktrees.git.command import Git, GitResult
 
 _USER_INFO = re.compile(r"^(https?://)([^/]*)@", re.IGNORECASE)
@@ -49,7 +49,7 @@ class Remote:
         self._secret = ""
         if auth_header and (header := auth_header.strip()):
             if not header.isprintable():
-                raise SetupError("The access token holds a line break.", "Copy it again.")
+                raise MachineError("The access token holds a line break.", "Copy it again.")
             self._secret = header.split()[-1]
             named = header.split()[0].endswith(":")
             settings |= {

@@ -9,7 +9,7 @@ from subprocess import CalledProcessError
 
 from worktrees.confined import Confined
 from worktrees.dependencies import Dependencies, as_pattern, of_checkout
-from worktrees.errors import GitError, SetupError
+from worktrees.errors import GitError, MachineError, ProjectError
 from worktrees.files import remove
 from worktrees.git.mirror import Mirror
 from worktrees.locks import locked, uninterrupted
@@ -75,7 +75,7 @@ class Pool:
         if project.setup or (options.enabled and options.wrapper):
             async with pool.lease(base) as worktree:
                 if (done := await worktree.run("true", timeout=300)).exit_code:
-                    raise SetupError(
+                    raise MachineError(
                         f"The sandbox cannot run a command: {done.output.strip()}",
                         "Correct the [sandbox] settings, or pass --no-sandbox.",
                     )
@@ -158,7 +158,7 @@ class Pool:
         done = await worktree.run(self.project.setup, timeout=seconds, limit=4000)
         if done.exit_code or done.timed_out:
             how = f"ran past {seconds:g} s" if done.timed_out else f"exited {done.exit_code}"
-            raise SetupError(
+            raise ProjectError(
                 f"The setup command `{self.project.setup}` {how}:\n{done.output.strip()}\n",
                 "Correct `setup` in mergewright.toml. It starts from a clean checkout, and gets "
                 "a registry's token only through sandbox.setup_variables.",
@@ -222,7 +222,7 @@ def _disk_errors() -> Iterator[None]:
         yield
     except (OSError, CalledProcessError) as error:
         detail = os.fsdecode(error.stderr) if isinstance(error, CalledProcessError) else error
-        raise SetupError(
+        raise MachineError(
             f"Cannot prepare a worktree: {detail}",
             "Check that the state folder is writable and has room; `mergewright gc` frees some.",
         ) from error

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from worktrees.errors import SetupError
+from worktrees.errors import MachineError
 from worktrees.sandbox.process import LIFELINE, run_process
 from worktrees.sandbox.toolchain import SYSTEM
 
@@ -53,7 +53,7 @@ class Bubblewrap:
         program = shutil.which("bwrap")
         if not program:
             why = "is not installed" if sys.platform == "linux" else "runs only on Linux"
-            raise SetupError(f"There is no working sandbox: bubblewrap {why}.", _REMEDY)
+            raise MachineError(f"There is no working sandbox: bubblewrap {why}.", _REMEDY)
         base = _base()
         for overlays in (True, False):
             found = cls(program, overlays, base)
@@ -61,7 +61,7 @@ class Bubblewrap:
             done = await run_process(argv, cwd=folder, env={"PATH": os.defpath}, timeout=30)
             if not done.exit_code:
                 return found
-        raise SetupError(f"There is no working sandbox: {done.output.strip()}.", _REMEDY)
+        raise MachineError(f"There is no working sandbox: {done.output.strip()}.", _REMEDY)
 
     def argv(
         self, mounts: Sequence[Mount], cwd: Path, command: Sequence[str], *, network: bool = False

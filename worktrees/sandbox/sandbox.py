@@ -11,7 +11,7 @@ from functools import cached_property
 from pathlib import Path
 
 from worktrees.dependencies import Dependencies
-from worktrees.errors import SetupError
+from worktrees.errors import MachineError
 from worktrees.files import as_typed
 from worktrees.git.mirror import Mirror
 from worktrees.sandbox import environment, etc
@@ -74,7 +74,7 @@ class Sandbox:
             sandbox._covered = [as_typed(path) for path in covered]
             return sandbox
         if not shutil.which(options.wrapper[0]):
-            raise SetupError(
+            raise MachineError(
                 f"The sandbox wrapper {options.wrapper[0]} is not installed.",
                 "Install it, correct sandbox.wrapper, or pass --no-sandbox.",
             )

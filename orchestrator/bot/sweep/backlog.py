@@ -16,7 +16,7 @@ from orchestrator.config.settings import Settings
 from orchestrator.forge.errors import OutOfRequests
 from orchestrator.forge.protocol import Forge
 from orchestrator.forge.values import Pull, Thread
-from worktrees.errors import SetupError
+from worktrees.errors import MachineError
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Backlog:
         threads, tasks = await forge.labelled(options.label), await find_tasks(forge, options)
         other_sources = options.red_branch or options.tasks_command
         if not (threads or other_sources or await forge.has_label(options.label)):
-            raise SetupError(
+            raise MachineError(
                 f"{name} has no label {options.label!r}.",
                 "Create it, or name another with --label.",
             )

@@ -14,7 +14,7 @@ from orchestrator.bot.thread.text import inert, one_line
 from orchestrator.config.bot import SweepOptions
 from orchestrator.forge.protocol import Forge
 from orchestrator.forge.values import Thread
-from worktrees.errors import SetupError
+from worktrees.errors import MachineError
 
 COMMAND_SECONDS = 300
 MAX_OUTPUT = 2**20
@@ -81,12 +81,14 @@ def _printed(command: str) -> list[FiledTask]:
             timeout=COMMAND_SECONDS,
         )
     except subprocess.TimeoutExpired:
-        raise SetupError(f"`sweep.tasks_command` took over {COMMAND_SECONDS} s.", remedy) from None
+        raise MachineError(
+            f"`sweep.tasks_command` took over {COMMAND_SECONDS} s.", remedy
+        ) from None
     if done.returncode:
         said = one_line(done.stderr.decode(errors="replace").strip().rpartition("\n")[2])
-        raise SetupError(f"`sweep.tasks_command` exited with {done.returncode}. {said}", remedy)
+        raise MachineError(f"`sweep.tasks_command` exited with {done.returncode}. {said}", remedy)
     if len(done.stdout) > MAX_OUTPUT:
-        raise SetupError("`sweep.tasks_command` printed more than 1 MiB.", "Print fewer tasks.")
+        raise MachineError("`sweep.tasks_command` printed more than 1 MiB.", "Print fewer tasks.")
     text = done.stdout.decode("utf-8-sig", errors="replace").strip()
     try:
         if text.startswith("["):
@@ -95,7 +97,7 @@ def _printed(command: str) -> list[FiledTask]:
     except ValidationError as error:
         first = error.errors()[0]
         problem = " ".join([*map(str, first["loc"]), first["msg"]])
-        raise SetupError(f"`sweep.tasks_command` printed no tasks: {problem}.", remedy) from None
+        raise MachineError(f"`sweep.tasks_command` printed no tasks: {problem}.", remedy) from None
 
 
 def _digest(text: str) -> str:

@@ -15,7 +15,7 @@ from orchestrator.config.bot import BotOptions
 from orchestrator.forge.protocol import Forge
 from orchestrator.forge.values import Comment, PullReview, Renamed, Thread, ThreadEvent, User
 from orchestrator.records.request import MAX_ISSUE_CHARACTERS, Issue
-from worktrees.errors import SetupError
+from worktrees.errors import InputError
 
 
 class SeenBody(BaseModel, frozen=True):
@@ -29,7 +29,7 @@ class SeenBody(BaseModel, frozen=True):
         return self.by == order.author.login and abs((self.at - order.at).total_seconds()) <= 1
 
 
-class TamperedError(SetupError):
+class TamperedError(InputError):
     def __init__(self) -> None:
         super().__init__(
             "Someone without write permission edited the issue after the order was given.",

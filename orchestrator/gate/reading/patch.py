@@ -2,11 +2,9 @@
 
 import ast
 import asyncio
-import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import PurePosixPath
-from typing import NamedTuple
 
 from orchestrator.concurrency import together
 from orchestrator.gate.reading.contents import (
@@ -22,6 +20,7 @@ from orchestrator.gate.reading.roles import FileRole, role_of
 from orchestrator.gate.reading.syntax import Token, parse_python, same_code, tokenize
 from orchestrator.gate.reading.threads import in_background
 from worktrees.checks.layout import split_inline_tests
+from worktrees.git.hunk_headers import Hunk, parse_hunks
 from worktrees.git.mirror import Change, Mirror
 from worktrees.project import Project
 
@@ -29,14 +28,6 @@ __all__ = ["GITLINK", "SYMLINK", "File", "Hunk", "Patch", "as_text", "load", "lo
 
 MAX_TOKENISED_DATA = 100_000
 """Characters. A longer file that is not named like a program is only searched line by line."""
-_HUNK = re.compile(rb"^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
-
-
-class Hunk(NamedTuple):
-    """The lines that were replaced and those that replace them, counted from 0."""
-
-    old: range
-    new: range
 
 
 @dataclass(frozen=True)
@@ -207,10 +198,4 @@ def _whole(data: bytes | None) -> tuple[Hunk, ...]:
 async def _hunks(mirror: Mirror, old: str, new: str) -> tuple[Hunk, ...]:
     # --text, so that a NUL byte or an attribute cannot hide added lines.
     diff = await mirror.git.raw("diff", "--unified=0", "--text", "--no-textconv", old, new, "--")
-    return tuple(Hunk(_span(a, b), _span(c, d)) for a, b, c, d in _HUNK.findall(diff))
-
-
-def _span(start: bytes, count: bytes) -> range:
-    length = int(count or 1)
-    first = int(start) - 1 if length else int(start)
-    return range(first, first + length)
+    return parse_hunks(diff.decode(errors="replace"))

@@ -18,7 +18,7 @@ from orchestrator.gate.reading.patch import as_text
 from orchestrator.gate.reading.syntax import MAX_ANALYSED
 from orchestrator.gate.running.cases import gist, is_green, is_red
 from orchestrator.gate.running.check_runner import (
-    BUILD_FAILED,
+    BuildFailure,
     CheckRunner,
     ChosenTests,
     Version,
@@ -27,7 +27,7 @@ from orchestrator.gate.running.check_runner import (
 from orchestrator.gate.running.report_cache import CacheEntry
 from worktrees.checks.layout import is_test_file
 from worktrees.checks.report import Case, Report, Status
-from worktrees.errors import SetupError
+from worktrees.errors import ProjectError, SetupError
 
 BROKEN_SHARE = 1 / 5
 _CANNOT_RUN = re.compile(
@@ -113,7 +113,7 @@ class Baselines:
         if report.timed_out:
             cause = f"The check did not finish on the base in {self._runs.timeout:g} seconds."
             raise _broken(cause, report, "Allow it more time, or name a quicker one with --check.")
-        if report.problem == BUILD_FAILED:
+        if isinstance(report, BuildFailure):
             raise _broken("`build` fails on the base.", report, _INSTALL)
         codes = {code for _, code in report.unnamed}
         if codes & {126, 127} or (any(codes) and _CANNOT_RUN.search(report.output)):
@@ -159,7 +159,7 @@ def _agree(cached: Report, now: Report, tests: Iterable[str]) -> bool:
     )
 
 
-def _broken(cause: str, report: Report, remedy: str) -> SetupError:
+def _broken(cause: str, report: Report, remedy: str) -> ProjectError:
     errors = [case.message for case in named(report) if case.status is Status.ERROR]
     tail = "\n".join((errors[0] if errors else report.output).strip().splitlines()[-15:])[-1500:]
-    return SetupError(f"{cause}\n{tail}\n" if tail else cause, remedy)
+    return ProjectError(f"{cause}\n{tail}\n" if tail else cause, remedy)

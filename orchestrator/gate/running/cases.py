@@ -5,10 +5,15 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from pathlib import PurePosixPath
 
+from orchestrator.gate.running.check_runner import BuildFailure
 from worktrees.checks.report import Case, Report, Status
 
 Key = Callable[[Case], Hashable]
 """Says which cases may be the same test. None matches nothing."""
+
+
+class UnbuiltCase(Case, frozen=True):
+    """The outcome of a test that could not run, because `build` failed."""
 
 
 def is_red(case: Case | None) -> bool:
@@ -84,7 +89,8 @@ def outcomes(cases: Sequence[Case], known: Iterable[Case], report: Report) -> di
         for case in report.cases.values()
         if not case.name and is_red(case)
     }
-    stopped = Case(id="", status=Status.ERROR, message=f"{report.problem}\n{report.output}")
+    stand_in = UnbuiltCase if isinstance(report, BuildFailure) else Case
+    stopped = stand_in(id="", status=Status.ERROR, message=f"{report.problem}\n{report.output}")
     found = {}
     for case in cases:
         file = PurePosixPath(case.file or "")

@@ -7,8 +7,7 @@ from collections.abc import Iterator
 from orchestrator.gate.findings import Finding
 from orchestrator.gate.kinds import Kind
 from orchestrator.gate.reading.roles import FileRole
-from orchestrator.gate.running.cases import by_function, function, is_green, is_red
-from orchestrator.gate.running.check_runner import BUILD_FAILED
+from orchestrator.gate.running.cases import UnbuiltCase, by_function, function, is_green, is_red
 from orchestrator.gate.running.trial import Trial
 from worktrees.checks.report import Case, Status
 
@@ -83,7 +82,7 @@ def _is_seen_to_fail(outcome: Case | None) -> bool:
     """A run that merely stopped shows nothing about any one test."""
     if outcome is None or not is_red(outcome):
         return False
-    return bool(outcome.id) or outcome.message.startswith(BUILD_FAILED)
+    return bool(outcome.id) or isinstance(outcome, UnbuiltCase)
 
 
 class _Fates:

@@ -8,12 +8,16 @@ from typing import Self
 
 from worktrees.checks.report import Case, Report, Status
 from worktrees.checks.run import run_check
-from worktrees.errors import SetupError
+from worktrees.errors import ProjectError
 from worktrees.pool.pool import Pool
 from worktrees.pool.worktree import Worktree
 from worktrees.sandbox.process import Completed
 
 BUILD_FAILED = "The build failed."
+
+
+class BuildFailure(Report, frozen=True):
+    """The report of a check that never ran, because `build` failed."""
 
 
 @dataclass(frozen=True)
@@ -75,7 +79,7 @@ class CheckRunner:
             for runs in filter(None, (self, self._whole)):
                 runs.count += 1
             if failure:
-                return Report(problem=BUILD_FAILED, output=failure.output, exit_code=1)
+                return BuildFailure(problem=BUILD_FAILED, output=failure.output, exit_code=1)
             report = await run_check(
                 worktree,
                 self.pool_for(version).project,
@@ -84,7 +88,7 @@ class CheckRunner:
                 names=only.names if only else None,
             )
         if report.foreign_imports:
-            raise SetupError(
+            raise ProjectError(
                 "The tests import the project from outside the worktree, so they would not see "
                 f"the change: {', '.join(report.foreign_imports[:3])}.",
                 "Use the sandbox, or install the project in each worktree with a `setup` command.",

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from orchestrator.gate.findings import Finding
 from orchestrator.gate.kinds import Kind
 from orchestrator.gate.running.cases import is_green, is_red
-from orchestrator.gate.running.check_runner import BUILD_FAILED, named
+from orchestrator.gate.running.check_runner import BuildFailure, named
 from orchestrator.gate.running.trial import CHANCY_RERUNS, RERUNS, Trial
 from worktrees.checks.report import Case, Report
 
 
 def check_report(before: Report, after: Report) -> Iterator[Finding]:
     """Reasons why the run cannot be read as a pass, whatever its tests say."""
-    if after.problem == BUILD_FAILED:
+    if isinstance(after, BuildFailure):
         yield Kind.BUILD_RED.found("`build` fails, and passes on the base.", evidence=after.output)
     elif not after.complete and (before.cases or after.cases or after.timed_out):
         what = f"The check gave no whole report, and the base's was whole. {after.problem}"

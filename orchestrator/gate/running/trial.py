@@ -148,7 +148,8 @@ class Trial:
             listed = "".join(f"\n{case.id[:200]}" for case in group[:3] if parameters(case))
             evidence = (shown or {}).get(first.id, first).message + listed
             line = found.line if found else None
-            yield kind.found(f"{name}{count} {what}", first.file, line, evidence)
+            finding = kind.found(f"{name}{count} {what}", first.file, line, evidence)
+            yield finding.model_copy(update={"test": name})
 
     def summary(self, kind: Kind, cases: Iterable[Case], what: str) -> Iterator[Finding]:
         """One for all of them."""
