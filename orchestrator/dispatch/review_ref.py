@@ -18,7 +18,7 @@ from orchestrator.dispatch.workspace import Snapshots
 from orchestrator.gate.findings import Weight
 from orchestrator.records.request import Issue, Target
 from orchestrator.records.run import Progress
-from worktrees.errors import SetupError
+from worktrees.errors import MachineError
 
 
 async def review_ref(
@@ -62,6 +62,6 @@ async def review_ref(
         await services.store.runs.delete(name)
     for outcome in outcomes:
         if outcome.stop.reason == StopReason.SETUP:
-            raise SetupError(outcome.stop.detail, "`--no-review` needs no model.")
+            raise MachineError(outcome.stop.detail, "`--no-review` needs no model.")
     review = decide(outcomes, brief, settings.review.verifiers)
     return gated.model_copy(update={"review": review, "cost": meter.progress.spend.cost})

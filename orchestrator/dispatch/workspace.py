@@ -7,7 +7,7 @@ from typing import Self
 
 from orchestrator.store.runs import ReplacedError
 from orchestrator.store.store import Store
-from worktrees.errors import GitError, SetupError
+from worktrees.errors import GitError, MachineError, SetupError
 from worktrees.git.mirror import Mirror
 from worktrees.pool.pool import Pool
 from worktrees.pool.worktree import Worktree
@@ -37,7 +37,7 @@ class Snapshots:
             await self._mirror.unpack(pack)
         kept = "\n".join((await self.latest()).values()).encode()
         if kept and " missing" in await self._mirror.git("cat-file", "--batch-check", stdin=kept):
-            raise SetupError(
+            raise MachineError(
                 f"The work kept for run {self._run_id} is no longer in {self._mirror.path}: "
                 "that part of the state folder was deleted or damaged.",
                 "Restore it from a backup, or start afresh with `mergewright fix`.",

@@ -64,7 +64,7 @@ async def combine(context: Context) -> Candidate | None:
         paths = ", ".join(await rebase(context, job, pile.head))
         message = f"The change conflicts with work that was merged first, in {paths}."
         advice = "That work is in your files now, with markers where the two clash. Keep both aims."
-        conflict = Objection(kind=Kind.MERGE_CONFLICT.label, message=message, evidence=advice)
+        conflict = Objection(kind=Kind.MERGE_CONFLICT, message=message, evidence=advice)
         await context.record.log(EventKind.HOP_REJECTED, send_back(run, job, [conflict]), job)
         return None
     tree = await context.mirror.tree_of(pile.head)

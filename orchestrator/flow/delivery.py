@@ -14,12 +14,12 @@ from orchestrator.gate.kinds import Kind
 from orchestrator.records.ending import Ending
 from orchestrator.records.events import EventKind
 from orchestrator.records.run import Candidate, JobState
-from worktrees.errors import SetupError
+from worktrees.errors import InputError
 from worktrees.git.branches import Branches
 
 # Pushing these does the harm already: a workflow file runs with the repository's secrets.
-_UNPUSHABLE = {kind.label for kind in (Kind.PROTECTED_PATH, Kind.POSSIBLE_CREDENTIAL, Kind.UNREAD)}
-_VETOES = {kind.label for kind in Kind if kind.weight == Weight.VETO}
+_UNPUSHABLE = {Kind.PROTECTED_PATH, Kind.POSSIBLE_CREDENTIAL, Kind.UNREAD}
+_VETOES = {kind for kind in Kind if kind.weight == Weight.VETO}
 
 
 class Written(BaseModel, frozen=True, extra="forbid"):
@@ -119,7 +119,7 @@ async def _push(context: Context, commit: str) -> None:
             return name
         if run.pushed and await branches.advance(name, commit, run.pushed):
             return name
-        raise SetupError(
+        raise InputError(
             f"Someone else has moved the branch {name}, so it was left alone.",
             "Merge the kept work into it yourself.",
         )
@@ -145,7 +145,7 @@ async def _land(context: Context, into: str, commit: str, approved: bool) -> boo
         landing = await queue.land({name: commit}, since=run.base, replay=True)
         await context.record.warn(*landing.warnings)
         if landing.rejected and not await _has_grown(context, landing.commit):
-            raise SetupError(f"{into} refused the change.", landing.rejected[0].reason)
+            raise InputError(f"{into} refused the change.", landing.rejected[0].reason)
         return None if landing.rejected else landing.commit
 
     if landed := await _write(context, "merge", commit, land):
@@ -153,7 +153,7 @@ async def _land(context: Context, into: str, commit: str, approved: bool) -> boo
         return True
     tip = await (await _branches(context)).tip(into)
     if not tip or not await _has_grown(context, tip):
-        raise SetupError(f"{into} moved, and was then reset or deleted.", "Merge the kept work.")
+        raise InputError(f"{into} moved, and was then reset or deleted.", "Merge the kept work.")
     run.base = tip
     await context.record.log(
         EventKind.TARGET_MOVED, f"{into} has moved, and the change no longer fits it"

@@ -4,7 +4,7 @@ import asyncio
 from contextlib import AsyncExitStack, suppress
 
 from agents.knowledge.gathering import gather
-from agents.outcome import StopReason
+from agents.outcome import Stop, StopReason
 from orchestrator.bugs import report_bug
 from orchestrator.concurrency import first
 from orchestrator.config.settings import config_folder
@@ -25,7 +25,7 @@ from orchestrator.records.run import JobState, State
 from orchestrator.store.database import StoreError
 from orchestrator.store.lessons import LessonStore
 from orchestrator.store.runs import ReplacedError
-from worktrees.errors import GitError, SetupError
+from worktrees.errors import GitError, OutageError, SetupError
 from worktrees.git.merge import merge
 from worktrees.git.mirror import Change, Mirror
 
@@ -59,7 +59,8 @@ class Driver:
             except (StoreError, ReplacedError):
                 raise
             except SetupError as error:
-                ending = Ending.because(StopReason.SETUP, str(error))
+                outage = isinstance(error, OutageError)
+                ending = Ending(Stop(reason=StopReason.SETUP, detail=str(error), outage=outage))
             except (GitError, OSError) as error:
                 detail = f"{error}. Check the disk's free space and the repository, then resume."
                 ending = Ending.because(StopReason.SETUP, detail)

@@ -16,7 +16,7 @@ from orchestrator.records.run import Spend, State
 from orchestrator.store.figures import RunFigures
 
 K = TypeVar("K", str, tuple[str, str])
-_GATE_KINDS = {kind.label for kind in Kind}
+_GATE_KINDS = set(Kind)
 
 
 class Metric(NamedTuple):

@@ -11,7 +11,7 @@ from orchestrator.flow.planning import describe
 from orchestrator.records.events import EventKind, RunEvent
 from orchestrator.records.run import ACTIVE, Amendment, Question, Run, State
 from orchestrator.runtime.runtime import CANCELLED, Runtime
-from worktrees.errors import SetupError
+from worktrees.errors import InputError, MachineError
 
 CANCEL_PATIENCE = 30
 
@@ -24,7 +24,7 @@ async def cancel(runtime: Runtime, name: str) -> Run:
     # Driving takes up a run whose owner is dead, and it then meets the order at once.
     run = await runtime.wait(run, every=0.1, timeout=CANCEL_PATIENCE)
     if run.state in ACTIVE:
-        raise SetupError(
+        raise MachineError(
             f"The process that holds run {run.id} does not answer.",
             "The run ends as soon as that process wakes or dies.",
         )
@@ -95,7 +95,7 @@ async def answer(runtime: Runtime, name: str, text: str) -> Run:
 
 def _question(run: Run) -> Question:
     if run.state != State.ESCALATED or run.question is None:
-        raise SetupError(
+        raise InputError(
             f"Run {run.id} is {run.state}, and waits for nobody.",
             f"See `mergewright show {run.id}` for what to do next.",
         )

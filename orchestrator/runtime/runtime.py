@@ -28,7 +28,7 @@ from orchestrator.store.owners import PARTING_SECONDS
 from orchestrator.store.runs import ReplacedError
 from orchestrator.store.store import Store
 from orchestrator.supervision import Background
-from worktrees.errors import SetupError
+from worktrees.errors import InputError
 
 WATCH_SECONDS = 0.3
 CANCELLED = Ending.because(StopReason.USER, "Cancelled by the user.")
@@ -102,7 +102,7 @@ class Runtime:
         """Change a run that no process is driving. If that leaves it active, it stays reserved."""
         run_id = (await self.store.runs.get(name)).id
         if not await self._take(run_id):
-            raise SetupError(
+            raise InputError(
                 f"Run {run_id} is live in another process.",
                 f"Watch it with `mergewright show {run_id} --follow`, or cancel it first.",
             )

@@ -11,7 +11,7 @@ from orchestrator.records.run import ACTIVE, Run, State
 from orchestrator.store.corruption import CorruptRunError, Skipped, decoding, warn
 from orchestrator.store.database import Database, Row, marks
 from orchestrator.store.old_events import with_kind
-from worktrees.errors import SetupError
+from worktrees.errors import InputError
 
 __all__ = ["ControlRequest", "OrderKind", "ReplacedError", "RunEvent", "Runs"]
 
@@ -95,9 +95,9 @@ class Runs:
         sql = "SELECT id, record, progress FROM runs WHERE id >= ? ORDER BY id LIMIT 2"
         rows = [row for row in await self._db.rows(sql, name) if name and row[0].startswith(name)]
         if not rows:
-            raise SetupError(f"There is no run {name!r}.", "`mergewright status` lists them.")
+            raise InputError(f"There is no run {name!r}.", "`mergewright status` lists them.")
         if len(rows) > 1:
-            raise SetupError(f"Several runs start with {name!r}.", "Give more of the id.")
+            raise InputError(f"Several runs start with {name!r}.", "Give more of the id.")
         return _run(rows[0])
 
     async def latest(
