@@ -6,6 +6,7 @@ from contextlib import AsyncExitStack, suppress
 from agents.knowledge.gathering import gather
 from agents.outcome import Stop, StopReason
 from orchestrator.bugs import report_bug
+from orchestrator.changes.merge_queue import check_target
 from orchestrator.concurrency import first
 from orchestrator.config.settings import config_folder
 from orchestrator.dispatch.launcher import Launcher
@@ -26,6 +27,7 @@ from orchestrator.store.database import StoreError
 from orchestrator.store.lessons import LessonStore
 from orchestrator.store.runs import ReplacedError
 from worktrees.errors import GitError, OutageError, SetupError
+from worktrees.git.branches import Branches
 from worktrees.git.merge import merge
 from worktrees.git.mirror import Change, Mirror
 
@@ -102,6 +104,8 @@ class Driver:
         run, services, target = self._run, self._services, self._run.request.target
         self._record.show("setting up")
         mirror = self._mirror = await self._open_mirror()
+        if run.request.into and not run.request.pr and not is_delivered(run):
+            await check_target(Branches(mirror), run.request.into, target.project, unsigned=True)
         repository = await self._held.enter_async_context(services.open_repository(mirror, target))
         learnt = await LessonStore(services.store.memos, target.repo).all()
         knowledge = await gather(
