@@ -98,6 +98,8 @@ def _assigned_secrets(text: str, file: File) -> Iterator[tuple[str, str, Certain
 
 def _stands_alone(match: re.Match[str]) -> bool:
     """Whether the match starts a word. A long hash holds every short pattern somewhere."""
+    if rules.AFTER_ESCAPE.match(match.string, match.start()):
+        return True
     edge = match.string[max(match.start() - 1, 0) : match.start() + 1]
     return match.start() == 0 or not re.fullmatch(r"[A-Za-z0-9+]{2}", edge)
 
