@@ -90,3 +90,23 @@ def test_a_fault_log_holds_no_secret(cli, play, home, monkeypatch):
     assert cli.fix().status == 70
     (log,) = home.glob("fault-*.log")
     assert "ValueError: sent [redacted] and [redacted]" in log.read_text()
+
+
+@pytest.mark.parametrize("cause", ["merge.verifySignatures", "index.lock"])
+def test_a_run_that_is_taken_up_again_spends_nothing_if_it_cannot_land(
+    cli, play, repo, cause, monkeypatch
+):
+    monkeypatch.setattr("worktrees.git.branches.LOCK_PATIENCE", 0)
+    run = cli.fix("--into", "main", "--detach").json["id"]
+    if cause == "index.lock":
+        repo.write({".git/index.lock": ""})
+    else:
+        repo.git("config", cause, "true")
+
+    result = cli("resume", run, "--json")
+
+    assert (result.status, play.calls()) == (2, [])
+    assert cause in result.json["reason"]
+    (repo.path / ".git/index.lock").unlink(missing_ok=True)
+    repo.git("config", "merge.verifySignatures", "false")
+    assert cli("resume", run).status == 0
