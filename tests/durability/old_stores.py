@@ -19,7 +19,7 @@ from tests.scenarios.harness import FIX, ISSUE, Play, until
 from tests.servers.messages import MessagesServer
 
 DUMPS = Path(__file__).with_name("stores")
-_ROOT = "@ROOT@"
+ROOT = "@ROOT@"
 _CHECK = """\
 import os
 import runpy
@@ -39,7 +39,7 @@ with open(os.environ["MERGEWRIGHT_JUNIT"], "w") as report:
 """
 
 
-def _repository(root):
+def repository(root):
     """The dumps name its commit, so neither its files nor its dates may change."""
     dates = dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), "2026-01-01T00:00:00Z")
     with mock.patch.dict(os.environ, dates):
@@ -50,16 +50,16 @@ def restore(dump, root):
     """Put the store in `root`/home, and give the repository that its runs are about."""
     (root / "home").mkdir()
     with closing(sqlite3.connect(root / "home" / "state.db")) as store:
-        store.executescript(dump.replace(_ROOT, str(root)))
+        store.executescript(dump.replace(ROOT, str(root)))
         store.execute("PRAGMA journal_mode = WAL")
-    return _repository(root)
+    return repository(root)
 
 
 def _write(root):
     play, command = Play(), ["fix", ISSUE, "--check", "python3 -SB check.py", "--no-sandbox"]
     with (
         MessagesServer(play, thinking=False) as model,
-        Machine(root / "home", _repository(root), model.url) as machine,
+        Machine(root / "home", repository(root), model.url) as machine,
     ):
         play.server = model
         assert machine(*command).status == 0
@@ -74,7 +74,7 @@ def _write(root):
             packing = ["git", "-C", run.mirror, "pack-objects", "--quiet", "--revs", "--stdout"]
             pack = subprocess.check_output(packing, input=f"{name}\n".encode())
             store.execute("UPDATE checkpoints SET pack = ? WHERE id = ?", [pack, row])
-        dump = "\n".join(store.iterdump()).replace(str(root), _ROOT)
+        dump = "\n".join(store.iterdump()).replace(str(root), ROOT)
     DUMPS.mkdir(exist_ok=True)
     (DUMPS / f"format-{len(MIGRATIONS)}.sql").write_text(dump + "\n")
 

@@ -33,7 +33,7 @@ def test_an_earlier_store_opens_and_its_run_in_flight_keeps_its_work(
     assert (len(play.calls("planner")), len(play.calls("worker"))) == (0, 1)
 
 
-@pytest.mark.parametrize("changed", ["loop.py", "tools/bash.py", "prompts/worker.md"])
+@pytest.mark.parametrize("changed", ["loop/conversation.py", "tools/bash.py", "prompts/worker.md"])
 def test_a_change_to_the_loop_a_tool_or_a_prompt_is_a_new_edition(tmp_path, changed):
     original = Path(agents.__file__).parent
     copy = shutil.copytree(original, tmp_path / "agents")
