@@ -1,6 +1,5 @@
 """Takes tasks through `fix`, and grades what comes out."""
 
-import asyncio
 import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -17,7 +16,7 @@ from orchestrator.records.run import ACTIVE, Run, State
 from orchestrator.runtime import control
 from orchestrator.runtime.runtime import Runtime
 from worktrees.checks.detect import detect, suggest_setup
-from worktrees.errors import GitError, SetupError
+from worktrees.errors import GitError, InputError, SetupError
 from worktrees.git.mirror import Mirror
 
 _NOT_ITS_FAULT = (StopReason.SETUP, StopReason.MODEL_ERROR, StopReason.BUG)
@@ -41,7 +40,7 @@ class Evaluation:
         """Carry on from whatever the folder holds."""
         self.results = self.folder.results()
         if other := next((r.model for r in self.results.values() if self._is_others(r)), None):
-            raise SetupError(f"{self.folder.path} holds results of {other}.", "Name another --out.")
+            raise InputError(f"{self.folder.path} holds results of {other}.", "Name another --out.")
         spent = {task: await self._cost(run) for task, run in self.folder.run_ids().items()}
         # `gc` may have removed a run since.
         spent |= {r.id: max(r.cost, spent.get(r.id, 0)) for r in self.results.values()}
@@ -120,8 +119,7 @@ class Evaluation:
                 run = await runtime.submit(request.model_copy(update={"target": target}), run_id)
             self.folder.forget(task.id)
             try:
-                while run.state in ACTIVE and (run := await runtime.drive(run_id)).state in ACTIVE:
-                    await asyncio.sleep(1)  # A worker has taken it up.
+                run = await runtime.wait(run)
             finally:
                 self.cost_cap.spent[task.id] = await self._cost(run_id)
             return run

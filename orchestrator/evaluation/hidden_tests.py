@@ -14,7 +14,7 @@ from orchestrator.gate.running.check_runner import CheckRunner, ChosenTests, Ver
 from orchestrator.records.request import Target
 from worktrees.checks.layout import is_test_file, is_test_support
 from worktrees.checks.report import Report, Status
-from worktrees.errors import SetupError
+from worktrees.errors import InputError
 from worktrees.git.command import Git
 from worktrees.git.mirror import Mirror
 from worktrees.git.remote import FETCH
@@ -41,7 +41,7 @@ class HiddenTests:
         if task.reference:
             commit = await mirror.resolve(task.reference)
             if await mirror.is_ancestor(commit, base):
-                raise SetupError(
+                raise InputError(
                     f"The base already holds the reference fix, `{task.reference}`.",
                     "Check out the commit before the fix, or name it as `base` in task.json.",
                 )
@@ -72,7 +72,7 @@ class HiddenTests:
         """
         task, mirror, project = self.task, self.mirror, target.project
         if not task.fail_to_pass:
-            raise SetupError("The task names no test that a fix must turn green.")
+            raise InputError("The task names no test that a fix must turn green.")
         await mirror.unpack(await solver.pack(work, [self.base]))
         async with repositories.open(
             mirror, target.model_copy(update={"repo": mirror.source})
@@ -85,7 +85,7 @@ class HiddenTests:
                 return failing
             unfixed = await runs.check(await self._with_hidden_tests(self.base, project), only)
         if _passing(unfixed).issuperset(task.fail_to_pass):
-            raise SetupError("Here the hidden tests pass even without a fix.")
+            raise InputError("Here the hidden tests pass even without a fix.")
         return []
 
     async def _with_hidden_tests(self, commit: str, project: Project) -> Version:
@@ -99,9 +99,9 @@ class HiddenTests:
         """A test that fails here whatever the code is not held against the solver."""
         task, passing = self.task, _passing(reference)
         if (task.reference or task.patch) and (red := sorted(set(task.fail_to_pass) - passing)):
-            raise SetupError(f"Here {red[0]} does not pass even with the reference fix.")
+            raise InputError(f"Here {red[0]} does not pass even with the reference fix.")
         if not reference.runner:
-            raise SetupError("The check gives no named results.")
+            raise InputError("The check gives no named results.")
         others = reference.cases if task.pass_to_pass is None else task.pass_to_pass
         return {*task.fail_to_pass, *passing.intersection(others)}
 
@@ -139,5 +139,5 @@ async def _applied(mirror: Mirror, rev: str, patch: str, name: str) -> str:
             text = f"{patch}\n".encode(errors="replace")
             reply = await mirror.git.attempt("apply", "--cached", stdin=text, env=env)
             if reply.code:
-                raise SetupError(f"`{name}` does not apply: {reply.error}.", "Check `base_commit`.")
+                raise InputError(f"`{name}` does not apply: {reply.error}.", "Check `base_commit`.")
         return await mirror.git("write-tree", env=env)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
-from worktrees.errors import SetupError
+from worktrees.errors import InputError
 
 
 class TaskOutcome(StrEnum):
@@ -69,7 +69,7 @@ class ResultsFolder:
             try:
                 found[path.parent.name] = TaskResult.model_validate_json(path.read_bytes())
             except ValidationError:
-                raise SetupError(f"{path} is damaged.", "Delete it to grade again.") from None
+                raise InputError(f"{path} is damaged.", "Delete it to grade again.") from None
         return found
 
     def keep(self, result: TaskResult) -> None:

@@ -8,7 +8,7 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
-from worktrees.errors import SetupError
+from worktrees.errors import InputError
 
 T = TypeVar("T", bound=BaseModel)
 _FORMATS = "See docs/evaluate.md for the formats."
@@ -66,10 +66,10 @@ def read_tasks(sources: Sequence[Path], repos: str) -> list[Task]:
     """`repos` is the folder or URL under which an instance's `owner/name` is found."""
     tasks = [task for source in sources for task in _read(source, repos)]
     if not tasks:
-        raise SetupError(f"There is no task in {', '.join(map(str, sources))}.", _FORMATS)
+        raise InputError(f"There is no task in {', '.join(map(str, sources))}.", _FORMATS)
     name, count = Counter(task.id for task in tasks).most_common(1)[0]
     if count > 1:
-        raise SetupError(f"{count} tasks have the id {name}.", "Give each an id of its own.")
+        raise InputError(f"{count} tasks have the id {name}.", "Give each an id of its own.")
     return tasks
 
 
@@ -102,9 +102,9 @@ def _text(path: Path) -> str:
     try:
         return path.read_text("utf-8-sig")
     except UnicodeDecodeError:
-        raise SetupError(f"{path} is not UTF-8 text.", _FORMATS) from None
+        raise InputError(f"{path} is not UTF-8 text.", _FORMATS) from None
     except OSError as error:
-        raise SetupError(f"Cannot read {path}: {error.strerror}.", _FORMATS) from None
+        raise InputError(f"Cannot read {path}: {error.strerror}.", _FORMATS) from None
 
 
 def _json(text: str, place: str) -> Any:
@@ -112,13 +112,13 @@ def _json(text: str, place: str) -> Any:
         return json.loads(text)
     except (ValueError, RecursionError) as error:
         remedy = "Correct it. A file with one instance on each line must end in .jsonl."
-        raise SetupError(f"{place} is not valid JSON: {error}.", remedy) from None
+        raise InputError(f"{place} is not valid JSON: {error}.", remedy) from None
 
 
 def _object(value: Any, place: str) -> dict[str, Any]:
     """Less its nulls, which tables write for what is absent."""
     if not isinstance(value, dict):
-        raise SetupError(f"{place} is not a JSON object.", _FORMATS)
+        raise InputError(f"{place} is not a JSON object.", _FORMATS)
     return {name: each for name, each in value.items() if each is not None}
 
 
@@ -127,4 +127,4 @@ def _validated(model: type[T], values: dict[str, Any], place: str) -> T:
         return model.model_validate(values)
     except ValidationError as error:
         problem = error.errors()[0]
-        raise SetupError(f"{place}: `{problem['loc'][0]}`: {problem['msg']}.", _FORMATS) from None
+        raise InputError(f"{place}: `{problem['loc'][0]}`: {problem['msg']}.", _FORMATS) from None
