@@ -55,6 +55,7 @@ MODULES = {
     "orchestrator.cli.evaluate": "orchestrator.cli.commands.evaluate",
     "orchestrator.cli.fix": "orchestrator.cli.commands.fix",
     "orchestrator.cli.init": "orchestrator.cli.commands.init",
+    "orchestrator.cli.issues": "orchestrator.api.issues",
     "orchestrator.cli.live": "orchestrator.cli.output.live",
     "orchestrator.cli.merge": "orchestrator.cli.commands.merge",
     "orchestrator.cli.respond": "orchestrator.cli.commands.respond",
@@ -173,7 +174,8 @@ NAMES = {
     "orchestrator.bot.survey": {"Survey": "Backlog", "Prospect": "RankedIssue"},
     "orchestrator.bot.trust": {"Reading": "TrustedIssue", "Sighting": "SeenBody"},
     "orchestrator.bot.turns": {"Turns": "ThreadLock"},
-    "orchestrator.cli.fix": {"Wishes": "FixFlags"},
+    "orchestrator.cli.attend": {"open_runtime": "orchestrator.api.opening:open_runtime"},
+    "orchestrator.cli.fix": {"Wishes": "orchestrator.api.fix_issues:FixFlags"},
     "orchestrator.crew": {
         "Crew": "Launcher",
         "Post": "AgentSpec",

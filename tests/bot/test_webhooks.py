@@ -6,7 +6,7 @@ import pytest
 from fastapi import FastAPI
 
 from benchmarks.webhooks import measure
-from orchestrator.cli.foreground import open_runtime
+from orchestrator.api.opening import open_runtime
 from orchestrator.web.webhook import MAX_BYTES, serving_bot
 from tests.bot.operator import SECRET, signed
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from orchestrator.cli.foreground import open_runtime
+from orchestrator.api.opening import open_runtime
 from orchestrator.runtime.fleet import schedule
 from tests.scenarios.harness import FIX, bash, until, verdict
 from tests.servers.postgres import query

@@ -5,16 +5,16 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from orchestrator.api.opening import open_runtime
 from orchestrator.cli import options
 from orchestrator.cli.execute import execute
 from orchestrator.cli.exit_status import Exit
-from orchestrator.cli.foreground import open_runtime
 from orchestrator.cli.output.live import live_view
 from orchestrator.cli.output.terminal import emit, err, field, one_line, out, plain
 from orchestrator.evaluation.evaluation import Evaluation
 from orchestrator.evaluation.results import ResultsFolder, TaskOutcome, TaskResult, count_outcomes
 from orchestrator.evaluation.tasks import Task, read_tasks
-from worktrees.errors import SetupError
+from worktrees.errors import InputError
 from worktrees.locks import try_lock
 
 _STYLES = {
@@ -65,7 +65,7 @@ def evaluate(
 
     async def run() -> int:
         if not 0 < max_total_cost < float("inf"):
-            raise SetupError("--max-total-cost is not a positive amount.", "Give it in dollars.")
+            raise InputError("--max-total-cost is not a positive amount.", "Give it in dollars.")
         tasks = [
             task.model_copy(update={"check": task.check or check, "setup": task.setup or setup})
             for task in read_tasks(sources, repos)[:limit]
@@ -77,7 +77,7 @@ def evaluate(
                 err.print("warning: with no sandbox, an agent could read the reference fix.")
             evaluation = Evaluation(runtime, ResultsFolder(folder), model)
             if not (lock := try_lock(folder / "lock")):
-                raise SetupError(f"Another evaluation is using {folder}.", "Name another --out.")
+                raise InputError(f"Another evaluation is using {folder}.", "Name another --out.")
             try:
                 async with live_view(runtime):
                     await evaluation.run(tasks, max_total_cost, _emit if as_json else _print)
@@ -101,7 +101,7 @@ def _print(result: TaskResult) -> None:
 
 def _sum_up(evaluation: Evaluation, tasks: list[Task], *, as_json: bool) -> Exit:
     counts = count_outcomes([task.id for task in tasks], evaluation.results)
-    cost = sum(evaluation.cost_cap.spent.get(task.id, 0) for task in tasks)
+    cost = sum(round(evaluation.cost_cap.spent.get(task.id, 0), 6) for task in tasks)
     predictions = str(evaluation.folder.path / "predictions.jsonl")
     if as_json:
         emit({"tasks": len(tasks), **counts, "cost": round(cost, 6), "predictions": predictions})

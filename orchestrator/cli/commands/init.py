@@ -12,7 +12,7 @@ from orchestrator.config.repository import FILE
 from orchestrator.config.settings import Settings, load_settings
 from orchestrator.onboarding import files
 from orchestrator.onboarding.trial import SetupTrial, best_trial, candidates
-from worktrees.errors import SetupError
+from worktrees.errors import InputError, SetupError
 from worktrees.git.mirror import Mirror
 from worktrees.project import Project
 
@@ -47,7 +47,7 @@ def init(
         settings = load_settings(sandbox={"enabled": False} if no_sandbox else None)
         mirror = await Mirror.open(repo, settings.home)
         if (checkout := mirror.checkout) is None:
-            raise SetupError(f"{mirror.source} has no files to add to.", "Run this in a clone.")
+            raise InputError(f"{mirror.source} has no files to add to.", "Run this in a clone.")
         texts = {FILE: ""} | (files.workflows(settings.forge.kind) if workflows else {})
         kept = [name for name in texts if files.is_taken(checkout, name) and not force]
         project = trial = None
@@ -76,7 +76,7 @@ async def _try(settings: Settings, mirror: Mirror, projects: list[Project]) -> S
     try:
         trial = await best_trial(settings, mirror, projects, lambda s: err.print(one_line(s, 300)))
     except SetupError as error:
-        raise SetupError(
+        raise type(error)(
             error.cause,
             f"{error.remedy}\nNothing was written. Run `init` again with --setup CMD or --check "
             "CMD, or with --no-trial to get a file to edit.",

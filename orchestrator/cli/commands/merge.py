@@ -4,15 +4,12 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from orchestrator.changes.landing import Landing
-from orchestrator.changes.merge_queue import MergeQueue, check_target
+from orchestrator import api
 from orchestrator.cli import options
 from orchestrator.cli.execute import execute
 from orchestrator.cli.exit_status import Exit
-from orchestrator.cli.foreground import open_runtime
-from orchestrator.cli.output.terminal import coloured, emit, err, field, one_line, out, plain
-from worktrees.errors import SetupError
-from worktrees.git.branches import Branches
+from orchestrator.cli.output.observer import TerminalObserver
+from orchestrator.cli.output.terminal import coloured, emit, field, out, plain
 
 
 def merge(
@@ -31,27 +28,18 @@ def merge(
     """
 
     async def run() -> int:
-        async with open_runtime(no_sandbox=no_sandbox) as (runtime, forges):
-            mirror = await runtime.repositories.mirror(repo, await forges.auth_header(repo))
-            branch, branches = into or await mirror.default_branch(), Branches(mirror)
-            if branch is None:
-                raise SetupError("No branch is checked out.", "Name the target with --into.")
-            commits = {ref: await mirror.resolve(ref) for ref in refs}
-            target = await runtime.repositories.target(
-                mirror, await branches.tip(branch), check=check
-            )
-            await check_target(branches, branch, target.project)
-            author = runtime.settings.commit.name, runtime.settings.commit.email
-            async with runtime.repositories.open(mirror, target) as repository:
-                for warning in (*mirror.warnings, *repository.pool.warnings):
-                    err.print(plain(f"warning: {warning}"))
-                err.print(one_line(f"checking with: {'; '.join(target.project.check)}"))
-                queue = MergeQueue(repository, branches, branch, author)
-                landing = await queue.land(commits, since=target.base)
+        landing = await api.merge(
+            refs,
+            into=into,
+            repo=repo,
+            check=check,
+            no_sandbox=no_sandbox,
+            observer=TerminalObserver(as_json),
+        )
         if as_json:
             emit(landing.model_dump(mode="json"))
         else:
-            _print(branch, target.base, landing)
+            _print(landing)
         if all(refusal.needs_human for refusal in landing.rejected):
             return Exit.NEEDS_PERSON if landing.rejected else Exit.OK
         return Exit.FAILED
@@ -59,7 +47,7 @@ def merge(
     execute(run())
 
 
-def _print(branch: str, start: str, landing: Landing) -> None:
+def _print(landing: api.MergeResult) -> None:
     for ref in landing.merged:
         out.print(coloured("merged") + plain(f" {ref}", "bold"))
     for refusal in landing.rejected:
@@ -67,8 +55,8 @@ def _print(branch: str, start: str, landing: Landing) -> None:
         out.print(coloured(word) + plain(f" {refusal.ref}", "bold") + plain(f": {refusal.reason}"))
     for finding in landing.findings:
         field("Finding", coloured(finding.weight) + plain(f" {finding.message}"))
-    moved = "stays at" if landing.commit == start else f"moved from {start[:10]} to"
-    field("Branch", f"{branch} {moved} {landing.commit[:10]}")
+    moved = "stays at" if landing.commit == landing.start else f"moved from {landing.start[:10]} to"
+    field("Branch", f"{landing.into} {moved} {landing.commit[:10]}")
     if landing.tests_run:
         field("Tests", f"{landing.tests_run} ran on that commit")
     field("Checks", f"{landing.check_runs} run in all")

@@ -7,6 +7,7 @@ from typing import Annotated
 from pydantic import ValidationError
 from typer import Argument
 
+from orchestrator.api.opening import open_runtime
 from orchestrator.bot.bot import Bot
 from orchestrator.bot.service import follow
 from orchestrator.bot.starter import Starter
@@ -14,11 +15,10 @@ from orchestrator.bot.webhook_events import Payload
 from orchestrator.cli import options
 from orchestrator.cli.execute import execute
 from orchestrator.cli.exit_status import Exit
-from orchestrator.cli.foreground import open_runtime
 from orchestrator.cli.output.live import live_view
 from orchestrator.cli.output.summary import report
 from orchestrator.cli.output.terminal import out, plain
-from worktrees.errors import SetupError
+from worktrees.errors import InputError
 
 
 class _Telling(logging.Handler):
@@ -71,6 +71,6 @@ def _read(event: Path) -> Payload:
     try:
         return Payload.model_validate_json(event.read_text("utf-8-sig"))
     except OSError as error:
-        raise SetupError(f"Cannot read {event}: {error.strerror}.", remedy) from None
+        raise InputError(f"Cannot read {event}: {error.strerror}.", remedy) from None
     except (ValidationError, UnicodeDecodeError):
-        raise SetupError(f"{event} is not a forge's event.", remedy) from None
+        raise InputError(f"{event} is not a forge's event.", remedy) from None

@@ -8,11 +8,11 @@ from typing import Annotated
 from rich.text import Text
 from typer import Option
 
+from orchestrator.api.opening import open_runtime
 from orchestrator.cli import options
 from orchestrator.cli.commands.worker import until_drained
 from orchestrator.cli.execute import execute
 from orchestrator.cli.exit_status import Exit
-from orchestrator.cli.foreground import open_runtime
 from orchestrator.cli.output.live import print_event
 from orchestrator.cli.output.terminal import err, out, plain
 from orchestrator.runtime.fleet import Worker

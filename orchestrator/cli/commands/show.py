@@ -20,7 +20,7 @@ from orchestrator.insight.wording import clock
 from orchestrator.records.run import ACTIVE, Activity, Run
 from orchestrator.secrets.redaction import Redactor
 from orchestrator.store.store import Store
-from worktrees.errors import SetupError
+from worktrees.errors import InputError
 
 FOLLOW_SECONDS = 0.3
 
@@ -43,9 +43,9 @@ def show(
 
     async def run() -> int:
         if file and not html:
-            raise SetupError(f"`show` takes one run, and was also given {file}.", "Add --html?")
+            raise InputError(f"`show` takes one run, and was also given {file}.", "Add --html?")
         if html and as_json and (file is None or str(file) == "-"):
-            raise SetupError("--html and --json cannot share stdout.", "Name a file for --html.")
+            raise InputError("--html and --json cannot share stdout.", "Name a file for --html.")
         settings = load_settings()
         redactor = Redactor(settings)
         with Store(settings) as store:
@@ -104,7 +104,7 @@ def _write_page(story: Story, file: Path | None) -> None:
     try:
         file.write_bytes(page)
     except OSError as error:
-        raise SetupError(
+        raise InputError(
             f"{file} cannot be written: {error.strerror}.", "Name a file in a folder that exists."
         ) from None
     err.print(plain(f"Wrote {file}"))

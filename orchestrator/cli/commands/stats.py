@@ -17,7 +17,7 @@ from orchestrator.insight.wording import dollars
 from orchestrator.secrets.redaction import Redactor
 from orchestrator.store.figures import read_figures
 from orchestrator.store.store import Store
-from worktrees.errors import SetupError
+from worktrees.errors import InputError
 from worktrees.files import as_typed
 
 _COLUMNS = {
@@ -82,7 +82,7 @@ def _moment(since: str | None) -> float:
     try:
         return 0 if since is None else time.time() - float(str(seconds(since)))
     except ValueError as error:
-        raise SetupError(f"--since: {error}.") from None
+        raise InputError(f"--since: {error}.") from None
 
 
 def _print(summed: StatsReport, period: Period) -> None:

@@ -9,10 +9,11 @@ from typing import Annotated, NoReturn
 import typer
 from typer import Argument, Option
 
+from orchestrator.api.opening import open_runtime
 from orchestrator.cli import options
 from orchestrator.cli.execute import execute
 from orchestrator.cli.exit_status import Exit
-from orchestrator.cli.foreground import attend, open_runtime
+from orchestrator.cli.foreground import attend
 from orchestrator.cli.output.summary import report
 from orchestrator.cli.output.terminal import emit, out, plain
 from orchestrator.records.request import Issue
@@ -20,7 +21,7 @@ from orchestrator.records.run import ACTIVE, Run, State
 from orchestrator.runtime import control
 from orchestrator.runtime.runtime import Runtime
 from orchestrator.runtime.steering import Relevance, relevance
-from worktrees.errors import SetupError
+from worktrees.errors import InputError
 
 Words = Annotated[str, Argument(metavar="[TEXT]", help="Words for the agents.")]
 Act = Callable[[Runtime, str], Awaitable[Run]]
@@ -116,7 +117,7 @@ def say(
 
     async def run() -> int:
         if not (words := _read(text)):
-            raise SetupError("The message is empty.", "Say what the run should do.")
+            raise InputError("The message is empty.", "Say what the run should do.")
         async with open_runtime() as (runtime, _):
             found = await runtime.store.runs.get(run_id)
             if found.state in ACTIVE:

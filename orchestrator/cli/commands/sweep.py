@@ -7,13 +7,13 @@ from typing import Annotated
 
 from typer import Option
 
+from orchestrator.api.opening import open_runtime
 from orchestrator.bot.starter import Starter
 from orchestrator.bot.sweep.backlog import RankedIssue
 from orchestrator.bot.sweep.sweep import Sweep
 from orchestrator.cli import options
 from orchestrator.cli.execute import execute
 from orchestrator.cli.exit_status import Exit
-from orchestrator.cli.foreground import open_runtime
 from orchestrator.cli.output.live import live_view
 from orchestrator.cli.output.summary import report
 from orchestrator.cli.output.terminal import emit, err, one_line, out, plain

@@ -14,7 +14,7 @@ from orchestrator.config.reading import explained
 from orchestrator.config.settings import load_settings
 from orchestrator.store.lessons import LessonStore
 from orchestrator.store.store import Store
-from worktrees.errors import SetupError
+from worktrees.errors import InputError
 from worktrees.git.mirror import Mirror
 
 
@@ -69,7 +69,7 @@ def lessons(
             kept = LessonStore(store.memos, (await Mirror.open(repo, settings.home)).source)
             known = await kept.all()
             if forget not in (None, "all", *known):
-                raise SetupError(f"There is no lesson {forget!r}.", "List them without --forget.")
+                raise InputError(f"There is no lesson {forget!r}.", "List them without --forget.")
             for lesson_id, text in known.items():
                 if forget in (lesson_id, "all"):
                     await kept.forget(lesson_id)

@@ -4,17 +4,14 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from orchestrator.changes.verify import Verification, default_base, gate_ref
+from orchestrator import api
 from orchestrator.cli import options
 from orchestrator.cli.execute import execute
 from orchestrator.cli.exit_status import Exit
-from orchestrator.cli.foreground import open_runtime
-from orchestrator.cli.issues import read_issue
+from orchestrator.cli.output.observer import TerminalObserver
 from orchestrator.cli.output.summary import print_judgement
-from orchestrator.cli.output.terminal import coloured, emit, err, field, one_line, out, plain
-from orchestrator.dispatch.review_ref import review_ref
+from orchestrator.cli.output.terminal import coloured, emit, field, out, plain
 from orchestrator.gate.findings import Decision, Weight
-from worktrees.errors import SetupError
 
 _STATUS = {
     Decision.ACCEPTED: Exit.OK,
@@ -42,30 +39,18 @@ def verify(
     """
 
     async def run() -> int:
-        async with open_runtime(no_sandbox=no_sandbox) as (runtime, forges):
-            mirror = await runtime.repositories.mirror(repo, await forges.auth_header(repo))
-            await mirror.resolve(ref)
-            start = base or await default_base(mirror, ref)
-            target = await runtime.repositories.target(mirror, start, check=check)
-            purpose = None if issue is None else await read_issue(issue, forges, mirror)
-            if not no_review:
-                try:
-                    await runtime.prepare_agents()
-                except SetupError as error:
-                    remedy = f"{error.remedy} `--no-review` runs only the gate."
-                    raise SetupError(error.cause, remedy) from None
-            async with runtime.repositories.open(mirror, target) as repository:
-                for warning in (*mirror.warnings, *repository.pool.warnings):
-                    err.print(plain(f"warning: {warning}"))
-                if await mirror.has_uncommitted():
-                    err.print("warning: Only commits are judged, and not your uncommitted edits.")
-                err.print(one_line(f"checking {ref} with: {'; '.join(target.project.check)}"))
-                result = await gate_ref(repository, target.base, ref)
-                if not no_review:
-                    result = await review_ref(runtime.services, repository, target, result, purpose)
+        result = await api.verify(
+            ref,
+            repo=repo,
+            base=base,
+            issue=issue,
+            no_review=no_review,
+            check=check,
+            no_sandbox=no_sandbox,
+            observer=TerminalObserver(as_json),
+        )
         if as_json:
-            rest = result.model_dump(mode="json", exclude={"judgement"})
-            emit({"verdict": result.verdict} | result.judgement.model_dump(mode="json") | rest)
+            emit({"verdict": result.verdict} | result.model_dump(mode="json"))
         else:
             _print(ref, result)
         return _STATUS[result.verdict]
@@ -73,10 +58,10 @@ def verify(
     execute(run())
 
 
-def _print(ref: str, result: Verification) -> None:
+def _print(ref: str, result: api.VerifyResult) -> None:
     out.print(coloured(result.verdict) + plain(f" {ref}", "bold"))
-    print_judgement(result.judgement)
-    against = result.judgement.weighing(Weight.VETO) or result.judgement.weighing(Weight.HOLD)
+    print_judgement(result)
+    against = result.weighing(Weight.VETO) or result.weighing(Weight.HOLD)
     for finding in [finding for finding in against if finding.evidence][:3]:
         field("Evidence", "\n".join(finding.evidence.splitlines()[-12:]))
     if review := result.review:

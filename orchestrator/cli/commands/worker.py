@@ -3,10 +3,10 @@
 import asyncio
 import signal
 
+from orchestrator.api.opening import open_runtime
 from orchestrator.cli import options
 from orchestrator.cli.execute import execute
 from orchestrator.cli.exit_status import Exit
-from orchestrator.cli.foreground import open_runtime
 from orchestrator.cli.output.live import print_event
 from orchestrator.cli.output.terminal import err
 from orchestrator.runtime.fleet import Worker

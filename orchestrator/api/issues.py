@@ -1,34 +1,42 @@
 """Reads an issue from wherever the command line names it."""
 
+import os
 import re
 import sys
 from pathlib import Path
 from typing import BinaryIO
 
+from orchestrator.api.opening import TextOrPath
 from orchestrator.bot.forges import Forges
 from orchestrator.forge.locate import parse_issue
 from orchestrator.records.request import MAX_ISSUE_CHARACTERS, Issue
-from worktrees.errors import SetupError
+from worktrees.errors import InputError
 from worktrees.git.mirror import Mirror
 
 _LIKE_A_FILE = re.compile(r"\S+\.(md|txt|rst|markdown)", re.IGNORECASE)
 _MAX_BYTES = 4 * MAX_ISSUE_CHARACTERS + 8
 
 
-async def read_issue(argument: str, forges: Forges, mirror: Mirror) -> Issue:
+async def read_issue(argument: TextOrPath, forges: Forges, mirror: Mirror) -> Issue:
+    """A path object is always a file. What a string is depends on how it looks."""
+    if not isinstance(argument, str):
+        return _from_file(os.fspath(argument))
     if argument == "-":
         return _from_stream(sys.stdin.buffer, "Standard input")
     if parse_issue(argument):
         return await forges.read_issue(argument, mirror)
-    path = Path(argument)
-    if _names_a_file(path):
-        with path.open("rb") as stream:
-            return _from_stream(stream, argument)
-    if _LIKE_A_FILE.fullmatch(argument):
-        raise SetupError(
-            f"There is no file {argument}.", "Correct the path, or describe the issue in words."
-        )
+    if _names_a_file(Path(argument)) or _LIKE_A_FILE.fullmatch(argument):
+        return _from_file(argument)
     return Issue.from_text(argument)
+
+
+def _from_file(name: str) -> Issue:
+    if not _names_a_file(Path(name)):
+        raise InputError(
+            f"There is no file {name}.", "Correct the path, or describe the issue in words."
+        )
+    with Path(name).open("rb") as stream:
+        return _from_stream(stream, name)
 
 
 def _names_a_file(path: Path) -> bool:
@@ -45,5 +53,5 @@ def _from_stream(stream: BinaryIO, name: str) -> Issue:
         # A cut in mid-character must be reported as what it is: an issue that is too long.
         text = data.decode("utf-8-sig", "strict" if len(data) < _MAX_BYTES else "replace")
     except UnicodeDecodeError:
-        raise SetupError(f"{name} is not UTF-8 text.", "Save it as UTF-8.") from None
+        raise InputError(f"{name} is not UTF-8 text.", "Save it as UTF-8.") from None
     return Issue.from_text(text)

@@ -1,0 +1,55 @@
+"""`verify` judges a branch that anyone wrote."""
+
+from contextlib import nullcontext
+
+from orchestrator.api.issues import read_issue
+from orchestrator.api.observer import SILENT, Observer
+from orchestrator.api.opening import TextOrPath, engine_turn, open_mirror, open_runtime
+from orchestrator.api.results import VerifyResult
+from orchestrator.changes.verify import default_base, gate_ref
+from orchestrator.dispatch.review_ref import review_ref
+from orchestrator.runtime.runtime import Runtime
+from orchestrator.secrets.redaction import redact_value
+from worktrees.errors import SetupError
+
+
+async def verify(
+    ref: str,
+    *,
+    repo: TextOrPath = ".",
+    base: str | None = None,
+    issue: TextOrPath | None = None,
+    no_review: bool = False,
+    check: str | None = None,
+    no_sandbox: bool = False,
+    observer: Observer = SILENT,
+) -> VerifyResult:
+    """Judge what merging `ref` into the base would give: the gate, then the verifier."""
+    turn = nullcontext() if no_review else engine_turn()
+    async with turn, open_runtime(no_sandbox=no_sandbox) as (runtime, forges):
+        mirror = await open_mirror(runtime, forges, repo)
+        await mirror.resolve(ref)
+        start = base or await default_base(mirror, ref)
+        target = await runtime.repositories.target(mirror, start, check=check)
+        purpose = None if issue is None else await read_issue(issue, forges, mirror)
+        if not no_review:
+            await _prepare_verifier(runtime)
+        async with runtime.repositories.open(mirror, target) as repository:
+            for warning in (*mirror.warnings, *repository.pool.warnings):
+                observer.warning(warning)
+            if await mirror.has_uncommitted():
+                observer.warning("Only commits are judged, and not your uncommitted edits.")
+            observer.progress(f"checking {ref} with: {'; '.join(target.project.check)}")
+            found = await gate_ref(repository, target.base, ref)
+            if not no_review:
+                found = await review_ref(runtime.services, repository, target, found, purpose)
+    fields = found.judgement.model_dump() | found.model_dump(exclude={"judgement"})
+    return redact_value(VerifyResult(verdict=found.verdict, **fields))
+
+
+async def _prepare_verifier(runtime: Runtime) -> None:
+    try:
+        await runtime.prepare_agents()
+    except SetupError as error:
+        remedy = f"{error.remedy} `--no-review` runs only the gate."
+        raise type(error)(error.cause, remedy) from None
