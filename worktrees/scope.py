@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
-from pathspec import GitIgnoreSpec
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
 
 _LOCK_FILES = frozenset(
     {
@@ -50,7 +52,9 @@ def is_lock_file(path: str) -> bool:
 
 
 @lru_cache(maxsize=256)
-def _spec(globs: tuple[str, ...]) -> GitIgnoreSpec:
+def _spec(globs: tuple[str, ...]) -> "GitIgnoreSpec":
+    from pathspec import GitIgnoreSpec  # Every command imports this module, and few match a path.
+
     return GitIgnoreSpec.from_lines(_pattern(glob.strip()) for glob in globs)
 
 
