@@ -13,7 +13,6 @@ from orchestrator.api.results import FixResult
 from orchestrator.api.waiting import wait_for_runs
 from orchestrator.bot.forges import Forges
 from orchestrator.changes.merge_queue import check_target
-from orchestrator.concurrency import running
 from orchestrator.flow.attempts import worker_for
 from orchestrator.insight.reports import run_object
 from orchestrator.records.request import Request
@@ -123,8 +122,7 @@ async def run_issues(
                 observer.run_left(run)
             return runs
         await runtime.prepare_agents()
-        warming = running([runtime.services.model.warm_up()])
-        async with warming, runtime.repositories.open(mirror, requests[0].target):
+        async with runtime.services.open_repository(mirror, requests[0].target):
             runs = [await runtime.submit(request) for request in requests]
             return await wait_for_runs(runtime, runs, observer)
 
