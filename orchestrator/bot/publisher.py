@@ -29,8 +29,7 @@ def outcome(run: Run) -> AttemptOutcome:
     if run.state in ACTIVE:
         return "running"
     reason = run.stop and run.stop.reason
-    outage = run.stop and ForgeDown.REMEDY in run.stop.detail
-    if reason in _NOT_THE_ISSUES_FAULT and (run.candidate or outage):
+    if reason in _NOT_THE_ISSUES_FAULT and (run.candidate or run.met_outage):
         return "delayed"
     if reason in _NOT_THE_ISSUES_FAULT and not run.progress.spend.llm_calls:
         return "unstarted"

@@ -4,7 +4,8 @@ import re
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-_HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)")
+from worktrees.git.hunk_headers import parse_hunks
+
 _TOLD = ("new file", "deleted file", "old mode", "new mode", "rename from", "Binary files")
 
 
@@ -35,8 +36,8 @@ def _file(lines: list[str]) -> FileDiff:
     old = new = -1
     for line in lines[1:]:
         text = line.removesuffix("\r")
-        if hunk := _HUNK.match(text):
-            old, new = int(hunk[1]), int(hunk[2])
+        if hunks := parse_hunks(text):
+            old, new = hunks[0].old.start + 1, hunks[0].new.start + 1
             file.lines.append(Line("note", text))
         elif old < 0:
             if text.startswith("rename to "):

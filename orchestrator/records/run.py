@@ -165,6 +165,9 @@ class Progress(BaseModel, extra="forbid"):
 
 RunResult = Literal["fixed", "unproven", "already_fixed", "cannot_reproduce", "diagnosed"]
 
+_FORMAT_1_OUTAGE = "Check the forge's address, or try again later."
+"""Runs stored before `Stop.outage` existed show an outage only by this sentence."""
+
 
 class Run(BaseModel, extra="forbid"):
     id: str
@@ -224,6 +227,10 @@ class Run(BaseModel, extra="forbid"):
 
     def count(self, tally: Tally) -> None:
         self.tally = Tally(**{name: value + getattr(tally, name) for name, value in self.tally})
+
+    @property
+    def met_outage(self) -> bool:
+        return bool(self.stop and (self.stop.outage or _FORMAT_1_OUTAGE in self.stop.detail))
 
     @property
     def reason(self) -> str | None:
