@@ -4,46 +4,34 @@ import asyncio
 import itertools
 import json
 import logging
-import threading
 import time
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from github import Auth, Github, GithubException
-
+from orchestrator.forge.credentials import Credential
 from orchestrator.forge.errors import ForgeDown, OutOfRequests, Refused
+from orchestrator.forge.transport import ForgeTransport, HttpReply
 
 log = logging.getLogger(__name__)
 
 API_VERSION = "2022-11-28"
+HEADERS = {"User-Agent": "mergewright", "X-GitHub-Api-Version": API_VERSION}
 FIRST_CONTACT_SECONDS = 10
 """An address that has never answered is more likely wrong than down."""
-HttpReply = tuple[int, dict[str, Any], str]
 Landed = Callable[[], Awaitable[Any]]
 
 
 class ForgeApi:
     def __init__(
-        self, url: str, auth: Auth.Auth, patience: float, write_gap: float | None = None
+        self, url: str, auth: Credential, patience: float, write_gap: float | None = None
     ) -> None:
         self.url = url
         self.patience = patience
         self._answered = False
         self._sent = 0
         self._ration: int | None = None
-        # PyGithub keeps the request in flight on its connection, and GitHub asks for serial calls.
-        self._turn = asyncio.Lock()
-        self._connection = threading.Lock()
-        self._requester = Github(
-            auth=auth,
-            base_url=url,
-            user_agent="mergewright",
-            api_version=API_VERSION,
-            retry=None,  # Its own retries would send a POST twice.
-            seconds_between_requests=None,
-            seconds_between_writes=write_gap,
-        ).requester
+        self._transport = ForgeTransport(url, auth, HEADERS, write_gap)
 
     @contextmanager
     def rationed(self, total: int) -> Iterator[None]:
@@ -114,20 +102,7 @@ class ForgeApi:
         if self._ration is not None and self._sent >= self._ration:
             raise OutOfRequests
         self._sent += 1
-
-        def call() -> HttpReply:
-            with self._connection:  # A cancelled caller gives up its turn before its thread ends.
-                return self._requester.requestJson(verb, path, dict(query or {}), input=body)
-
-        try:
-            async with self._turn:
-                return await asyncio.to_thread(call)
-        except OSError as error:
-            return 0, {}, type(error).__name__
-        except GithubException as error:  # From renewing an App's token.
-            return error.status, error.headers or {}, json.dumps(error.data)
-        except RuntimeError as error:  # PyGithub follows no redirect to another host.
-            return 301, {}, str(error)
+        return await self._transport.send(verb, path, query or {}, body)
 
     def _parse(self, text: str) -> Any:
         try:

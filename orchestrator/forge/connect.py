@@ -8,7 +8,7 @@ from orchestrator.forge.protocol import Forge
 async def connect(options: ForgeOptions, remote: str | None) -> Forge:
     """`remote` is a URL of the repository, usually its `origin`."""
     url, name = locate(options, remote)
-    # Importing PyGithub takes half a second, which commands without a forge need not pay.
+    # The HTTP client is slow to import, which commands without a forge need not pay.
     if options.kind == "gitea":
         from orchestrator.forge.gitea import Gitea
 

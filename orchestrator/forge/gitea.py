@@ -6,11 +6,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Self
 from urllib.parse import quote
 
-from github import Auth
-
 from orchestrator.config.forge import ForgeOptions
 from orchestrator.forge import parse
 from orchestrator.forge.api import ForgeApi
+from orchestrator.forge.credentials import FixedToken
 from orchestrator.forge.errors import Refused
 from orchestrator.forge.rest import RestForge, describe, unexplained_update
 from orchestrator.forge.values import Labelled, Note, Pull, Renamed, Thread, ThreadEvent, User
@@ -35,7 +34,7 @@ class Gitea(RestForge):
     @classmethod
     async def connect(cls, options: ForgeOptions, url: str, name: str, remote: str | None) -> Self:
         token = options.access_token()
-        api = ForgeApi(url, Auth.Token(token), options.patience)
+        api = ForgeApi(url, FixedToken(token), options.patience)
         me = await api.get("/user")
         return cls(api, await describe(api, name, remote), me["login"], token)
 

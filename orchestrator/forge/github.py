@@ -6,14 +6,14 @@ from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Self
 from urllib.parse import quote
 
-from github import Auth, GithubException
-
 from orchestrator.config.forge import ForgeOptions
 from orchestrator.forge import parse
 from orchestrator.forge.api import ForgeApi
+from orchestrator.forge.credentials import Credential, FixedToken, current_token
 from orchestrator.forge.errors import ForgeDown, Refused
+from orchestrator.forge.github_app import sign_in_as_app
 from orchestrator.forge.locate import GITHUB_API
-from orchestrator.forge.rest import RestForge, describe, find_repository, unexplained_update
+from orchestrator.forge.rest import RestForge, describe, unexplained_update
 from orchestrator.forge.values import (
     Failure,
     Labelled,
@@ -41,7 +41,6 @@ MERGEABLE = ("clean", "has_hooks", "unstable")
 """The states in which a branch's rules are met. `unstable` has a red check that is optional."""
 STATE_TRIES = 20
 OUTPUT = ("title", "summary", "text")
-Credential = Auth.Token | Auth.AppInstallationAuth
 
 
 class GitHub(RestForge):
@@ -57,18 +56,18 @@ class GitHub(RestForge):
     async def connect(cls, options: ForgeOptions, url: str, name: str, remote: str | None) -> Self:
         auth: Credential
         if options.app_id:
-            auth, me = await _as_app(options, url, name)
+            auth, me = await sign_in_as_app(options, url, name)
         else:
-            auth, me = Auth.Token(options.access_token()), None
+            auth, me = FixedToken(options.access_token()), None
         # github.com's secondary limit asks for a second between writes.
         api = ForgeApi(url, auth, options.patience, write_gap=1 if url == GITHUB_API else None)
         return cls(api, await describe(api, name, remote), me or await _whoami(api), auth)
 
     async def token(self) -> str:
         try:
-            return await asyncio.to_thread(lambda: self._auth.token)
-        except (OSError, GithubException) as error:
-            raise ForgeDown(self.api.url, f"no new App token: {type(error).__name__}") from None
+            return await current_token(self._auth)
+        except Refused as refusal:
+            raise ForgeDown(self.api.url, f"no new App token: HTTP {refusal.status}") from None
 
     async def history(self, number: int) -> list[ThreadEvent]:
         issue = f"/issues/{number}"
@@ -183,22 +182,6 @@ class GitHub(RestForge):
 def _is_dated(event: Any) -> bool:
     """Commits and reviews are not, and are read elsewhere."""
     return bool(event.get("created_at"))
-
-
-async def _as_app(options: ForgeOptions, url: str, name: str) -> tuple[Credential, str]:
-    key = options.app_key.get_secret_value() if options.app_key else ""
-    try:
-        app = Auth.AppAuth(str(options.app_id), key)
-        app.create_jwt()
-    except Exception:  # PyGithub, PyJWT and cryptography each have their own way to say it.
-        raise SetupError(
-            "The GitHub App's private key is missing or cannot be read.",
-            "Put the text of its PEM file in MERGEWRIGHT_FORGE__APP_KEY.",
-        ) from None
-    installation = await find_repository(
-        ForgeApi(url, app, options.patience), name, "/installation"
-    )
-    return app.get_installation_auth(installation["id"]), f"{installation['app_slug']}[bot]"
 
 
 async def _whoami(api: ForgeApi) -> str:

@@ -8,10 +8,9 @@ from datetime import UTC, datetime
 from typing import Any, ClassVar
 from urllib.parse import quote
 
-from github import Auth
-
 from orchestrator.forge import parse
 from orchestrator.forge.api import ForgeApi
+from orchestrator.forge.credentials import FixedToken
 from orchestrator.forge.errors import Refused
 from orchestrator.forge.locate import repository_of, same_site
 from orchestrator.forge.protocol import StatusState
@@ -61,8 +60,10 @@ class RestForge(ABC):
             raise
 
     async def git_header(self) -> str:
-        pair = f"{GIT_USER}:{await self.token()}"
-        return f"Authorization: Basic {b64encode(pair.encode()).decode()}"
+        return f"Authorization: Basic {await self._git_login()}"
+
+    async def _git_login(self) -> str:
+        return b64encode(f"{GIT_USER}:{await self.token()}".encode()).decode()
 
     async def check_push(self) -> None:
         # `permissions` describe a person's account, and say nothing true of an App.
@@ -79,7 +80,7 @@ class RestForge(ABC):
         url = self.repository.clone_url
         if not same_site(self.api.url, url):
             return False
-        git = ForgeApi(url, Auth.Login(GIT_USER, await self.token()), self.api.patience)
+        git = ForgeApi(url, FixedToken(await self._git_login(), "Basic"), self.api.patience)
         try:
             await git.request("GET", "/info/refs", {"service": "git-receive-pack"})
         except Refused as refusal:
