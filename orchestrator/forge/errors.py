@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from contextlib import suppress
 
-from worktrees.errors import SetupError
+from worktrees.errors import OutageError, SetupError
 
 REMEDIES = {
     200: "Check MERGEWRIGHT_FORGE__API_URL.",
@@ -33,11 +33,10 @@ class Refused(SetupError):
         super().__init__(f"The forge answered {request} with HTTP {status}: {said}.", remedy)
 
 
-class ForgeDown(SetupError):
+class ForgeDown(OutageError):
     """An outage or a rate limit outlasted our patience. Trying later may work."""
 
     REMEDY = "Check the forge's address, or try again later."
-    """A stopped run keeps only an error's words, and is known by these to have met an outage."""
 
     def __init__(self, url: str, problem: str) -> None:
         super().__init__(f"The forge at {url} is not available ({problem}).", self.REMEDY)

@@ -11,7 +11,7 @@ from orchestrator.config.forge import ForgeOptions
 from orchestrator.forge.api import ForgeApi
 from orchestrator.forge.credentials import Credential, ExpiringToken
 from orchestrator.forge.rest import find_repository
-from worktrees.errors import SetupError
+from worktrees.errors import MachineError
 
 CLOCK_DRIFT_SECONDS = 60
 JWT_SECONDS = 300
@@ -57,7 +57,7 @@ async def sign_in_as_app(options: ForgeOptions, url: str, name: str) -> tuple[Cr
     try:
         _ = key.token
     except Exception:  # PyJWT and cryptography each have several ways to say it.
-        raise SetupError(
+        raise MachineError(
             "The GitHub App's private key is missing or cannot be read.",
             "Put the text of its PEM file in MERGEWRIGHT_FORGE__APP_KEY.",
         ) from None

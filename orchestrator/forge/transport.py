@@ -13,7 +13,7 @@ from typing import Any
 import httpx2
 
 from orchestrator.forge.credentials import Credential, current_token
-from worktrees.errors import SetupError
+from worktrees.errors import MachineError
 
 TIMEOUT_SECONDS = 15
 MAX_REDIRECTS = 10
@@ -72,7 +72,7 @@ class ForgeTransport:
         try:
             return httpx2.AsyncClient(verify=self._certificates, timeout=TIMEOUT_SECONDS)
         except (ImportError, ValueError):
-            raise SetupError(
+            raise MachineError(
                 "The proxy that the environment names cannot be used for the forge.",
                 "Give HTTPS_PROXY, HTTP_PROXY and ALL_PROXY an http:// or https:// URL, or none.",
             ) from None
