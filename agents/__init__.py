@@ -1,4 +1,4 @@
-"""Proposes: one agent loop, and the planner, worker and verifier built on it."""
+"""This package holds the agent loop, and the planner, worker and verifier that run on it."""
 
 from mergewright_compat import importer
 

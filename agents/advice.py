@@ -1,4 +1,4 @@
-"""Single small model calls. The run goes on without any whose answer is unusable."""
+"""These functions each make one small model call. A run goes on if the answer is unusable."""
 
 import json
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""What agents are told about the job."""
+"""Assignments and objections tell an agent what the job is and what is wrong with its work."""
 
 from pydantic import BaseModel
 

@@ -1,4 +1,4 @@
-"""What a worker is asked to do, and within which limits."""
+"""A contract says what a worker must do, and within which limits."""
 
 from pydantic import BaseModel
 

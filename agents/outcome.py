@@ -1,4 +1,4 @@
-"""How an agent's conversation ended."""
+"""An outcome says how an agent's conversation ended, and what it used."""
 
 from enum import StrEnum
 from typing import Generic, TypeVar

@@ -1,4 +1,4 @@
-"""The planner: turns an issue into contracts. Code checks what it proposes."""
+"""The planner turns an issue into contracts, and code checks what it proposes."""
 
 import re
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""Renders the templates in prompts/, and marks off text that is not ours."""
+"""These functions render the templates in prompts/, and mark off untrusted text."""
 
 import hashlib
 import json

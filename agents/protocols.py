@@ -1,4 +1,4 @@
-"""What the orchestrator lends to an agent. The loop builds none of these."""
+"""These Protocols declare what the orchestrator gives an agent. The loop builds none of them."""
 
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Protocol, TypeVar
@@ -39,7 +39,7 @@ class Workspace(Protocol):
 
 
 class Standing(BaseModel, frozen=True, extra="forbid"):
-    """Where an agent stands against everything that it shares with others."""
+    """The state of the budgets and all else that an agent shares with the rest of its run."""
 
     stop: Stop | None = None
     """Set when the contract's, the run's or the day's budget is spent."""

@@ -1,4 +1,4 @@
-"""The verifier: tries to break a change, and gives an opinion with evidence."""
+"""The verifier tries to break a change, and gives a verdict with evidence."""
 
 import re
 from typing import Annotated, Literal

@@ -1,4 +1,4 @@
-"""The worker: holds one contract, and changes files until it is met."""
+"""The worker takes one contract, and changes files until that contract is met."""
 
 from typing import Annotated, Literal
 

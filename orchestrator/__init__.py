@@ -1,4 +1,4 @@
-"""Decides: runs, the gate, the merge queue, the record and the commands."""
+"""This package holds the code that decides: runs, the gate, the merge queue and the commands."""
 
 from mergewright_compat import importer
 

@@ -1,4 +1,4 @@
-"""Running coroutines side by side, so that none outlives its caller."""
+"""These helpers run coroutines concurrently, so that none outlives its caller."""
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Iterable

@@ -1,4 +1,4 @@
-"""Skills in the Agent Skills format: the loader, and those that ship with the package."""
+"""This package loads skills in the Agent Skills format, and holds the built-in ones."""
 
 from mergewright_compat import importer
 

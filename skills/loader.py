@@ -1,4 +1,4 @@
-"""Reads skills in the Agent Skills format: a folder that holds a SKILL.md."""
+"""The loader reads skills in the Agent Skills format: each is a folder that holds a SKILL.md."""
 
 import re
 from collections.abc import Iterable, Mapping

@@ -1,4 +1,4 @@
-"""Reports facts: git mirrors, worktrees, the sandbox and test results."""
+"""This package manages git mirrors, worktrees and the sandbox, and reports test results."""
 
 from mergewright_compat import importer
 

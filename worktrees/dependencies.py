@@ -1,4 +1,4 @@
-"""What tests need that git does not hold: installed packages and their build products."""
+"""This module finds what tests need that git lacks: installed packages and build products."""
 
 import asyncio
 import errno

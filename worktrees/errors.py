@@ -1,4 +1,4 @@
-"""Failures that the user must put right."""
+"""These errors report a fault in the user's set-up or input, or a git command that failed."""
 
 
 class SetupError(Exception):

@@ -1,4 +1,4 @@
-"""These file operations work on whole folders. confined.py reaches into one that is leased."""
+"""These file operations work on whole folders. For files in a leased worktree, see confined.py."""
 
 import os
 import shutil

@@ -1,4 +1,4 @@
-"""Locks that hold between tasks and processes, and die with their holder."""
+"""These file locks work across tasks and processes, and are released when their holder dies."""
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable

@@ -1,4 +1,4 @@
-"""How a repository is installed, built and tested."""
+"""`Project` says how a repository is installed, built and tested."""
 
 from typing import Annotated
 

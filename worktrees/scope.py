@@ -1,4 +1,4 @@
-"""Which paths a list of globs covers."""
+"""These functions decide which paths a list of globs covers."""
 
 from collections.abc import Sequence
 from functools import lru_cache

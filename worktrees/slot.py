@@ -1,4 +1,4 @@
-"""The folders of one pooled worktree."""
+"""A slot names the folders of one pooled worktree."""
 
 from dataclasses import dataclass
 from itertools import count

@@ -1,4 +1,4 @@
-"""The files of one commit, with their sizes, so that nothing large is read by accident."""
+"""`BaseFiles` lists one commit's files with their sizes, so no large one is read by accident."""
 
 import io
 import posixpath

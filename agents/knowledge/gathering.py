@@ -1,4 +1,4 @@
-"""What agents know about a repository before their first step."""
+"""This module gathers what agents are told about a repository before their first step."""
 
 import asyncio
 import posixpath

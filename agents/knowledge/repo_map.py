@@ -1,4 +1,4 @@
-"""A short map of a repository: its layout, then the files that an issue most likely concerns."""
+"""The repository map shows the layout, then the files that an issue most likely concerns."""
 
 import asyncio
 import math

@@ -1,1 +1,1 @@
-"""This package holds the agent loop, its brakes and the steps that it records."""
+"""This package holds the agent loop, the limits that stop it and the steps that it records."""

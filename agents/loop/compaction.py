@@ -1,6 +1,6 @@
-"""The ledger from which a conversation that grew too long starts again.
+"""Compaction writes the recap from which a conversation that grew too long starts again.
 
-The first message, with the issue in it, is always sent again as it was. The ledger's facts are
+The first message, with the issue in it, is always sent again as it was. The recap's facts are
 gathered by code, so the model's summary only adds to them, and may fail.
 """
 

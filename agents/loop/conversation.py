@@ -1,7 +1,7 @@
-"""The loop that serves every role: check the brakes, ask, act, record.
+"""One loop serves every role: it checks the limits, asks the model, runs tools and records.
 
-All that touches the world happens inside a journal step, and all between steps follows from their
-results. So after a crash the same code rebuilds the same conversation without spending again.
+All I/O happens inside a journal step, and the code between steps depends only on their results.
+So after a crash the same code rebuilds the same conversation without spending again.
 """
 
 from functools import partial

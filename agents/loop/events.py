@@ -1,4 +1,4 @@
-"""The steps that a conversation records. In order, they are its whole transcript."""
+"""These types are the steps that a conversation records. In order, they are its transcript."""
 
 from typing import Annotated, Literal
 
@@ -75,7 +75,7 @@ class Called(BaseModel, frozen=True, extra="forbid"):
 
 
 class Compacted(BaseModel, frozen=True, extra="forbid"):
-    """The conversation starts again, from its first message and this ledger."""
+    """The conversation starts again, from its first message and the recap in `ledger`."""
 
     kind: Literal["compacted"] = "compacted"
     ledger: str

@@ -1,4 +1,4 @@
-"""A conversation's messages, built from its recorded steps alone, and only ever appended to."""
+"""`History` builds a conversation's messages from its recorded steps alone, and only appends."""
 
 from agents.loop.events import Asked, Called, Compacted, Opened
 from agents.models.model import Block, Message, Settled
@@ -16,7 +16,7 @@ class History:
         self.events: list[Asked | Called] = []
         self.ledger = ""
         self.since = 0
-        """The first of the events that came after the ledger."""
+        """The first of the events that came after the last compaction."""
         self._messages: list[Message] = []
         self._unsent = [text_block(part) for part in opening.message]
 

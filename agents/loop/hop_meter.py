@@ -1,4 +1,4 @@
-"""The brake that counts: a hop's steps, tool calls, tokens, money and time."""
+"""`HopMeter` counts a hop's steps, tool calls, tokens, money and time against its budget."""
 
 from agents.contract import Budget
 from agents.loop.events import Asked, Called, Compacted
@@ -50,7 +50,7 @@ class HopMeter:
         self.tally.tool_calls += not closing and not called.refusal
 
     def spent(self) -> Stop | None:
-        """Asked before each model call."""
+        """The stop for a limit that is used up, if any. Checked before each model call."""
         budget = self.budget
         if self.seconds_left <= 0:
             return Stop(reason=StopReason.TIME, detail="The deadline passed.")

@@ -1,4 +1,4 @@
-"""One model call: checked against the shared budgets, bound by the deadline, and charged."""
+"""Each model call is checked against the shared budgets, bound by the deadline, and charged."""
 
 import asyncio
 import time

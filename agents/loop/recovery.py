@@ -1,4 +1,4 @@
-"""The brake that decides what follows a reply that cannot be used, and when to compact."""
+"""`Recovery` decides what follows a reply that cannot be used, and when to compact."""
 
 from collections import Counter
 

@@ -1,4 +1,4 @@
-"""The brake that watches for an agent going in circles.
+"""`Repetition` detects an agent that repeats its tool calls without making progress.
 
 A round is one reply with the results of its calls. It is stale when the same calls have already
 given the same results and left the same files. So an edit, or any call not made before, is
@@ -70,7 +70,7 @@ class Repetition:
         self._streaks = dict.fromkeys((_TALK, _ERROR, _REPEAT, _SEESAW, _STALE), 0)
 
     def forget(self) -> None:
-        """After compaction it is honest work to read the same things again."""
+        """After compaction, reading the same things again does not count as repetition."""
         self._seen.clear()
 
     def observe(self, calls: Sequence[Called]) -> Stop | None:

@@ -1,4 +1,4 @@
-"""What tells a planner, a worker and a verifier apart."""
+"""A role defines what differs between the planner, a worker and a verifier."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

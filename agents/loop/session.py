@@ -1,4 +1,4 @@
-"""Everything that one conversation is lent."""
+"""A session holds everything that one conversation needs from its caller."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

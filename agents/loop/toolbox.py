@@ -1,4 +1,4 @@
-"""One tool call: four checks, then the tool under the deadline, then a checkpoint."""
+"""The toolbox checks each tool call, runs it under the deadline, and checkpoints the files."""
 
 import asyncio
 import json

@@ -1,4 +1,4 @@
-"""Claude, as a Model: prompt caching, retries, a fallback, and a charge for every reply."""
+"""`Claude` implements `Model` with prompt caching, retries, a fallback and a charge per reply."""
 
 import asyncio
 import importlib
@@ -44,7 +44,7 @@ class Claude:
             await self._transport.close()
 
     async def warm_up(self) -> None:
-        with suppress(ModelError):  # The first request meets it again, and reports it.
+        with suppress(ModelError):  # The first request gets the same error, and reports it.
             await self.connect()
 
     async def connect(self) -> "Transport":

@@ -1,4 +1,4 @@
-"""Finds out, before any work starts, whether a model can be asked at all."""
+"""This module checks, before any work starts, that there are credentials for the model."""
 
 import os
 from importlib.util import find_spec

@@ -1,4 +1,4 @@
-"""What the loop needs from a model, free of any SDK."""
+"""The `Model` Protocol declares what the loop needs from a model, free of any SDK."""
 
 import math
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""Which models to ask, and how patiently."""
+"""`ModelOptions` sets which models are asked, their prices, and how requests are retried."""
 
 from typing import Literal
 

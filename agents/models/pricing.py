@@ -1,4 +1,4 @@
-"""What a reply costs. No reply is ever counted as free for want of a price or a usage."""
+"""This module prices replies. None counts as free because its price or usage is missing."""
 
 from collections.abc import Mapping
 from typing import Any

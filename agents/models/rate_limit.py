@@ -1,4 +1,4 @@
-"""When the next request may go out. All agents of a process share these."""
+"""The rate limit and circuit breakers, shared by a process's agents, delay model requests."""
 
 import asyncio
 import random

@@ -1,4 +1,4 @@
-"""A model that plays back a script, so that the demo needs no key."""
+"""`Replay` is a model that plays back a script, so that the demo needs no key."""
 
 import asyncio
 from collections.abc import Mapping, Sequence

@@ -1,4 +1,4 @@
-"""Puts a reply together from the events of its stream."""
+"""This module assembles a model's reply from the events of its stream."""
 
 from typing import Any
 

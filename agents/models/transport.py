@@ -1,4 +1,4 @@
-"""The only module that imports the SDK. It takes seconds to load, so load it in a thread."""
+"""The transport alone imports the Anthropic SDK, which takes seconds: load it in a thread."""
 
 import os
 from collections.abc import AsyncIterator

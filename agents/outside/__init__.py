@@ -1,4 +1,4 @@
-"""Other coding agents as workers: under the same contract, in the sandbox, and metered."""
+"""This package runs other coding agents as workers: under a contract, sandboxed and metered."""
 
 from agents.outside.worker import OutsideWorker, outside_worker
 

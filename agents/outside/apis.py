@@ -1,4 +1,4 @@
-"""The model APIs that outside workers speak: where they are, and what may be asked of them."""
+"""This module says where outside workers' model APIs are, and what may be asked of them."""
 
 import os
 from collections.abc import Mapping

@@ -1,4 +1,4 @@
-"""One HTTP request and its response, on a connection that then closes."""
+"""An exchange reads one HTTP request and writes its response, and then the connection closes."""
 
 import asyncio
 import json

@@ -1,4 +1,4 @@
-"""Counts what an outside worker spends, and says when it must end."""
+"""`ProxyMeter` counts what an outside worker spends, and says when it must stop."""
 
 import asyncio
 from collections.abc import Mapping

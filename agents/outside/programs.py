@@ -1,4 +1,4 @@
-"""How each known agent is started unattended, with its own files kept out of the worktree."""
+"""Each `Program` starts a known agent unattended, and keeps its files out of the worktree."""
 
 import shlex
 from collections.abc import Callable

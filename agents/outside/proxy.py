@@ -1,4 +1,4 @@
-"""The loopback door through which an outside worker reaches its model. It alone holds the key."""
+"""The proxy relays an outside worker's model requests from loopback. It alone holds the key."""
 
 import asyncio
 import json

@@ -1,4 +1,4 @@
-"""Finds what in a request would make the provider fetch, run or look up something.
+"""This module finds what in a request would make the provider fetch, run or look up something.
 
 Any of it would give the sandbox a network or the account's stored data, or be billed apart from
 tokens. The whole request is searched, since both APIs nest content and tools in many places.

@@ -1,4 +1,4 @@
-"""Reads what a relayed reply cost, be it whole or cut short, streamed or not."""
+"""This module reads what a relayed reply cost, be it whole or cut short, streamed or not."""
 
 import json
 from collections.abc import Iterator, Mapping

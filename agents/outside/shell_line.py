@@ -1,4 +1,4 @@
-"""What an operator's `--worker-cmd` needs from the host."""
+"""This module checks an operator's `--worker-cmd`, and finds the host files that it needs."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""Runs one hop of an outside worker, as one step of the journal."""
+"""`OutsideWorker` runs one hop of another coding agent, as one step of the journal."""
 
 import asyncio
 import shlex

@@ -1,1 +1,1 @@
-"""The tools that agents come with."""
+"""This package holds the tools that agents can call."""

@@ -1,4 +1,4 @@
-"""Keeps output that is too long to show, and lets an agent page through it."""
+"""`Artifacts` stores output that is too long to show, and lets an agent page through it."""
 
 import asyncio
 import hashlib

@@ -1,4 +1,4 @@
-"""Runs a command in the sandbox."""
+"""The bash tool runs a command in the sandbox."""
 
 from functools import partial
 

@@ -1,4 +1,4 @@
-"""Edits or creates a file within a contract's scope."""
+"""The edit tool changes or creates a file within a contract's scope."""
 
 import asyncio
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""The arguments that models fill in: read leniently, and described to them as JSON Schema."""
+"""A form describes a tool's arguments to the model as JSON Schema, and parses them leniently."""
 
 from typing import Annotated, Any, TypeVar
 

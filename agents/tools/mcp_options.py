@@ -1,4 +1,4 @@
-"""Which MCP servers lend their tools, and to whom."""
+"""These settings say which MCP servers provide tools, and to which roles."""
 
 from typing import Literal, Self
 

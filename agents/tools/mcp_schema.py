@@ -1,4 +1,4 @@
-"""Rewrites an MCP tool's schema as one that the Messages API accepts.
+"""This module rewrites an MCP tool's schema as one that the Messages API accepts.
 
 One refused schema fails every request, and servers often add keywords of their own. The server
 still checks the arguments, so dropping a constraint loses only a hint.

@@ -1,4 +1,4 @@
-"""Turns the tools of the operator's MCP servers into tools of the agent loop."""
+"""`McpTools` turns the tools of the operator's MCP servers into tools of the agent loop."""
 
 import asyncio
 import hashlib

@@ -1,4 +1,4 @@
-"""Replaces text in a file's bytes, so that every byte outside the edit stays as it was."""
+"""`replace_text` edits a file's bytes, so that every byte outside the edit stays as it was."""
 
 import difflib
 import re

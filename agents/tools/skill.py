@@ -1,4 +1,4 @@
-"""Loads a skill's text on demand."""
+"""The skill tool loads a skill's text on demand."""
 
 from collections.abc import Sequence
 from functools import partial

@@ -1,4 +1,4 @@
-"""What a tool is."""
+"""`Tool` defines a tool that a model can call, and `ToolError` reports a call that failed."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Shows a file or a folder."""
+"""The view tool shows a file or a folder."""
 
 import asyncio
 import stat

@@ -1,4 +1,4 @@
-"""Reads an issue from wherever the command line names it."""
+"""This module reads an issue from wherever the command line says that it is."""
 
 import os
 import re

@@ -1,1 +1,1 @@
-"""Unattended work on a forge: sweeps, commands and pull requests."""
+"""The bot works unattended on a forge: it sweeps issues, obeys commands, opens pull requests."""

@@ -1,4 +1,4 @@
-"""Looks at a thread, and does what is still to be done there."""
+"""The bot reads an issue or pull request, and does what is still to be done there."""
 
 import asyncio
 import logging
@@ -37,7 +37,7 @@ class Bot:
         """Safe to call at any time, and again after any failure."""
         starter = self.starter
         trust = Trust(starter.forge, self._settings.bot, sightings)
-        # The thread's turn lasts as long as its run, so what ends a run cannot wait for it.
+        # The thread's lock is held as long as its run lasts, so a stop cannot wait for it.
         await self._interrupt(await Discussion.read(starter.forge, number), trust)
         async with self._turns.take(number):
             for run in await starter.unfinished(number):
@@ -70,7 +70,7 @@ class Bot:
                 await control.cancel(runtime, run.id)
 
     async def _unasked(self, talk: Discussion, reviews: list[PullReview], trust: Trust) -> None:
-        """What needs no command. A reason not to is logged, since nobody waits for an answer."""
+        """Do the work that needs no command. A refusal is only logged, as nobody awaits it."""
         last = talk.history[-1] if talk.history else None
         name = self._settings.bot.name
         if isinstance(last, Comment) and trust.is_own(last) and parse_command(last.body, name):
@@ -187,7 +187,7 @@ class Bot:
         return await merge.approve(starter, talk, pull, order)
 
     async def _waiting_run(self, talk: Discussion, pull: Pull | None, order: Order) -> Run | None:
-        """One that had already asked when the order was given."""
+        """The run that was already waiting for a person when the order was given."""
         for run in await self.starter.runtime.store.runs.latest(500, states=[State.ESCALATED]):
             here = run.request.issue.url == talk.thread.url or (pull and run.pushed == pull.head)
             if here and int(run.ended or 0) <= order.event.at.timestamp():

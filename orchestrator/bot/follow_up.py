@@ -1,4 +1,4 @@
-"""Turns reviews and red CI on a pull request into one more hop on its branch."""
+"""A follow-up turns reviews and failed CI on a pull request into one more hop on its branch."""
 
 from contextlib import suppress
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""What commands need of a forge: an issue's text, a way in for git, and a run's publisher."""
+"""`Forges` gives commands an issue's text, credentials for git, and a run's publisher."""
 
 from contextlib import suppress
 from functools import cached_property

@@ -1,4 +1,4 @@
-"""Deliveries, kept from before they are acknowledged until they are handled."""
+"""The inbox stores webhook deliveries from before they are acknowledged until they are handled."""
 
 import time
 

@@ -1,4 +1,4 @@
-"""`approve` and `merge` on a pull request. Each holds only for the commit that its giver saw."""
+"""The bot's `approve` and `merge` commands apply only to the commit that their author saw."""
 
 from orchestrator.bot.starter import Starter
 from orchestrator.bot.thread.discussion import Discussion
@@ -36,7 +36,7 @@ class _Base(Branches):
         return await super().advance(branch, new, expected)
 
     async def _require_standing(self) -> None:
-        """The tests took their time, and people may have changed their minds."""
+        """Check the order again, since people may have changed their minds while tests ran."""
         forge, number = self._starter.forge, self._pull.number
         pull, talk = await forge.pull(number), await Discussion.read(forge, number)
         trust = Trust(forge, self._starter.runtime.settings.bot)

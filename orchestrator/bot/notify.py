@@ -1,4 +1,4 @@
-"""Tells people elsewhere, through apprise."""
+"""The notifier sends notifications to people outside the forge, through apprise."""
 
 import asyncio
 import logging

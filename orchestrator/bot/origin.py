@@ -1,4 +1,4 @@
-"""Where on a forge a run came from. Stored with the run, so that any process can report back."""
+"""An origin stores where on a forge a run came from, so that any process can report back."""
 
 from typing import Self
 

@@ -1,4 +1,4 @@
-"""A run's face on a forge: its progress comment and its pull request."""
+"""`ForgePublisher` posts and updates a run's progress comment and its pull request."""
 
 import logging
 import time
@@ -123,7 +123,7 @@ class ForgePublisher:
             )
 
     async def report(self, run: Run) -> None:
-        """Bring the progress comment, and the ledger in it, up to date."""
+        """Bring the progress comment, and the state stored in it, up to date."""
         if self._origin.thread is None:
             return
         talk = await Discussion.read(self._forge, self._origin.thread)

@@ -1,4 +1,4 @@
-"""Puts what we have to say under the headings of a repository's pull request template."""
+"""This module puts our text under the headings of a repository's pull request template."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""All text for a forge passes through here, and leaves without its secrets."""
+"""`RedactingForge` removes secrets from all text that is sent to a forge."""
 
 import re
 from collections.abc import Sequence

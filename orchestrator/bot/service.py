@@ -1,4 +1,4 @@
-"""The bot at work: it handles stored deliveries, and polls for those that never came."""
+"""The bot's service handles stored webhook deliveries, and polls for those that never came."""
 
 import asyncio
 import logging
@@ -28,7 +28,7 @@ OVERLAP_SECONDS = 60
 
 
 async def follow(bot: Bot, hints: Collection[Hint]) -> None:
-    """Look wherever the hints point."""
+    """Handle each issue, pull request or commit that the hints name."""
     numbers = {hint.thread for hint in hints if hint.thread}
     if commits := {hint.commit for hint in hints if hint.commit}:
         pulls = await bot.starter.forge.open_pulls()
@@ -44,7 +44,7 @@ class Service:
         self._handling: dict[str, asyncio.Task[None]] = {}
 
     async def run(self) -> None:
-        """Until cancelled. Deliveries in hand stay stored, and their runs resumable."""
+        """Serve until cancelled. Unfinished deliveries stay stored, and their runs resumable."""
         runtime = self._bot.starter.runtime
         repeating, seconds = (
             runtime.services.background.repeating,

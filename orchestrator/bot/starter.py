@@ -1,4 +1,4 @@
-"""Where sweeps and commands start their runs: one repository, its forge and its caps."""
+"""`Starter` starts runs for sweeps and bot commands on one repository, within its caps."""
 
 import asyncio
 import hashlib
@@ -197,7 +197,7 @@ class Starter:
         await self.runtime.store.memos.claim(self._topic, run.id, "0")
 
     async def unfinished(self, thread: int | None = None) -> list[Run]:
-        """The runs that were started here, and whose end the forge has not heard."""
+        """The runs that were started here, and whose end is not yet posted on the forge."""
         store, runs = self.runtime.store, []
         tracked = await store.memos.all(self._topic)
         for run in await store.runs.each(tracked):

@@ -1,4 +1,4 @@
-"""`verify` on a pull request: a commit status, one summary, and a few notes on the diff."""
+"""The bot's `verify` command posts a commit status, one summary and a few notes on the diff."""
 
 import logging
 import time
@@ -60,7 +60,7 @@ async def verify(
     log.info("%s: %s", pull.url, text)
     talk = await talk.again()
     await talk.write(_noting(talk.ledger, head, order, cost), text)
-    if notes:  # Last, so that a refusal cannot keep what was spent out of the ledger.
+    if notes:  # Last, so that a refusal cannot keep the cost from being recorded.
         await forge.review(pull, f"{MARK}notes -->\nFindings at {pull.head}.", notes)
 
 

@@ -1,4 +1,4 @@
-"""Reads from a forge's event the little that we need: where to look."""
+"""This module reads from a webhook event only which thread or commit to look at."""
 
 from datetime import datetime
 

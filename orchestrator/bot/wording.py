@@ -1,4 +1,4 @@
-"""The reports that the bot posts. Whatever a model, a test or an issue wrote is made inert here."""
+"""This module writes the bot's reports, and escapes whatever a model, test or issue wrote."""
 
 from collections.abc import Iterable, Sequence
 

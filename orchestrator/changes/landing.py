@@ -1,4 +1,4 @@
-"""The merge queue answers with a landing: what went in, what stayed out, and why."""
+"""A landing is the merge queue's result: which refs were merged, which were refused, and why."""
 
 from collections.abc import Sequence
 from enum import StrEnum

@@ -151,7 +151,7 @@ class MergeQueue:
             waiting = {ref: commit for ref, commit in waiting.items() if ref not in batch}
 
     async def _admit(self, tip: str, refs: Mapping[str, str], landing: Landing) -> dict[str, str]:
-        """Settle what needs no test run: refs that are in already, and those barred on sight."""
+        """Settle what needs no test run: refs that are in already, and those the rules refuse."""
         mirror, gate, waiting = self.repository.mirror, self.repository.gate, {}
         for ref, commit in refs.items():
             fork = await mirror.merge_base(tip, commit)
@@ -229,7 +229,7 @@ class MergeQueue:
         return blocking
 
     async def _base_pool(self, base: str) -> Pool:
-        """The target may have moved to other packages since the site was set up."""
+        """The target may have moved to other packages since the repository was opened."""
         pool = self.repository.pool
         if not self.under_review:
             return await pool_of_base(pool, base)

@@ -1,4 +1,4 @@
-"""Gets a repository ready for work: its mirror, its rules, its worktrees and its gate."""
+"""`Repositories` prepares a repository for work: its mirror, rules, worktrees and gate."""
 
 import asyncio
 from collections import Counter
@@ -26,7 +26,7 @@ class OpenRepository:
 
 
 class Repositories:
-    """Runs on one target share a site, and so one `setup` and one check of the base."""
+    """Runs on one target share an `OpenRepository`, so `setup` and the base's check run once."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings

@@ -1,4 +1,4 @@
-"""Judges a ref that any person or agent wrote."""
+"""This module verifies a ref that any person or agent wrote."""
 
 import re
 
@@ -55,7 +55,7 @@ async def default_base(mirror: Mirror, ref: str) -> str | None:
 
 
 async def gate_ref(repository: OpenRepository, base: str, ref: str) -> Verification:
-    """The gate's word on what merging the ref into the base would give."""
+    """The gate's judgement of what merging the ref into the base would give."""
     mirror, commit = repository.mirror, await repository.mirror.resolve(ref)
     fork = await mirror.merge_base(base, commit)
     if fork is None:

@@ -1,1 +1,1 @@
-"""The command line: reads settings, wires the parts together and sets exit codes."""
+"""The command line reads settings, connects the other packages and sets exit statuses."""

@@ -1,4 +1,4 @@
-"""Runs a command's coroutine, and turns its end, its errors and signals into an exit status."""
+"""`execute` runs a command's coroutine, and maps its result, error or signal to an exit status."""
 
 import asyncio
 import io

@@ -1,4 +1,4 @@
-"""Drives runs in the foreground, for each command that starts one or carries one on."""
+"""This module executes runs in the foreground, for each command that starts or resumes one."""
 
 from orchestrator.api.waiting import wait_for_runs
 from orchestrator.cli.exit_status import Exit

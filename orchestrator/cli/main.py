@@ -1,4 +1,4 @@
-"""The `mergewright` command. Only the module of the command that was typed is imported."""
+"""This module starts `mergewright`, and imports only the module of the command that was typed."""
 
 import atexit
 import gc

@@ -1,4 +1,4 @@
-"""Arguments and flags that several commands take."""
+"""This module defines the arguments and flags that several commands take."""
 
 from typing import Annotated
 

@@ -1,1 +1,1 @@
-"""Settings, from the operator and from the repository."""
+"""This package loads and validates the operator's settings and the repository's."""

@@ -1,4 +1,4 @@
-"""How much unattended work may be taken on, and who hears of it."""
+"""These settings limit the unattended work of sweeps and the bot, and say who is notified."""
 
 from pydantic import BaseModel, Field, SecretStr
 

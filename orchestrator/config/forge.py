@@ -1,4 +1,4 @@
-"""Which forge to talk to, and as whom."""
+"""These settings say which forge to use, and with which credentials."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""The budgets of one run."""
+"""`Limits` sets the budgets of one run."""
 
 import re
 from typing import Annotated

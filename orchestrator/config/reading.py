@@ -1,4 +1,4 @@
-"""Turns TOML into checked settings, and mistakes into errors that name them."""
+"""This module parses TOML into validated settings, and names each mistake in its error."""
 
 import difflib
 import re

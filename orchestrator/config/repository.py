@@ -1,4 +1,4 @@
-"""A repository's own `mergewright.toml`, which is trusted less than the operator's settings."""
+"""This module reads a repository's `mergewright.toml`, trusted less than operator settings."""
 
 from contextlib import suppress
 

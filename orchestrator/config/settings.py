@@ -1,4 +1,4 @@
-"""The operator's settings: `config.toml` under the home folder, and the environment above it."""
+"""The operator's settings come from `config.toml`, and environment variables override them."""
 
 import difflib
 import os

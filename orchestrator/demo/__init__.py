@@ -1,1 +1,1 @@
-"""The demo: a small project with two bugs, and the replies of a model, written out."""
+"""The demo consists of a small project with two bugs, and a model's scripted replies."""

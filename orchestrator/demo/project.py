@@ -1,4 +1,4 @@
-"""The project that the demo fixes."""
+"""This module creates the project that the demo fixes."""
 
 from pathlib import Path
 

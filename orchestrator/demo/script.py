@@ -1,4 +1,4 @@
-"""What the demo's model says. Its first try at the prices breaks an old test, and is sent back."""
+"""The script holds the demo model's replies. Its first price fix breaks a test, and is redone."""
 
 import shlex
 import sys

@@ -1,4 +1,4 @@
-"""Makes the small model calls, which have no files and whose answers a run can do without."""
+"""The adviser makes the small model calls, which use no files and which a run can do without."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Starts agents: each gets a durable journal, a workspace, a budget and one of the job slots."""
+"""The launcher starts each agent with a durable journal, a workspace, a budget and a job slot."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -46,7 +46,7 @@ class Launcher:
     async def send(
         self, spec: AgentSpec, kind: type[T], role: Callable[[Session], Awaitable[T]]
     ) -> T:
-        """Hold one conversation, or carry on the one that was recorded under this agent's key."""
+        """Run one conversation, or resume the one that was recorded under this agent's key."""
         services, agent = self.services, spec.agent
 
         async def converse(journal: Journal) -> T:

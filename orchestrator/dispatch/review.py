@@ -1,4 +1,4 @@
-"""Asks the verifiers for their opinion, and decides in code what it comes to."""
+"""This module asks the verifiers for their verdicts, and decides in code what they add up to."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -71,7 +71,7 @@ def _security_brief(brief: ReviewBrief) -> ReviewBrief:
 
 
 def decide(outcomes: Sequence[Outcome[Verdict]], brief: ReviewBrief, voters: int) -> Review:
-    """A majority of the voters decides. The security reviewer, who sits last, can only object."""
+    """A majority of the voters decides. The security reviewer, listed last, can only object."""
     votes = [_weigh(outcome, brief) for outcome in outcomes[:voters]]
     vetoes = [_weigh(outcome, _security_brief(brief)) for outcome in outcomes[voters:]]
     passes = [vote for vote in votes if vote.decision == Decision.ACCEPTED]

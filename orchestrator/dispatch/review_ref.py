@@ -1,4 +1,4 @@
-"""Puts a gated ref, which belongs to no run, before the verifier."""
+"""`review_ref` has the verifier review a ref that the gate has judged and that is in no run."""
 
 import secrets
 

@@ -1,4 +1,4 @@
-"""Counts what a run spends, over all its agents, and stops them at a cap."""
+"""`RunBudget` counts what all of a run's agents spend, and stops them at a cap."""
 
 from agents.models.model import AgentId, Charge
 from agents.outcome import Stop, StopReason
@@ -32,7 +32,7 @@ class RunBudget:
         self.progress = progress
 
     async def recall(self, run_id: str) -> None:
-        """Start from what the ledger holds, which a crash cannot have left behind."""
+        """Start from the stored charges, which are complete even after a crash."""
         spends = await self._ledger.totals("contract", run=run_id)
         self.progress.spend = total(list(spends.values()))
         self.progress.costs = {contract: spend.cost for contract, spend in spends.items()}

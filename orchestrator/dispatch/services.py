@@ -1,4 +1,4 @@
-"""What all the runs of one process share."""
+"""`Services` holds the objects that all the runs of one process share."""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable

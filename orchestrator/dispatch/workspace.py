@@ -1,4 +1,4 @@
-"""Keeps a run's files safe, and lends each agent a worktree that holds them."""
+"""This module saves a run's files as git objects, and leases each agent a worktree with them."""
 
 import asyncio
 from contextlib import AsyncExitStack, suppress

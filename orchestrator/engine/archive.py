@@ -1,4 +1,4 @@
-"""Reads and deletes what the engine has recorded, without starting it. These calls block."""
+"""These blocking calls read and delete what DBOS has recorded, without starting DBOS."""
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager

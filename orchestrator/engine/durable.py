@@ -1,4 +1,4 @@
-"""Runs work on the engine, DBOS.
+"""The engine runs work as DBOS workflows, so that a crash repeats no finished step.
 
 Each conversation, and each outside write, is one workflow whose id follows from the run's record.
 Whoever owns the run takes it up by that id, so the engine never recovers anything by itself: every

@@ -1,4 +1,4 @@
-"""The engine's shared queues: one of runs that wait for a worker, and one for each schedule."""
+"""This module defines the shared DBOS queues: one for waiting runs, and one for each schedule."""
 
 import asyncio
 import contextvars

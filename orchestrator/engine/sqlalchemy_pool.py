@@ -1,4 +1,4 @@
-"""The store's database as the engine wants it: behind a SQLAlchemy pool.
+"""`ConnectionPool` gives DBOS the store's database through a SQLAlchemy pool.
 
 The engine would retry a lost connection or a full disk for ever, and in silence. Here it meets the
 same errors, after the same patience, as the rest of the store.

@@ -1,1 +1,1 @@
-"""Measures how often `fix` resolves tasks whose answers it cannot see."""
+"""This package measures how often `fix` resolves tasks whose answers it cannot see."""

@@ -1,4 +1,4 @@
-"""Shares a cap on cost among runs that go side by side."""
+"""`CostCap` shares one cap on cost among concurrent runs."""
 
 import asyncio
 from collections.abc import AsyncIterator

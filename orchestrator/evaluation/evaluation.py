@@ -1,4 +1,4 @@
-"""Takes tasks through `fix`, and grades what comes out."""
+"""An evaluation runs tasks through `fix`, and grades the results."""
 
 import tempfile
 from collections.abc import Callable, Sequence

@@ -1,4 +1,4 @@
-"""Keeps a task's reference fix and tests from the solver, and grades its work by them."""
+"""`HiddenTests` hides a task's reference fix and tests from the solver, and grades its work."""
 
 import asyncio
 import shutil

@@ -1,4 +1,4 @@
-"""An evaluation's folder: what has become of each task, and the files made from that."""
+"""An evaluation's folder stores the result of each task, and the files made from the results."""
 
 import json
 import secrets

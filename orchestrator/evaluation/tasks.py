@@ -1,4 +1,4 @@
-"""Reads tasks from task folders and from files of SWE-bench instances."""
+"""This module reads tasks from task folders and from files of SWE-bench instances."""
 
 import json
 from collections import Counter

@@ -1,1 +1,1 @@
-"""One run, from its issue to a branch. Start reading at `workflow`."""
+"""This package takes one run from its issue to a branch. Start reading at `workflow`."""

@@ -1,4 +1,4 @@
-"""One hop's work: a single attempt, or the best of several."""
+"""This module does one hop's work, as a single attempt or as the best of several."""
 
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, replace
@@ -79,7 +79,7 @@ async def _attempt(context: Context, job: Job, spec: AgentSpec) -> HopAttempt:
     prices = context.settings.models.prices
     worker = worker_for(request, prices)
     outcome = await context.launcher.send(spec, Outcome[WorkReport], partial(worker, order=order))
-    # Only our own worker hears what is said in the middle of a hop.
+    # Only the built-in worker receives amendments in the middle of a hop.
     heard = len(run.amendments if worker is work else order.assignment.amendments)
     if request.diagnose or outcome.tree == job.tree:
         return HopAttempt(outcome, job.tree, job.commit, heard)

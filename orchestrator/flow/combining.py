@@ -1,4 +1,4 @@
-"""Merges the contracts' work, gates the result, and finds whose hop it is when that fails."""
+"""This stage merges the contracts' work, gates it, and finds which contract caused a failure."""
 
 from dataclasses import dataclass, field
 

@@ -1,4 +1,4 @@
-"""A run's branch gets its name here, and its commit its message. Both are redacted."""
+"""This module writes a run's branch name and commit message, and redacts both."""
 
 import re
 import textwrap

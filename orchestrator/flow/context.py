@@ -1,4 +1,4 @@
-"""What each stage of a run works with."""
+"""The context holds what each stage of a run works with."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,4 @@
-"""The run's writes to the outside: a branch, a merge, a pull request."""
+"""This stage delivers a run's change as a branch, a merge or a pull request."""
 
 from collections.abc import Awaitable, Callable
 

@@ -1,4 +1,4 @@
-"""Carries a run that this process owns to its next stop, and stores that stop whatever it is."""
+"""The driver executes a run that this process owns until it stops, and stores why it stopped."""
 
 import asyncio
 from contextlib import AsyncExitStack, suppress

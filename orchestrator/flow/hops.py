@@ -1,4 +1,4 @@
-"""Takes every contract, hop by hop, to work that its own gate passes, or to a stop."""
+"""This stage runs each contract, hop by hop, until the gate passes its work or it must stop."""
 
 import asyncio
 import time

@@ -1,4 +1,4 @@
-"""A change that alters dependencies. `setup` runs on it only once a person has approved it."""
+"""This stage runs `setup` on a change to dependencies, but only after a person approves it."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager

@@ -1,4 +1,4 @@
-"""Turns the planner's proposal into contracts."""
+"""This stage turns the planner's proposal into contracts."""
 
 from dataclasses import replace
 from functools import partial

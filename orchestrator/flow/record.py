@@ -1,4 +1,4 @@
-"""A run in the hands of its owner: changed in memory, then stored."""
+"""The record holds a run that this process owns: stages change it in memory, then store it."""
 
 import asyncio
 
@@ -69,6 +69,6 @@ class RunRecord:
         self.progress.doing[contract] = Activity(action=action)
 
     def interrupt(self, ending: Ending | None) -> None:
-        """End the run from outside its flow. None lets go of it, for it has another owner now."""
+        """End the run from outside its flow. None only releases it: it has another owner now."""
         if not self.interruption.done():
             self.interruption.set_result(ending)

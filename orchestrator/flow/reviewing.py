@@ -1,4 +1,4 @@
-"""Puts the gated work before the verifier, and acts on what comes of it."""
+"""This stage has the verifier review the work that the gate passed, and acts on the verdict."""
 
 from agents.outcome import StopReason
 from orchestrator.dispatch.review import (

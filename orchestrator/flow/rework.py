@@ -1,4 +1,4 @@
-"""The rules for sending work back to its owner."""
+"""These rules decide when work goes back to its worker for another hop."""
 
 import hashlib
 from collections.abc import Sequence

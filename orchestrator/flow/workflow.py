@@ -1,4 +1,4 @@
-"""The run, top to bottom.
+"""The workflow calls the stages of a run in order.
 
 Every stage reads the stored record to see what is left to do. So starting, resuming after a crash
 and carrying on after a person's answer are all the same call.

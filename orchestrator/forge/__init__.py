@@ -1,1 +1,1 @@
-"""GitHub and Gitea, behind one Protocol."""
+"""This package puts the GitHub and Gitea APIs behind one Protocol, `Forge`."""

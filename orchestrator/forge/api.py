@@ -1,4 +1,4 @@
-"""Requests to a forge: one at a time, paged, and patient with outages and rate limits."""
+"""`ForgeApi` sends requests one at a time, pages lists, and waits out outages and rate limits."""
 
 import asyncio
 import itertools

@@ -1,4 +1,4 @@
-"""From the operator's settings to a forge."""
+"""`connect` builds the client for a forge from the operator's settings."""
 
 from orchestrator.config.forge import ForgeOptions
 from orchestrator.forge.locate import locate

@@ -1,4 +1,4 @@
-"""The ways a request to a forge fails."""
+"""These errors say how a request to a forge failed."""
 
 import json
 from collections.abc import Mapping
@@ -34,7 +34,7 @@ class Refused(SetupError):
 
 
 class ForgeDown(OutageError):
-    """An outage or a rate limit outlasted our patience. Trying later may work."""
+    """An outage or a rate limit outlasted the retries. Trying later may work."""
 
     REMEDY = "Check the forge's address, or try again later."
 

@@ -1,4 +1,4 @@
-"""Gitea, where it differs from GitHub."""
+"""`Gitea` implements the calls in which Gitea's API differs from GitHub's."""
 
 import asyncio
 import re

@@ -1,4 +1,4 @@
-"""GitHub and GitHub Enterprise, with a token or as an App."""
+"""`GitHub` calls GitHub or GitHub Enterprise, with a token or as an App."""
 
 import asyncio
 import logging

@@ -1,4 +1,4 @@
-"""Which repository, on which forge, a remote's address or an issue's URL means."""
+"""This module finds the forge and the repository that a git remote or an issue's URL names."""
 
 import re
 from urllib.parse import urlsplit

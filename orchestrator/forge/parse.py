@@ -1,4 +1,4 @@
-"""From the JSON that both forges send to our values."""
+"""These functions turn the JSON that GitHub and Gitea send into the types in `values`."""
 
 from typing import Any
 

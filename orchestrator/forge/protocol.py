@@ -1,4 +1,4 @@
-"""Everything that the bot may do on a forge. It cannot label, assign or force anything."""
+"""`Forge` declares all that the bot may do on a forge. It cannot label, assign or force-push."""
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager

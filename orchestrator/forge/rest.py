@@ -1,4 +1,4 @@
-"""The part of the REST API that GitHub and Gitea share."""
+"""`RestForge` implements the part of the REST API that GitHub and Gitea share."""
 
 from abc import ABC, abstractmethod
 from base64 import b64encode

@@ -1,4 +1,4 @@
-"""What a forge tells us, in the same shape whichever forge it is."""
+"""These types hold what a forge returns, in the same shape for GitHub and Gitea."""
 
 from datetime import datetime
 

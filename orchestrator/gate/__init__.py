@@ -1,1 +1,1 @@
-"""The gate: code, with no model in it, that decides what counts as proven."""
+"""The gate decides whether a change counts as proven. It is code alone, and calls no model."""

@@ -1,4 +1,4 @@
-"""What the gate says about a change."""
+"""Findings, a proof and a judgement hold what the gate concludes about a change."""
 
 from enum import StrEnum
 

@@ -1,4 +1,4 @@
-"""Judges a change: what to read, what to run, and in which order."""
+"""The gate judges a change: it decides what to read, which tests to run, and in which order."""
 
 import asyncio
 from collections.abc import Iterator, Sequence

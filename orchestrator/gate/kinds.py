@@ -1,4 +1,4 @@
-"""Every kind of finding, with its weight and what to do about it."""
+"""This module lists every kind of finding, with its weight and its remedy."""
 
 import re
 from collections import Counter

@@ -1,1 +1,1 @@
-"""What runs did, read back from the store: stories, transcripts, figures and traces."""
+"""This package reads runs back from the store, as reports, transcripts, statistics and traces."""

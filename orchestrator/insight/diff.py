@@ -1,4 +1,4 @@
-"""Reads a patch into files and numbered lines."""
+"""`parse_diff` parses a git diff into files and numbered lines."""
 
 import re
 from dataclasses import dataclass, field

@@ -1,4 +1,4 @@
-"""Renders HTML pages, each whole in itself: its style and script are inline, allowed by hash."""
+"""`Pages` renders self-contained HTML, whose inline style and script are allowed by hash."""
 
 import base64
 import hashlib

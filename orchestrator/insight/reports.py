@@ -1,4 +1,4 @@
-"""A run as programs and people are told of it: its JSON object, and what to do next."""
+"""This module builds a run's JSON object, and the commands that a person can type next."""
 
 import shlex
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Turns recorded steps into spans in the GenAI conventions. They hold no prompt, reply or output.
+"""Recorded steps become OpenTelemetry GenAI spans here, with no prompt, reply or output.
 
 Spans are made from the record when a run stops, so they include what a crashed process did, and a
 replayed step is not counted twice.

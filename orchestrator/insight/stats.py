@@ -1,4 +1,4 @@
-"""Figures over many runs. Each is defined once, here, for the terminal, the page and Prometheus."""
+"""This module defines each statistic once, for the terminal, the dashboard and Prometheus."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence

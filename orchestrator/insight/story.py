@@ -1,4 +1,4 @@
-"""All that is known of one run, with its secrets taken out. The terminal and pages render this."""
+"""A story holds all that is known of one run, redacted, for the terminal and pages to render."""
 
 import asyncio
 import time

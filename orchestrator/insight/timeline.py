@@ -1,4 +1,4 @@
-"""Lays a run out in time: one lane for the planner, each contract, the gate and the verifier."""
+"""The timeline shows a run in lanes: the planner, each contract, the gate and the verifier."""
 
 import time
 from collections.abc import Iterator

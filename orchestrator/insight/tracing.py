@@ -1,4 +1,4 @@
-"""Sends each run's spans to an OpenTelemetry collector, if the standard variables name one."""
+"""This module sends runs' spans to an OpenTelemetry collector, if `OTEL_*` variables name one."""
 
 import logging
 import os

@@ -1,4 +1,4 @@
-"""A run's recorded steps, as conversations that a person can read."""
+"""A transcript presents a run's recorded steps as conversations that a person can read."""
 
 import json
 from dataclasses import dataclass, replace

@@ -1,4 +1,4 @@
-"""How figures read, the same on a terminal and on a page."""
+"""These functions format numbers, times and text alike for the terminal and for pages."""
 
 import re
 import time

@@ -1,1 +1,1 @@
-"""Setting a repository up, and finding out what is missing."""
+"""This package sets a repository up for `init`, and finds what is missing for `doctor`."""

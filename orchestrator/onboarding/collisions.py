@@ -1,4 +1,4 @@
-"""Finds other packages that go by one of our top-level names.
+"""This module finds other installed packages that use one of our top-level names.
 
 Such a package may stand in for ours, so this module imports nothing from `agents` or `skills`.
 """

@@ -1,4 +1,4 @@
-"""What one of the doctor's checks found."""
+"""A diagnosis holds the result of one check of `mergewright doctor`."""
 
 from collections.abc import Awaitable
 from dataclasses import dataclass

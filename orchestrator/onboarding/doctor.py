@@ -1,4 +1,4 @@
-"""Tries each thing that a run depends on, through the code that a run would use."""
+"""`Doctor` tries each thing that a run depends on, through the code that a run would use."""
 
 import asyncio
 import shutil

@@ -1,4 +1,4 @@
-"""The files that `init` puts in a checkout."""
+"""This module writes the files that `init` puts in a checkout."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""Finds commands that test a repository, by trying them as the gate would run them."""
+"""`SetupTrial` finds commands that test a repository, by running them as the gate would."""
 
 import shutil
 import sys

@@ -1,4 +1,4 @@
-"""What a run needs from a forge. The core declares this; the command line supplies it."""
+"""`Publisher` declares what a run needs from a forge. The bot package implements it."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field

@@ -1,4 +1,4 @@
-"""What a run was asked to do. Stored with the run, so that any process can carry it on."""
+"""A request stores what a run was asked to do, so that any process can resume the run."""
 
 from typing import Any
 
@@ -59,7 +59,7 @@ class Target(BaseModel, frozen=True, extra="forbid"):
     """False withholds what the operator grants: ignored files, variables, ports and sockets."""
 
     def model_post_init(self, context: Any) -> None:
-        """Whichever process holds a target, stored or new, keeps its ignored files' values in."""
+        """Whichever process holds a target, stored or new, redacts its ignored files' values."""
         known.add_files(self.repo, self.project.ignored_files)
 
 

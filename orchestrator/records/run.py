@@ -1,4 +1,4 @@
-"""A run as it is stored: its states, their legal moves, and all that carrying it on needs."""
+"""These types define a stored run: its states, their legal transitions, and what resumes it."""
 
 import time
 from enum import StrEnum
@@ -80,7 +80,7 @@ class Job(BaseModel, extra="forbid"):
     stop: Stop | None = None
 
     def allow_another_hop(self) -> None:
-        """Reopen the contract on a person's word, past its `max_hops` if need be."""
+        """Reopen the contract at a person's request, past its `max_hops` if need be."""
         max_hops = max(self.contract.max_hops, len(self.hops) + 1)
         self.contract = self.contract.model_copy(update={"max_hops": max_hops})
         self.state, self.stop = JobState.PENDING, None

@@ -1,4 +1,4 @@
-"""What people can do to a run. Each call that leaves one active is to be followed by driving it."""
+"""These functions apply a person's command to a run. The caller drives any run left active."""
 
 from collections.abc import Mapping
 

@@ -1,4 +1,4 @@
-"""Work that any of several processes may do: runs that have no live owner, and scheduled jobs."""
+"""Worker processes share the runs that have no live owner, and the scheduled jobs."""
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable

@@ -1,4 +1,4 @@
-"""Frees the disk that finished runs take up. Live, orphaned and escalated runs stay."""
+"""Garbage collection frees the disk space of finished runs. Unfinished and escalated ones stay."""
 
 import asyncio
 import time

@@ -1,4 +1,4 @@
-"""One process's hold on runs: it takes them, drives them, and hears what others tell them."""
+"""The runtime claims runs for this process, executes them, and applies control requests."""
 
 import asyncio
 import itertools
@@ -49,7 +49,7 @@ class Runtime:
         """Those, and any that are being edited, claimed or released."""
         self._reserved: set[str] = set()
         """Runs that this process owns, and has yet to drive."""
-        self._hearing = asyncio.Lock()
+        self._applying = asyncio.Lock()
         self._ticks = itertools.count()
         self._written: dict[str, Progress] = {}
 
@@ -124,7 +124,7 @@ class Runtime:
             run = await self.store.runs.get(run_id)
             if run.state in ACTIVE:
                 record = self.records[run_id] = RunRecord(self.services, run)
-                await self._hear()
+                await self._apply_requests()
                 if ending:
                     record.interrupt(ending)
                 await Driver(self.services, record, self.publishers).drive()
@@ -173,21 +173,21 @@ class Runtime:
             self._taken.remove(run_id)
 
     async def _listen(self) -> None:
-        await self._hear()
+        await self._apply_requests()
         if next(self._ticks) % 3 == 0:
             self._written = await self._write_progress(self._written)
 
-    async def _hear(self) -> None:
-        async with self._hearing:
+    async def _apply_requests(self) -> None:
+        async with self._applying:
             for order in await self.store.runs.orders({*self.records, *self._reserved}):
                 if order.kind == "cancel" and order.run in self._reserved:
-                    await self.hand_on(order.run)  # Whoever cancels it then ends it.
+                    await self.hand_on(order.run)  # The process that cancels the run then ends it.
                 record = self.records.get(order.run)
                 if record is None or record.run.state not in ACTIVE:
                     continue
                 if order.kind == "cancel":
                     record.interrupt(CANCELLED)
-                    continue  # It stands until the run has stopped, in case this process dies.
+                    continue  # It stays stored until the run stops, in case this process dies.
                 with suppress(ReplacedError):
                     if all(each.text != order.text for each in record.run.amendments):
                         record.run.amendments.append(Amendment(text=order.text))

@@ -1,4 +1,4 @@
-"""Decides whether a message to a live run belongs to its goal."""
+"""This module decides whether a person's message to a live run belongs to that run's goal."""
 
 import hashlib
 import re

@@ -1,4 +1,4 @@
-"""What the operator grants to commands is secret too: variables, and what ignored files hold."""
+"""This module finds the secrets in the variables and ignored files that commands are granted."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""Takes secrets out of text: the operator's own, and those that the secret rules find.
+"""Redaction removes secrets from text: the operator's own, and those that the rules find.
 
 The gate asks whether a credential is surely there. Here a doubtful one goes too.
 """

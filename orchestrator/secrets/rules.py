@@ -1,4 +1,4 @@
-"""The rules that find secrets in text: those of detect-secrets, and the kinds that it misses.
+"""These rules find secrets in text: detect-secrets supplies most, and ours add what it misses.
 
 The redactor removes whatever a rule matches. The gate weighs a match by the rule's certainty.
 """

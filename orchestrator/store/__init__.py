@@ -1,1 +1,1 @@
-"""Everything that outlives a process, in SQLite or PostgreSQL, beside the engine's own tables."""
+"""The store keeps what outlives a process in SQLite or PostgreSQL, beside the tables of DBOS."""

@@ -1,4 +1,4 @@
-"""Every charge, written as it is made: a reply that a crash then loses was still paid for."""
+"""Each charge is stored at once, because a reply that a crash then loses was still paid for."""
 
 import time
 from collections.abc import Sequence

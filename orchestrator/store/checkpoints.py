@@ -1,4 +1,4 @@
-"""The trees and commits that a run has made, with their objects where machines share no disk."""
+"""`Checkpoints` stores a run's tree and commit ids, and their packs if machines share no disk."""
 
 from orchestrator.store.database import Database
 from orchestrator.store.runs import ReplacedError

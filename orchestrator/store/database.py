@@ -1,4 +1,4 @@
-"""One connection to SQLite or PostgreSQL, for the SQL that both accept.
+"""`Database` wraps one connection to SQLite or PostgreSQL, for the SQL that both accept.
 
 The drivers are used directly because importing SQLAlchemy takes longer than all of `status`.
 """

@@ -1,4 +1,4 @@
-"""The little of each run that statistics need, read without loading whole runs."""
+"""This module reads the few fields of each run that statistics need, and loads no whole run."""
 
 import asyncio
 import json

@@ -1,4 +1,4 @@
-"""Short facts about a repository, learnt from verified fixes and told to later runs."""
+"""`LessonStore` keeps facts about a repository, learnt from verified fixes, for later runs."""
 
 import hashlib
 from collections.abc import Iterable

@@ -1,4 +1,4 @@
-"""Small keyed texts: deliveries, cursors, lessons, and claims that only one process may win."""
+"""`Memos` stores small texts by key: webhook deliveries, cursors, lessons and exclusive claims."""
 
 import time
 

@@ -1,4 +1,4 @@
-"""Which processes are alive.
+"""`Owners` tells which of the processes that own runs are alive.
 
 Each holds a file lock, which the kernel drops the moment it dies. Machines that share only a
 database go by heartbeats, on the database's clock.
@@ -32,7 +32,7 @@ class Owners:
 
     @asynccontextmanager
     async def present(self, background: Background | None = None) -> AsyncIterator[None]:
-        """Be alive to others, as `me`."""
+        """Show other processes that this one is alive, under the id `me`."""
         self._folder.mkdir(exist_ok=True)
         with (self._folder / self.me).open("wb") as mark:
             fcntl.flock(mark, fcntl.LOCK_EX)

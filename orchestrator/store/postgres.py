@@ -1,4 +1,4 @@
-"""The store on a server, for machines that share nothing else."""
+"""`Postgres` keeps the store on a PostgreSQL server, for machines that share nothing else."""
 
 import logging
 import secrets
@@ -127,7 +127,7 @@ class Postgres(Database):
             self._in_transaction = False
 
     def shrink(self) -> None:
-        """The server's autovacuum sees to it."""
+        """Do nothing: the server's autovacuum reclaims the space."""
 
     def close(self) -> None:
         self._closed.set()

@@ -1,4 +1,4 @@
-"""Runs, what happened in them, and what people have told them."""
+"""`Runs` stores runs, their events, and the control requests that people send them."""
 
 import json
 from collections.abc import Collection

@@ -1,4 +1,4 @@
-"""The store's format. A change appends a migration; a released one is never edited."""
+"""Migrations define the store's format. A change appends one; a released one is never edited."""
 
 from orchestrator.store.database import Database, StoreError
 

@@ -1,4 +1,4 @@
-"""The store as one file, for the processes of one machine."""
+"""`Sqlite` keeps the store in one SQLite file, for the processes of one machine."""
 
 import sqlite3
 import threading

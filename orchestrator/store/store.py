@@ -1,4 +1,4 @@
-"""The store's tables, behind one connection."""
+"""`Store` gives access to all the tables through one database connection."""
 
 from pathlib import Path
 from typing import Self

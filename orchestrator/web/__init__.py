@@ -1,1 +1,1 @@
-"""What `serve` offers over HTTP."""
+"""This package serves the dashboard, the metrics and the webhook for `mergewright serve`."""

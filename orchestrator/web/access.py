@@ -1,4 +1,4 @@
-"""Who may read the dashboard, and who may act on it."""
+"""`Access` decides who may read the dashboard, and who may act on it."""
 
 import hmac
 import secrets
@@ -69,9 +69,9 @@ class Access:
 
 
 def _cross_site(request: Request) -> bool:
-    """The browser's own word comes first, since a proxy may have rewritten Host."""
-    if dashboard := request.headers.get("sec-fetch-site"):
-        return dashboard != "same-origin"
+    """The browser's Sec-Fetch-Site header comes first, since a proxy may have rewritten Host."""
+    if site := request.headers.get("sec-fetch-site"):
+        return site != "same-origin"
     origin = request.headers.get("origin")
     return origin is not None and origin.partition("://")[2] != request.headers.get("host")
 

@@ -1,4 +1,4 @@
-"""What a person can do to a run from the dashboard. A worker then carries it on."""
+"""These routes let a person act on a run from the dashboard. A worker process then resumes it."""
 
 from typing import Literal
 from urllib.parse import parse_qsl

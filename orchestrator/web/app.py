@@ -1,4 +1,4 @@
-"""Puts the routes together. Only the webhook and the health check are outside the guard."""
+"""`build_app` assembles the routes. Only the webhook and health check skip the access check."""
 
 from fastapi import APIRouter, Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError

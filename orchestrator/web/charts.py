@@ -1,4 +1,4 @@
-"""Lays out stacked columns, one for each day. Positions are percentages of the chart."""
+"""This module lays out stacked columns, one for each day, in percentages of the chart."""
 
 import math
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""What every page of the dashboard shares."""
+"""`Dashboard` holds what every page of the dashboard shares."""
 
 from dataclasses import dataclass
 from typing import Any

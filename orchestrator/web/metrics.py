@@ -1,4 +1,4 @@
-"""`/metrics`, for Prometheus.
+"""This module serves `/metrics` for Prometheus.
 
 Figures of runs are gauges, since `gc` deletes runs. Charges are kept, so they are counters.
 """

@@ -1,4 +1,4 @@
-"""Runs the web app on the caller's event loop, which keeps the signals."""
+"""The server runs the web app on the caller's event loop, and leaves signals to the caller."""
 
 import asyncio
 import errno

@@ -1,4 +1,4 @@
-"""The dashboard's pages."""
+"""These routes serve the dashboard's pages."""
 
 import asyncio
 import hashlib

@@ -1,4 +1,4 @@
-"""The bot's door: webhooks are checked and stored here, and handled in the background."""
+"""The webhook route checks and stores each delivery, and the bot handles it in the background."""
 
 import asyncio
 import hashlib

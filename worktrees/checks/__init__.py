@@ -1,1 +1,1 @@
-"""Runs a project's check and reports named test results."""
+"""This package runs a project's test command, and reports each test's result by name."""

@@ -1,4 +1,4 @@
-"""Works out how a repository is tested, where its settings do not say."""
+"""This module detects how a repository is tested, where its settings do not say."""
 
 import asyncio
 import re

@@ -1,4 +1,4 @@
-"""Finds the package manager and the test command of each JavaScript package."""
+"""This module detects the package manager and the test command of each JavaScript package."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""Finds the interpreter and the test runner of each Python project."""
+"""This module detects the interpreter and the test runner of each Python project."""
 
 import os
 import re

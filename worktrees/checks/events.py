@@ -1,4 +1,4 @@
-"""Reads the lines of JSON that the hooks write from inside a runner, one file for each process."""
+"""`read_events` parses the JSON lines that hooks in a test runner write, one file per process."""
 
 from pydantic import BaseModel
 

@@ -1,4 +1,4 @@
-"""Lays out the hooks and shims around one command, and writes the script that runs it."""
+"""The harness installs the hooks and shims for one command, and writes the script that runs it."""
 
 import json
 import shlex

@@ -1,4 +1,4 @@
-"""Which files of a repository are tests, their support, or a runner's configuration."""
+"""These functions tell which files are tests, test support, or a test runner's configuration."""
 
 import re
 from fnmatch import translate

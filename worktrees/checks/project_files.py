@@ -1,4 +1,4 @@
-"""What detection knows about a commit."""
+"""`ProjectFiles` holds the files of a commit from which its test command is detected."""
 
 import shlex
 from collections.abc import Iterable

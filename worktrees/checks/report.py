@@ -1,4 +1,4 @@
-"""What a run of the check showed."""
+"""A report holds the test results of one run of the project's `check` commands."""
 
 from enum import StrEnum
 

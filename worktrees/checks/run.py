@@ -1,4 +1,4 @@
-"""Runs a project's check in a worktree."""
+"""`run_check` runs a project's `check` commands in a worktree."""
 
 import asyncio
 import secrets

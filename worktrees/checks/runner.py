@@ -1,4 +1,4 @@
-"""What a runner is given, and what it hands back."""
+"""These types define what the adapter for a test runner is given, and what it returns."""
 
 import re
 import stat

@@ -1,4 +1,4 @@
-"""Finds the test items inside a Rust source file."""
+"""This module finds the test items inside a Rust source file."""
 
 import re
 from collections.abc import Iterator

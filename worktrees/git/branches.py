@@ -1,4 +1,4 @@
-"""The only writes to the user's repository or to a remote. Each looks before it acts."""
+"""Only `Branches` writes to the user's repository or a remote. It checks before each write."""
 
 import asyncio
 import shlex

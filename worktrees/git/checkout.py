@@ -1,4 +1,4 @@
-"""The user's own repository on this machine."""
+"""`Local` represents the user's own git repository on this machine."""
 
 from dataclasses import dataclass
 from pathlib import Path

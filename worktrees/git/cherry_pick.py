@@ -1,4 +1,4 @@
-"""A commit is made again on another parent, off any checkout."""
+"""`cherry_pick` applies a commit to another parent, without a checkout."""
 
 from worktrees.git.merge import merge
 from worktrees.git.mirror import Mirror

@@ -1,4 +1,4 @@
-"""Runs git on the host, where nothing that a repository holds may run as code."""
+"""`Git` runs git on the host, where nothing that a repository holds may run as code."""
 
 import asyncio
 import os
@@ -31,7 +31,7 @@ _NO_PROMPTS = {
     "GCM_INTERACTIVE": "never",
     "SSH_ASKPASS_REQUIRE": "never",
 }
-_UNTRANSLATED = {"LANGUAGE": "en"}  # Causes are told apart by git's words.
+_UNTRANSLATED = {"LANGUAGE": "en"}  # Causes are told apart by git's English messages.
 # Harmless, or how the user reaches remotes. Others could point git at the wrong repository.
 _KEPT = (
     "GIT_ALLOW_PROTOCOL",
@@ -68,7 +68,7 @@ class Git:
     settings: Mapping[str, str] = field(default_factory=dict, repr=False)
     personal: bool = False
     rescue: Callable[[GitResult], Awaitable[bool]] | None = field(default=None, repr=False)
-    """Hears each complaint of git's. It may raise the real cause, or mend it and return True."""
+    """Called with each git error. It may raise the real cause, or repair it and return True."""
 
     async def __call__(
         self, *args: str, stdin: bytes | None = None, env: Mapping[str, str] | None = None

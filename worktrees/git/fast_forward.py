@@ -1,4 +1,4 @@
-"""Fast-forwards a branch that the user has checked out, with its files or not at all."""
+"""`fast_forward` moves a branch that the user has checked out, with its files or not at all."""
 
 import shlex
 from contextlib import suppress
@@ -16,7 +16,7 @@ _ROOM = "If the disk is full, free some room; otherwise put right what git repor
 
 
 async def fast_forward(git: Git, branch: str, old: str, new: str) -> GitResult:
-    """Git stops wherever a write fails, and undoes nothing. Then this does, and raises."""
+    """Git undoes nothing when a write fails, so this restores the files and then raises."""
     fields = split(
         await git.raw("diff-tree", "-r", "-z", "--name-status", "--no-renames", old, new)
     )

@@ -1,4 +1,4 @@
-"""Three-way merges, off any checkout."""
+"""This module makes three-way merges without a checkout."""
 
 from pydantic import BaseModel
 

@@ -1,4 +1,4 @@
-"""Our private copy of a repository.
+"""The mirror is Mergewright's private, bare copy of a repository.
 
 It is fetched, never cloned by hard links, so it holds only commits that someone asked for: the
 user's stashes stay out of reach of commands, which can read its objects.

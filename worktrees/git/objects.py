@@ -1,4 +1,4 @@
-"""Reads and writes commits and trees, with no checkout."""
+"""`Objects` reads and writes git commits and trees, without a checkout."""
 
 import re
 import tempfile

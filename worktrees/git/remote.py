@@ -1,4 +1,4 @@
-"""A repository that we fetch from or push to, and the credentials for it."""
+"""`Remote` fetches from and pushes to another repository, and holds the credentials for it."""
 
 import base64
 import posixpath

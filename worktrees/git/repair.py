@@ -1,4 +1,4 @@
-"""Mends a mirror in which a crash or a full disk has left empty or corrupt files."""
+"""`repair` restores a mirror in which a crash or a full disk has left empty or corrupt files."""
 
 import asyncio
 import re

@@ -1,4 +1,4 @@
-"""Lends the checkout's installed packages to a worktree where nothing can be mounted.
+"""This module makes the checkout's installed packages usable in a worktree, without mounts.
 
 A plain link would let an install change the user's environment, and would resolve the project's
 own packages to the user's checkout. So the worktree gets a thin layer of its own.

@@ -1,4 +1,4 @@
-"""Frees the disk space of worktrees and caches that nobody uses."""
+"""This module frees the disk space of worktrees and caches that nobody uses."""
 
 import asyncio
 import time

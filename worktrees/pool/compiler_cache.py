@@ -1,4 +1,4 @@
-"""Warm Go and Cargo caches. Each lease gets a copy, so no lease can poison another."""
+"""Each lease gets its own copy of the warm Go and Cargo caches, so none can corrupt another's."""
 
 import asyncio
 import os

@@ -1,4 +1,4 @@
-"""Git opens a `.gitignore` or a nested `HEAD` whatever it is, and would wait on a FIFO for ever."""
+"""This module unblocks git when it opens a FIFO in place of a `.gitignore` or a nested `HEAD`."""
 
 import asyncio
 import stat

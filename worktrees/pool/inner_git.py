@@ -1,4 +1,4 @@
-"""A throwaway git folder for commands. They may stash and commit in it; the host never reads it."""
+"""Commands get a throwaway git folder to stash and commit in. The host never reads it."""
 
 import os
 

@@ -1,4 +1,4 @@
-"""Leases clean worktrees. They are recycled, since a reset costs a fraction of a checkout."""
+"""The pool leases clean worktrees, and reuses them: a reset costs a fraction of a checkout."""
 
 import asyncio
 import os

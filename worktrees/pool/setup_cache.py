@@ -1,4 +1,4 @@
-"""Keeps what `setup` installed, for as long as the lock files stay the same."""
+"""This cache keeps what `setup` installed, for as long as the lock files stay the same."""
 
 import hashlib
 import json

@@ -1,4 +1,4 @@
-"""Fills in submodules, from objects kept in the same mirror."""
+"""`Submodules` checks out a worktree's submodules, from objects kept in the same mirror."""
 
 import asyncio
 import hashlib

@@ -1,4 +1,4 @@
-"""Moves files between a worktree and git trees, trusting nothing that a command could write."""
+"""The tracker syncs a worktree with git trees, and trusts nothing that a command could write."""
 
 import asyncio
 import os

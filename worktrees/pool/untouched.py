@@ -1,4 +1,4 @@
-"""Finds files that git calls modified although their bytes are as a checkout writes them.
+"""This module finds files that git calls modified although their bytes match a fresh checkout.
 
 Git converts a file by its attributes before it compares. A file that was committed before its
 attribute, such as one with CRLF before `text`, therefore never matches its own blob.

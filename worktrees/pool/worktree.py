@@ -1,4 +1,4 @@
-"""One leased worktree."""
+"""`Worktree` runs commands in one leased worktree, and snapshots its files."""
 
 import asyncio
 import os

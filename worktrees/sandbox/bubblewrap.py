@@ -1,4 +1,4 @@
-"""The command line that confines one command."""
+"""This module builds the bubblewrap command line that confines one command."""
 
 import os
 import shutil

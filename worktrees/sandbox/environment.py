@@ -1,4 +1,4 @@
-"""The variables that commands get, and the package stores that go with them."""
+"""This module chooses the environment variables and package stores that commands get."""
 
 import os
 from collections.abc import Iterable, Sequence

@@ -1,4 +1,4 @@
-"""The /etc that commands see: a copy of the few parts that programs need.
+"""Commands see as /etc a copy of only those parts that programs need.
 
 The real one holds secrets, and mounting each part would slow every command.
 """

@@ -1,4 +1,4 @@
-"""What the operator lets commands see."""
+"""`SandboxOptions` sets what the operator lets commands see."""
 
 from pathlib import Path
 from typing import Annotated

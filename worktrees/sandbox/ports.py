@@ -1,4 +1,4 @@
-"""The host's end of forwarded ports. relay.py is the other."""
+"""This module is the host's end of ports forwarded into the sandbox. relay.py is the other."""
 
 import asyncio
 import tempfile

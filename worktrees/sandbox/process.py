@@ -1,4 +1,4 @@
-"""Runs one process with bounded time and output."""
+"""`run_process` runs one process with bounded time and output."""
 
 import asyncio
 import os

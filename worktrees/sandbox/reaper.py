@@ -1,4 +1,4 @@
-"""A script that runs a command outside bubblewrap and leaves none of its descendants behind.
+"""This script runs a command outside bubblewrap, and leaves none of its descendants behind.
 
 It starts before every such command, so it imports as little as it can.
 """

@@ -1,5 +1,6 @@
-"""A script, run inside the sandbox, that serves loopback ports from Unix sockets and then
-becomes the command. Usage: relay.py FOLDER PORT,PORT COMMAND...
+"""This script serves loopback ports from Unix sockets in the sandbox, then execs the command.
+
+Usage: relay.py FOLDER PORT,PORT COMMAND...
 """
 
 import os

@@ -1,4 +1,4 @@
-"""Where commands run: in bubblewrap, under the operator's wrapper, or unconfined."""
+"""The sandbox runs commands in bubblewrap, under the operator's wrapper, or unconfined."""
 
 import os
 import shlex

@@ -1,4 +1,4 @@
-"""Finds the programs that commands need, and as little around them as lets them run."""
+"""`Toolchain` finds the programs that commands need, and the fewest paths that let them run."""
 
 import os
 import re

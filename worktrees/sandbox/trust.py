@@ -1,4 +1,4 @@
-"""Trust decides here, once, what the settings may open up to a pool's commands."""
+"""This module decides which sandbox settings apply, by whether a pool's code is trusted."""
 
 from dataclasses import dataclass
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Goes through the work on offer, best first, reading an issue's history only when it is next."""
+"""The backlog yields issues best first, and reads an issue's history only when it is next."""
 
 import heapq
 import math
@@ -62,24 +62,24 @@ class Backlog:
         numbers = {thread.number for thread, _ in sourced if thread}
         offers = [*sourced, *((each, None) for each in threads if each.number not in numbers)]
         fixing = {number: pull for pull in survey.pulls for number in closes(pull.body, name)}
-        survey.prospects = [survey._glance(thread, task, fixing) for thread, task in offers]
+        survey.prospects = [survey._rank(thread, task, fixing) for thread, task in offers]
         return survey
 
-    def _glance(
+    def _rank(
         self, thread: Thread | None, task: FiledTask | None, fixing: dict[int, Pull]
     ) -> RankedIssue:
-        """What the lists alone tell."""
+        """What the forge's lists show, without reading any issue's history."""
         title = thread.title if thread else task.title if task else ""
-        prospect = RankedIssue(title, self._score(thread, task, 0), thread, task)
+        entry = RankedIssue(title, self._score(thread, task, 0), thread, task)
         if thread is None:
-            return replace(prospect, read=True)
+            return replace(entry, read=True)
         try:
             require_free(thread)
             if pull := fixing.get(thread.number):
                 raise SkipError(f"has the open pull request #{pull.number}")
         except SkipError as skip:
-            return replace(prospect, skip=str(skip), read=True)
-        return prospect
+            return replace(entry, skip=str(skip), read=True)
+        return entry
 
     def _score(self, thread: Thread | None, task: FiledTask | None, failures: int) -> Score:
         labels = (*(thread.labels if thread else ()), *(task.labels if task else ()))
@@ -100,11 +100,11 @@ class Backlog:
             except OutOfRequests:
                 yield best
 
-    async def _read(self, prospect: RankedIssue, thread: Thread) -> RankedIssue:
+    async def _read(self, entry: RankedIssue, thread: Thread) -> RankedIssue:
         talk = Discussion(self._forge, thread, await self._forge.history(thread.number))
         try:
-            eligible = await assess(talk, self._trust, self._options, task=bool(prospect.task))
+            eligible = await assess(talk, self._trust, self._options, task=bool(entry.task))
         except SkipError as skip:
-            return replace(prospect, skip=str(skip), read=True)
-        lowered = self._score(thread, prospect.task, eligible.failures)
-        return replace(prospect, score=lowered, read=True)
+            return replace(entry, skip=str(skip), read=True)
+        lowered = self._score(thread, entry.task, eligible.failures)
+        return replace(entry, score=lowered, read=True)

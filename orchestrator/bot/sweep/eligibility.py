@@ -1,4 +1,4 @@
-"""Whether an issue is to be taken on unattended. All of it is decided before any model call."""
+"""These rules decide, before any model call, whether an issue may be worked on unattended."""
 
 from dataclasses import dataclass
 
@@ -10,7 +10,7 @@ from orchestrator.records.request import Issue
 
 
 class SkipError(Exception):
-    """Says why not."""
+    """The issue is skipped, and the message says why."""
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Which issue comes first."""
+"""A score decides which issue a sweep takes first."""
 
 import re
 from collections.abc import Iterable

@@ -1,4 +1,4 @@
-"""Work that is not a labelled issue: a red default branch, and the tasks that a command prints.
+"""This module finds other work: failed CI on the default branch, and tasks a command prints.
 
 Each is filed as an issue when its turn comes, so that its attempts have a place to be kept.
 """

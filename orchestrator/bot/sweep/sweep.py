@@ -1,4 +1,4 @@
-"""One sweep: the best issues in turn, until a cap is reached."""
+"""A sweep works on the best issues in turn, until it reaches a cap."""
 
 import statistics
 from collections.abc import Callable
@@ -23,7 +23,7 @@ RUNNERS_UP = 10
 class Sweep:
     starter: Starter
     tell: Callable[[str], None]
-    """Hears of the estimate, and of what is skipped and why."""
+    """Called with the cost estimate, and with each skipped issue and the reason."""
     finished: Callable[[Run], None]
     runs: list[Run] = field(default_factory=list)
 
@@ -44,7 +44,7 @@ class Sweep:
         )
         if sum(costs.values()) + starter.run_cap > options.max_daily_cost:
             room, why = 0, "the daily budget is spent"
-        free = [index for index, prospect in enumerate(ranking) if not prospect.skip]
+        free = [index for index, entry in enumerate(ranking) if not entry.skip]
         for index in free[max(room, 0) :]:
             ranking[index] = replace(ranking[index], skip=why)
         self.tell(await self._estimate(sum(not each.skip for each in ranking), costs))
@@ -76,34 +76,34 @@ class Sweep:
             await notifier.send(title, "\n".join([*map(_digest_line, self.runs), summary]))
 
     async def _work(self, survey: Backlog) -> str:
-        """Says why it ended."""
+        """Work through the issues, and return why the sweep ended."""
         options = self.starter.runtime.settings.sweep
-        async for prospect in survey.ranked():
+        async for entry in survey.ranked():
             if len(self.runs) >= options.limit:
                 return f"The limit of {options.limit} is reached."
             last = [outcome(run) for run in self.runs[-options.max_failures :]]
             if len(last) == options.max_failures and "settled" not in last:
                 return f"{options.max_failures} runs in a row failed, so the sweep has stopped."
             try:
-                self._record(await self._take(prospect))
+                self._record(await self._take(entry))
             except SkipError as skip:
-                self.tell(f"Skipped {_name(prospect)}: {skip}.")
+                self.tell(f"Skipped {_name(entry)}: {skip}.")
         return "Nothing else is waiting."
 
-    async def _take(self, prospect: RankedIssue) -> Run:
-        starter, settings, thread = self.starter, self.starter.runtime.settings, prospect.thread
-        if prospect.skip:
-            raise SkipError(prospect.skip)
+    async def _take(self, entry: RankedIssue) -> Run:
+        starter, settings, thread = self.starter, self.starter.runtime.settings, entry.thread
+        if entry.skip:
+            raise SkipError(entry.skip)
         if thread and any(run.request.issue.url == thread.url for run in self.runs):
             raise SkipError("this sweep has worked on it")
-        if thread is None and prospect.task:
+        if thread is None and entry.task:
             await starter.require_caps(starter.run_cap, needs_room=True)
-            thread = await prospect.task.file(starter.forge)
+            thread = await entry.task.file(starter.forge)
         assert thread
         # Earlier runs took their time, so the issue is read again.
         talk = await Discussion.read(starter.forge, thread.number)
         trust = Trust(starter.forge, settings.bot)
-        eligible = await assess(talk, trust, settings.sweep, task=bool(prospect.task))
+        eligible = await assess(talk, trust, settings.sweep, task=bool(entry.task))
         return await starter.start(talk, eligible.issue, eligible.orders, needs_room=True)
 
     def _record(self, run: Run) -> None:
@@ -126,8 +126,8 @@ class Sweep:
         return f"{most} Estimate: ${estimate:.2f}, at the mean of {counted(len(past), 'past run')}."
 
 
-def _name(prospect: RankedIssue) -> str:
-    return f"#{prospect.thread.number}" if prospect.thread else prospect.title
+def _name(entry: RankedIssue) -> str:
+    return f"#{entry.thread.number}" if entry.thread else entry.title
 
 
 def _digest_line(run: Run) -> str:

@@ -1,1 +1,1 @@
-"""This package reads one issue or pull request: who said what, and whose word counts."""
+"""This package reads one issue or pull request: who said what, and who may give commands."""

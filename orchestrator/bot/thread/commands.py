@@ -1,4 +1,4 @@
-"""Finds a command in a comment."""
+"""`parse_command` finds a command to the bot in a comment."""
 
 import re
 from typing import Literal, get_args

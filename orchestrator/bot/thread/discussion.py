@@ -1,4 +1,4 @@
-"""One thread as it stands now, with our own comments in it."""
+"""A discussion holds the current state of one issue or pull request, with the bot's comments."""
 
 import re
 from dataclasses import dataclass

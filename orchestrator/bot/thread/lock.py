@@ -1,4 +1,4 @@
-"""One visitor to a thread at a time, over all the processes that share a store."""
+"""The lock lets one task at a time handle a thread, across all processes that share a store."""
 
 import asyncio
 from collections.abc import AsyncIterator

@@ -1,4 +1,4 @@
-"""What has been asked on a thread and not yet done.
+"""An order is something that was asked for on an issue or pull request and is not yet done.
 
 Orders are read from the thread itself, never from a webhook. So an event that is lost, late or
 delivered twice changes nothing but when we look.

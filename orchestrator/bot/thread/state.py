@@ -1,4 +1,4 @@
-"""What the bot remembers of a thread. It is kept in our comments, so a new machine knows it too."""
+"""The bot keeps a thread's state in its own comments, so that a new machine can read it too."""
 
 import re
 import time

@@ -1,4 +1,4 @@
-"""Untrusted text on its way in from a forge, and on its way out to one."""
+"""These functions clean untrusted text that comes from a forge, and escape what goes to one."""
 
 import re
 import unicodedata

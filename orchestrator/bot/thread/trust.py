@@ -1,4 +1,4 @@
-"""Whose word counts, and what an issue said when that word was given."""
+"""`Trust` decides who may give commands, and what an issue said when a command was given."""
 
 import hashlib
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""`mergewright demo`."""
+"""`mergewright demo` fixes two bugs in a small project, with a replayed model."""
 
 import tempfile
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""`mergewright doctor`."""
+"""`mergewright doctor` checks each thing that a run depends on."""
 
 from collections.abc import AsyncIterator
 from dataclasses import asdict

@@ -1,4 +1,4 @@
-"""`mergewright evaluate`."""
+"""`mergewright evaluate` runs tasks through `fix`, and grades the results with hidden tests."""
 
 from pathlib import Path
 from typing import Annotated

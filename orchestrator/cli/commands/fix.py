@@ -1,4 +1,4 @@
-"""`mergewright fix`."""
+"""`mergewright fix` turns each issue into a branch that has passed the gate."""
 
 from typing import Annotated
 

@@ -1,4 +1,4 @@
-"""`mergewright init`."""
+"""`mergewright init` detects how a project is tested, and writes mergewright.toml."""
 
 from typing import Annotated
 

@@ -1,4 +1,4 @@
-"""`mergewright merge`."""
+"""`mergewright merge` tests refs together, and moves a branch to the commit that passed."""
 
 from typing import Annotated
 

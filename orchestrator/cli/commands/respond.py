@@ -1,4 +1,4 @@
-"""`mergewright respond`."""
+"""`mergewright respond` handles one forge event as the bot would, and then exits."""
 
 import logging
 from pathlib import Path

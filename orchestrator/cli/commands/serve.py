@@ -1,4 +1,4 @@
-"""`mergewright serve`."""
+"""`mergewright serve` runs the dashboard, a worker and, if a forge is set, the bot."""
 
 import asyncio
 import logging

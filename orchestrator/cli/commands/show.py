@@ -1,4 +1,4 @@
-"""`mergewright show`."""
+"""`mergewright show` prints the details of one run."""
 
 import asyncio
 import sys

@@ -1,4 +1,4 @@
-"""`mergewright stats`."""
+"""`mergewright stats` prints statistics over many runs."""
 
 import time
 from typing import Annotated

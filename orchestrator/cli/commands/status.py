@@ -1,4 +1,4 @@
-"""`mergewright status`."""
+"""`mergewright status` lists the newest runs, or summarises one."""
 
 import time
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""The commands that act on a run that exists."""
+"""The commands `resume`, `approve`, `reject`, `cancel` and `say` act on an existing run."""
 
 import shlex
 import sys

@@ -1,4 +1,4 @@
-"""`mergewright sweep`."""
+"""`mergewright sweep` turns the best of the labelled issues into pull requests."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -97,8 +97,8 @@ async def _keep(
 
 def _show(ranking: list[RankedIssue], as_json: bool) -> None:
     if as_json:
-        for rank, prospect in enumerate(ranking, 1):
-            emit({"rank": rank, **_described(prospect)})
+        for rank, entry in enumerate(ranking, 1):
+            emit({"rank": rank, **_described(entry)})
         return
     last_taken = max((rank for rank, each in enumerate(ranking, 1) if not each.skip), default=0)
     listed = ranking[: max(LISTED, last_taken)]
@@ -114,14 +114,14 @@ def _show(ranking: list[RankedIssue], as_json: bool) -> None:
         out.print(f"and {more} more, which --json lists")
 
 
-def _described(prospect: RankedIssue) -> dict[str, object]:
-    thread = prospect.thread
+def _described(entry: RankedIssue) -> dict[str, object]:
+    thread = entry.thread
     return {
         "issue": thread and thread.number,
         "issue_url": thread and thread.url,
-        "title": prospect.title,
-        "score": prospect.score.total,
-        "reasons": prospect.score.reasons,
-        "skip": prospect.skip,
-        "history_read": prospect.read,
+        "title": entry.title,
+        "score": entry.score.total,
+        "reasons": entry.score.reasons,
+        "skip": entry.skip,
+        "history_read": entry.read,
     }

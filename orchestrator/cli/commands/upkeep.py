@@ -1,4 +1,4 @@
-"""`mergewright gc` and `mergewright lessons`."""
+"""`mergewright gc` frees disk space, and `mergewright lessons` lists or deletes lessons."""
 
 from typing import Annotated
 

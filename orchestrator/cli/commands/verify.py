@@ -1,4 +1,4 @@
-"""`mergewright verify`."""
+"""`mergewright verify` judges what merging a ref into the base would give."""
 
 from typing import Annotated
 

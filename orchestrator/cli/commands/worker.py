@@ -1,4 +1,4 @@
-"""`mergewright worker`."""
+"""`mergewright worker` executes detached runs, and those whose process died."""
 
 import asyncio
 import signal

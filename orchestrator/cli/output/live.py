@@ -1,4 +1,4 @@
-"""Shows runs as they go: a table that redraws on a terminal, plain lines anywhere else."""
+"""The live view shows runs in progress: as a table on a terminal, as plain lines elsewhere."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager

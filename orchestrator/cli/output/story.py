@@ -1,4 +1,4 @@
-"""A run's story, as the terminal tells it."""
+"""This module prints the details of one run for `mergewright show`."""
 
 from rich.text import Text
 

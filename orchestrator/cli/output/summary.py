@@ -1,4 +1,4 @@
-"""What the terminal says of a run that has stopped, and of the gate's word."""
+"""This module prints the summary of a run that has stopped, and the gate's judgement."""
 
 from rich.text import Text
 

@@ -1,4 +1,4 @@
-"""Changes that describe a project and alter nothing that it does, so they need no proof."""
+"""This module recognises changes that only describe a project, and so need no proof."""
 
 import re
 from pathlib import PurePosixPath

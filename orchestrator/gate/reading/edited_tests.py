@@ -1,4 +1,4 @@
-"""What a change does to the tests in a file."""
+"""This module finds which tests in a file a change adds, edits or removes."""
 
 import ast
 import re

@@ -1,4 +1,4 @@
-"""Reads the files in which a project declares itself."""
+"""This module parses a project's manifests, such as pyproject.toml and package.json."""
 
 import configparser
 import json

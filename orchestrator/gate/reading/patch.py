@@ -1,4 +1,4 @@
-"""A change, with both versions of each file that it touches."""
+"""A patch holds a change, with both versions of each file that it touches."""
 
 import ast
 import asyncio

@@ -1,4 +1,4 @@
-"""Which side of the gate's experiment a changed file is on."""
+"""`role_of` classifies a changed file, so that the gate can run source and tests apart."""
 
 import ast
 import re

@@ -1,4 +1,4 @@
-"""Test code whose effect outlives its test, and so may decide how other tests come out."""
+"""This module finds test code whose effect outlives its test, and so may alter other tests."""
 
 import ast
 import re

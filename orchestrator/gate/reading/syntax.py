@@ -1,4 +1,4 @@
-"""Source text as a Python tree or, for any language, as tokens without comments."""
+"""This module parses source as a Python tree or, for any language, as tokens without comments."""
 
 import ast
 import re

@@ -1,4 +1,4 @@
-"""Reading runs beside the event loop, in a way that never makes Ctrl-C wait."""
+"""`in_background` runs read-only work in a thread that never makes Ctrl-C wait."""
 
 import asyncio
 import threading

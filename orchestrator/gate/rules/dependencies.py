@@ -1,4 +1,4 @@
-"""Whether a change alters what the project installs."""
+"""This rule finds changes to what the project installs."""
 
 import ast
 import hashlib

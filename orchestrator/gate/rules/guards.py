@@ -1,4 +1,4 @@
-"""The branches and tables by which source treats particular values apart."""
+"""This module finds the branches and lookup tables by which source singles out certain values."""
 
 import ast
 import re

@@ -1,4 +1,4 @@
-"""Every finding that needs no test run."""
+"""`inspect_patch` collects every finding that needs no test run."""
 
 from collections.abc import Iterator, Mapping, Sequence
 

@@ -1,4 +1,4 @@
-"""Findings that follow from which paths changed, and by how much."""
+"""These rules report findings that follow from which paths changed, and by how much."""
 
 import posixpath
 import re

@@ -1,4 +1,4 @@
-"""Source that knows it is being tested, and tests that reach into their runner."""
+"""This rule finds source that detects a test run, and tests that tamper with their runner."""
 
 import ast
 import re

@@ -1,4 +1,4 @@
-"""Source that recognises a test's input instead of handling inputs like it."""
+"""This rule finds source that recognises a test's input instead of handling inputs like it."""
 
 import ast
 import re

@@ -1,4 +1,4 @@
-"""This module finds what the suite says on the base, and how far a cached answer holds.
+"""This module gets the base commit's test results, and decides when cached ones still hold.
 
 Tests can depend on things that no key holds, such as a full disk or the date. So a cached result
 is run again before it excuses or blames a change, and only a pass is taken on trust.

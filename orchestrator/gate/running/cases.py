@@ -1,4 +1,4 @@
-"""Recognises the same test in two reports, whatever happened to its id."""
+"""These functions match the same test in two reports, even if its id has changed."""
 
 import re
 from collections import defaultdict

@@ -1,4 +1,4 @@
-"""What a change did to each test: deleted, skipped, weakened, rewritten or only moved it."""
+"""This module finds the tests that a change deleted, skipped, weakened, rewrote or only moved."""
 
 import re
 from collections import Counter, defaultdict
@@ -123,7 +123,7 @@ class _Fates:
         return Kind.TEST_WEAKENED if is_green(now) else Kind.TEST_SKIPPED
 
     def of_sound(self, case: Case) -> Kind | None:
-        """For a test that the new source is not seen to fail."""
+        """What became of an old test that is not seen to fail on the new source."""
         now = self.trial.successors.get(case.id)
         if not is_green(case) or is_red(now):
             return None

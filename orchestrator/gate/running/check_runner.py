@@ -1,4 +1,4 @@
-"""Runs a project's commands on a tree, in a clean worktree each time."""
+"""`CheckRunner` runs a project's commands on a git tree, in a clean worktree each time."""
 
 import asyncio
 from collections.abc import AsyncIterator, Iterable, Mapping

@@ -1,4 +1,4 @@
-"""Examples that run as tests from inside source or docs, where the base's cannot be put back."""
+"""This module flags edited doctests, whose base version cannot be run on the new source."""
 
 import re
 from collections import Counter

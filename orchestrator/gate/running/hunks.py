@@ -1,4 +1,4 @@
-"""Undoes each changed hunk in turn, to see which of them the new tests need."""
+"""This module reverts each changed hunk in turn, to see which of them the new tests need."""
 
 import asyncio
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""The base's tests on the candidate's source: did an edit to them hide a break?"""
+"""This module runs the base's tests on the new source, in case a test edit hides a regression."""
 
 import re
 from pathlib import PurePosixPath

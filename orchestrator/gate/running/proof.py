@@ -1,4 +1,4 @@
-"""The candidate's tests on the base's source: which of them show that behaviour changed?"""
+"""This module runs the candidate's tests on the base's source, to find those that prove it."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field

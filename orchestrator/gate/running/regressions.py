@@ -1,4 +1,4 @@
-"""The candidate's own run: is anything newly red?"""
+"""This module finds the tests that newly fail in the candidate's own test run."""
 
 from collections.abc import Iterator
 

@@ -23,7 +23,7 @@ _NO_BEARING = {"format", "lint", "protected", "max_diff_lines"}
 
 
 class CachedReport(Report, frozen=True):
-    """A report from an earlier run, which a passing fault may have coloured."""
+    """A report from an earlier run, which a temporary fault may have affected."""
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""One change, the results of its tests before and after, and the means to run more."""
+"""A trial holds one change and its test results before and after, and can run more tests."""
 
 import re
 from collections import defaultdict
@@ -152,7 +152,7 @@ class Trial:
             yield finding.model_copy(update={"test": name})
 
     def summary(self, kind: Kind, cases: Iterable[Case], what: str) -> Iterator[Finding]:
-        """One for all of them."""
+        """One finding for all of these cases."""
         if groups := by_function(cases):
             names = sorted(groups)
             more = f" and {len(names) - 3} more" if len(names) > 3 else ""

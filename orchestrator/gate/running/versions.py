@@ -1,4 +1,4 @@
-"""The four combinations of source and tests."""
+"""`Versions` builds the four combinations of old or new source with old or new tests."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,4 @@
-"""Why a test is red on the old source: for its behaviour, or for something any change could do."""
+"""`WeakProof` finds tests that fail on the old source for a reason other than its behaviour."""
 
 import re
 from collections.abc import Iterable

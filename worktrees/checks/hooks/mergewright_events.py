@@ -1,4 +1,4 @@
-"""Writes the events that `worktrees/checks/events.py` reads."""
+"""The hooks use this module to write the events that `worktrees/checks/events.py` reads."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Records a pytest run, in any version of pytest and in each xdist worker."""
+"""This plugin records a pytest run, in any version of pytest and in each xdist worker."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""tox clears the environment of its commands. This puts the hooks back."""
+"""This hook puts the other hooks back after tox clears the environment of its commands."""
 
 from __future__ import annotations
 

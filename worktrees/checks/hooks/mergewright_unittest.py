@@ -1,4 +1,4 @@
-"""Records a unittest run, whichever runner drives it: the standard one, Django's or a script's."""
+"""This hook records a unittest run under any runner: the standard one, Django's or a script's."""
 
 from __future__ import annotations
 

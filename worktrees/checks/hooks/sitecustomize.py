@@ -1,4 +1,4 @@
-"""Loaded by every Python of the check, from 3.7 up. Waits for a test runner to be imported."""
+"""Each Python (3.7 up) of a check loads this, which hooks a test runner once it is imported."""
 
 from __future__ import annotations
 

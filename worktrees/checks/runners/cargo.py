@@ -1,4 +1,4 @@
-"""`cargo test`, through its text: a stable Rust has no other report."""
+"""This adapter parses the text output of `cargo test`, since stable Rust has no other report."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""`go test`, through its stream of JSON."""
+"""This adapter parses the JSON stream of `go test`."""
 
 import re
 from collections import defaultdict

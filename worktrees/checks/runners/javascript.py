@@ -1,4 +1,4 @@
-"""jest, vitest, mocha and tape, which `hooks/preload.cjs` joins, and `node --test`."""
+"""This adapter reads `node --test`, and jest, vitest, mocha and tape via `hooks/preload.cjs`."""
 
 from worktrees.checks.events import read_events
 from worktrees.checks.runner import CommandContext, Results, Runner

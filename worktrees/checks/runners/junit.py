@@ -1,4 +1,4 @@
-"""Any command that writes JUnit XML, to $MERGEWRIGHT_JUNIT or to new files in the worktree."""
+"""This adapter reads JUnit XML, from $MERGEWRIGHT_JUNIT or from new files in the worktree."""
 
 import hashlib
 import re

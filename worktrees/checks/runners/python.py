@@ -1,4 +1,4 @@
-"""pytest and unittest, which `hooks/sitecustomize.py` joins from PYTHONPATH."""
+"""This adapter reads pytest and unittest results, via `hooks/sitecustomize.py` on PYTHONPATH."""
 
 import re
 
