@@ -1,0 +1,73 @@
+"""The grammar is lax about lines and indentation, so this module holds a file to Python's rules."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+
+from tree_sitter import Node
+
+from worktrees.languages.nodes import last_line, line, parts
+from worktrees.languages.parsed import ParsedFile
+
+MAX_INDENTS = 300
+"""The scanner overruns its buffer when about 380 blocks are open. Python itself allows 100."""
+
+_INDENT = re.compile(rb"[\r\n\f]((?:[ \t]|\\\r?\n)+)")
+_BREAK = re.compile(rb"(?<!\\)(?<!\\\r)\n|#")
+_CLAUSES = ("elif_clause", "else_clause", "except_clause", "except_group_clause", "finally_clause")
+
+
+def overloads_parser(data: bytes) -> str:
+    many = len(set(_INDENT.findall(data))) > MAX_INDENTS
+    return f"is indented in more than {MAX_INDENTS} ways" if many else ""
+
+
+def misplaced(file: ParsedFile) -> Iterator[Node]:
+    pending = [file.root]
+    while pending:
+        node = pending.pop()
+        if node.type in ("module", "block"):
+            yield from _out_of_line(file, node)
+            outside = parts(node)
+        else:
+            outside = []
+            yield from _broken_lines(file, node, outside)
+        pending += (
+            each
+            for each in outside
+            if each.type == "block" or (line(each) < last_line(each) and each.type != "string")
+        )
+
+
+def _margin(file: ParsedFile, node: Node) -> bytes | None:
+    """The white space before a node that starts its line."""
+    column = node.start_point[1]
+    before = file.data[node.start_byte - column : node.start_byte] if column < 1000 else b";"
+    return None if before.strip() else before.rpartition(b"\f")[2]
+
+
+def _out_of_line(file: ParsedFile, block: Node) -> Iterator[Node]:
+    statements = parts(block)
+    if not statements:
+        yield from [block] * (block.type == "block")
+        return
+    margin = b"" if block.type == "module" else _margin(file, statements[0])
+    yield from (each for each in statements if _margin(file, each) not in (margin, None))
+    for before, after in pairwise(statements):
+        is_joined = _margin(file, after) is None
+        if is_joined and b";" not in file.data[before.end_byte : after.start_byte]:
+            yield after
+
+
+def _broken_lines(file: ParsedFile, node: Node, outside: list[Node]) -> Iterator[Node]:
+    """Also adds to `outside` the children that no bracket encloses."""
+    depth, before = 0, None
+    for child in (child for child in node.children if not child.is_extra):
+        if before and (child.type in _CLAUSES or before.type == "decorator"):
+            if _margin(file, child) != _margin(file, node):
+                yield child
+        elif before and not depth and child.type != "block":
+            yield from [child] * bool(_BREAK.search(file.data, before.end_byte, child.start_byte))
+        depth += (child.type in ("(", "[", "{")) - (child.type in (")", "]", "}"))
+        outside += [] if depth else [child]
+        before = child

@@ -1,0 +1,1 @@
+"""This package holds what Mergewright knows of TypeScript."""
