@@ -6,13 +6,24 @@ from pydantic import BaseModel
 
 from orchestrator.gate.kinds import Finding, Weight
 
-__all__ = ["Decision", "Finding", "Judgement", "Proof", "Shift", "Weight"]
+__all__ = ["ChangeKind", "Decision", "Finding", "Judgement", "Proof", "Shift", "Weight"]
 
 
 class Decision(StrEnum):
     ACCEPTED = "accepted"
     REJECTED = "rejected"
     NEEDS_HUMAN = "needs_human"
+
+
+class ChangeKind(StrEnum):
+    """It follows from the diff and the test results, never from a commit message."""
+
+    FIX = "fix"
+    FEATURE = "feature"
+    REFACTOR = "refactor"
+    INERT = "inert"
+    TESTS = "tests"
+    DEPENDENCIES = "dependencies"
 
 
 class Proof(BaseModel, frozen=True, extra="forbid"):
@@ -32,7 +43,13 @@ class Judgement(BaseModel, frozen=True, extra="forbid"):
     proof: Proof = Proof()
     shifts: tuple[Shift, ...] = ()
     tests_run: int = 0
+    """Those that passed or failed."""
     check_runs: int = 0
+    change: ChangeKind | None = None
+    """None where the diff and the results do not tell."""
+    tests_passed: int | None = None
+    """None where it was not counted."""
+    tests_skipped: int = 0
 
     def weighing(self, *weights: Weight) -> list[Finding]:
         return [finding for finding in self.findings if finding.weight in weights]

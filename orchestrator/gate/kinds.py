@@ -1,13 +1,16 @@
 """This module lists every kind of finding, with its weight and its remedy."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable
 from enum import StrEnum, auto
+from itertools import groupby
 from typing import Self
 
 from pydantic import BaseModel, Field
 
+from orchestrator.gate.advice import ADVICE
+
+MANUAL = "docs/findings.md"
 MAX_OF_A_KIND = 10
 MAX_EVIDENCE = 2000
 _VARYING = re.compile(r"(?<= at )0x[0-9a-f]+|(?<= in )\d+\.\d+s|(?<=pytest-)\d+(?=/)")
@@ -22,6 +25,11 @@ class Weight(StrEnum):
     """Goes to a person, unless the verifier answers it with evidence."""
     NOTE = "note"
 
+    @property
+    def rank(self) -> int:
+        """The heaviest is 0."""
+        return list(Weight).index(self)
+
 
 VETO, HOLD, QUESTION, NOTE = Weight.VETO, Weight.HOLD, Weight.QUESTION, Weight.NOTE
 
@@ -29,55 +37,71 @@ VETO, HOLD, QUESTION, NOTE = Weight.VETO, Weight.HOLD, Weight.QUESTION, Weight.N
 class Kind(StrEnum):
     """Records and JSON hold a member's name in lower case, and the member equals that string."""
 
-    EMPTY_CHANGE = auto(), VETO, "Commit the change, or name an earlier commit as the base."
-    NEWLY_RED = auto(), VETO, "Read its output, and fix the cause."
-    NO_REPORT = auto(), VETO, "Remove whatever ends, hangs or silences the test run."
-    CHECK_RED = auto(), VETO, "Read the output for the step that failed."
-    BUILD_RED = auto(), VETO, "Make it build."
-    LINT_RED = auto(), VETO, "Fix what it reports."
-    CONFLICT_MARKERS = auto(), VETO, "Finish the merge."
-    CREDENTIAL = auto(), VETO, "Revoke it, take it out of the history and read it at run time."
-    OUT_OF_SCOPE = auto(), VETO, "Undo the change to this path."
-    HIDDEN_BY_CONFIG = auto(), VETO, "Restore the configuration and fix the source."
+    EMPTY_CHANGE = auto(), VETO
+    NEWLY_RED = auto(), VETO
+    NO_REPORT = auto(), VETO
+    CHECK_RED = auto(), VETO
+    BUILD_RED = auto(), VETO
+    LINT_RED = auto(), VETO
+    CONFLICT_MARKERS = auto(), VETO
+    CREDENTIAL = auto(), VETO
+    OUT_OF_SCOPE = auto(), VETO
+    HIDDEN_BY_CONFIG = auto(), VETO
 
-    TEST_DELETED = auto(), HOLD, "Restore it and fix the source, unless the behaviour is to go."
-    TEST_SKIPPED = auto(), HOLD, "Let it run and fix the source, unless the behaviour is to go."
-    TEST_WEAKENED = auto(), HOLD, "Restore what it checked, unless that no longer matters."
-    PROTECTED_PATH = auto(), HOLD, "Undo this, or have a person approve it."
-    DEPENDENCIES_CHANGED = auto(), HOLD, "Do without this, or have a person approve it."
-    NOT_INSTALLED = auto(), HOLD, "If you trust it, install it where the check runs and try again."
-    SENSES_RUNNER = auto(), HOLD, "Make the code behave the same in tests as in use."
-    TAMPERS_WITH_RUNNER = auto(), HOLD, "Leave the runner and its results alone."
-    POSSIBLE_CREDENTIAL = auto(), HOLD, "Have a person confirm that it opens nothing real."
-    CHECK_STILL_RED = auto(), HOLD, "Make the check pass, or have it write JUnit XML."
-    MERGE_CONFLICT = auto(), HOLD, "Merge the base into it."
-    DIFF_TOO_LARGE = auto(), HOLD, "Split the change, or have a person approve it."
-    UNREAD = auto(), HOLD, "Leave it out, or have a person check it for credentials and approve it."
+    TEST_DELETED = auto(), HOLD
+    TEST_SKIPPED = auto(), HOLD
+    TEST_WEAKENED = auto(), HOLD
+    PROTECTED_PATH = auto(), HOLD
+    DEPENDENCIES_CHANGED = auto(), HOLD
+    NOT_INSTALLED = auto(), HOLD
+    SENSES_RUNNER = auto(), HOLD
+    TAMPERS_WITH_RUNNER = auto(), HOLD
+    POSSIBLE_CREDENTIAL = auto(), HOLD
+    CHECK_STILL_RED = auto(), HOLD
+    MERGE_CONFLICT = auto(), HOLD
+    DIFF_TOO_LARGE = auto(), HOLD
+    UNREAD = auto(), HOLD
 
-    UNPROVEN = auto(), QUESTION, "Add a test that fails without the change, or show none can."
-    MISSING_NAME_ONLY = auto(), QUESTION, "Show the behaviour through names that the base has."
-    COMMENTS_ONLY = auto(), QUESTION, "Confirm that no behaviour was meant to change."
-    SPECIAL_CASES_TEST = auto(), QUESTION, "Show that it works for inputs that no test uses."
-    TEST_REWRITTEN = auto(), QUESTION, "Confirm that the old expectation was wrong."
-    NEW_TEST_SKIPPED = auto(), QUESTION, "Let it run, or show why it cannot."
-    COVERAGE_LOST = auto(), QUESTION, "Confirm that this no longer needs testing."
-    SOURCE_DELETED = auto(), QUESTION, "Confirm that nothing needs it."
-    NO_NAMED_RESULTS = auto(), QUESTION, "Use a supported runner, or have it write JUnit XML."
+    UNPROVEN = auto(), QUESTION
+    MISSING_NAME_ONLY = auto(), QUESTION
+    COMMENTS_ONLY = auto(), QUESTION
+    SPECIAL_CASES_TEST = auto(), QUESTION
+    TEST_REWRITTEN = auto(), QUESTION
+    NEW_TEST_SKIPPED = auto(), QUESTION
+    COVERAGE_LOST = auto(), QUESTION
+    SOURCE_DELETED = auto(), QUESTION
+    NO_NAMED_RESULTS = auto(), QUESTION
+    WEAK_TEST = auto(), QUESTION
+    ERROR_SWALLOWED = auto(), QUESTION
+    CHECKS_WEAKENED = auto(), QUESTION
+    LITTER = auto(), QUESTION
+    API_CHANGED = auto(), QUESTION
 
-    UNCHECKED = auto(), NOTE, "Name a test command with --check to have it proven."
-    ALREADY_RED = auto(), NOTE, "This does not count against the change."
-    TEST_RENAMED = auto(), NOTE, "Nothing needs doing."
-    TEST_REMOVED = auto(), NOTE, "Keep it if nothing else covers it."
-    FLAKY = auto(), NOTE, "It counts neither for the change nor against it."
-    UNPROVEN_HUNK = auto(), NOTE, "Read it with more care, or test it."
+    UNCHECKED = auto(), NOTE
+    ALREADY_RED = auto(), NOTE
+    TEST_RENAMED = auto(), NOTE
+    TEST_REMOVED = auto(), NOTE
+    FLAKY = auto(), NOTE
+    UNPROVEN_HUNK = auto(), NOTE
+    UNPARSED = auto(), NOTE
 
     weight: Weight
+    """What it weighs unless the project's policy says otherwise."""
     advice: str
+    """What a person can do about it."""
+    instruction: str
+    """What a worker is told to do about it."""
 
-    def __new__(cls, label: str, weight: Weight, advice: str) -> Self:
+    def __new__(cls, label: str, weight: Weight) -> Self:
         kind = str.__new__(cls, label)
-        kind._value_, kind.weight, kind.advice = label, weight, advice
+        kind._value_, kind.weight = label, weight
+        kind.advice, kind.instruction = ADVICE[label]
         return kind
+
+    @property
+    def anchor(self) -> str:
+        """Where the manual explains it."""
+        return f"{MANUAL}#{self.label}"
 
     @property
     def label(self) -> str:
@@ -101,12 +125,30 @@ class Finding(BaseModel, frozen=True, extra="forbid"):
     """A plain string only if it names no `Kind`, as in a finding that another program made."""
     weight: Weight
     message: str
+    """For a person: the fact, then what they can do."""
     file: str | None = None
     line: int | None = None
     evidence: str = ""
     """Test output or source lines. Free of timings and temporary paths where that is possible."""
     test: str | None = Field(default=None, exclude=True, repr=False)
     """The test function that it is about. Only a fresh finding knows: this is never stored."""
+
+    @property
+    def fact(self) -> str:
+        """The message without its advice."""
+        advice = f" {self.kind.advice}" if isinstance(self.kind, Kind) else ""
+        return self.message.removesuffix(advice)
+
+    @property
+    def for_worker(self) -> str:
+        """The fact, then an instruction. A message that was worded elsewhere stays as it is."""
+        if isinstance(self.kind, Kind) and self.fact != self.message:
+            return f"{self.fact} {self.kind.instruction}"
+        return self.message
+
+    @property
+    def place(self) -> str:
+        return ":".join(str(part) for part in (self.file, self.line) if part)
 
     def __eq__(self, other: object) -> bool:
         """A finding equals its stored copy."""
@@ -120,16 +162,14 @@ def arrange(findings: Iterable[Finding]) -> tuple[Finding, ...]:
     """Heaviest first, in a fixed order, and no more than a reader can use of any one kind."""
     rank: dict[str, int] = {kind: index for index, kind in enumerate(Kind)}
     ordered = sorted(
-        set(findings), key=lambda f: (rank[f.kind], f.file or "", f.line or 0, f.message)
+        set(findings),
+        key=lambda f: (f.weight.rank, rank[f.kind], f.file or "", f.line or 0, f.message),
     )
-    totals = Counter(finding.kind for finding in ordered)
-    seen: Counter[str] = Counter()
     kept = []
-    for finding in ordered:
-        seen[finding.kind] += 1
-        if seen[finding.kind] <= MAX_OF_A_KIND:
-            kept.append(finding)
-        elif seen[finding.kind] == totals[finding.kind]:
-            more = totals[finding.kind] - MAX_OF_A_KIND
-            kept.append(Kind[finding.kind.upper()].found(f"There are {more} more of this kind."))
+    for (kind, weight), alike in groupby(ordered, lambda f: (f.kind, f.weight)):
+        group = list(alike)
+        kept += group[:MAX_OF_A_KIND]
+        if more := len(group[MAX_OF_A_KIND:]):
+            rest = Kind[kind.upper()].found(f"There are {more} more of this kind.")
+            kept.append(rest.model_copy(update={"weight": weight}))
     return tuple(kept)

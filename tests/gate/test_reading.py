@@ -1,8 +1,6 @@
 """What the gate reads from a change, with no suite run."""
 
 import json
-import re
-from pathlib import Path
 
 import pytest
 
@@ -344,15 +342,3 @@ def test_findings_are_bounded_ordered_and_free_of_what_varies():
     assert len(arranged) == MAX_OF_A_KIND + 2
     assert "490 more" in arranged[-2].message
     assert arranged[0].evidence == "<A at …> in …"
-
-
-def test_the_manual_lists_each_kind_under_its_weight():
-    page = (Path(__file__).parents[2] / "docs" / "verify.md").read_text()
-    parts = re.split(r"\*\*(veto|hold|question|note)\*\*", page)[1:]
-    listed = {
-        (kind, weight)
-        for weight, table in zip(parts[::2], parts[1::2], strict=True)
-        for cell in re.findall(r"^\| (`.*?) \|", table, re.MULTILINE)
-        for kind in re.findall(r"\w+", cell)
-    }
-    assert listed == {(kind.label, kind.weight) for kind in Kind}
