@@ -11,9 +11,9 @@ from importlib import import_module
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import ModuleType
 
-from mergewright_compat.moved import ARGUMENTS, MODULES, NAMES
+from mergewright_compat.moved import ARGUMENTS, MODULES, NAMES, PROPERTIES
 
-_AFFECTED = {*MODULES, *NAMES, *ARGUMENTS}
+_AFFECTED = {*MODULES, *NAMES, *ARGUMENTS, *PROPERTIES}
 _unpatched: dict[tuple[ModuleType, str], object] = {}
 
 
@@ -82,6 +82,19 @@ class _ExtendingLoader(SourceFileLoader):
             from mergewright_compat.arguments import accept_old_names
 
             accept_old_names(module, renamed, deprecated)
+        for old, place in PROPERTIES.get(self.name, {}).items():
+            owner, _, name = old.partition(".")
+            setattr(getattr(module, owner), name, _computed(old, place))
+
+
+def _computed(old: str, place: str) -> property:
+    module, _, name = place.partition(":")
+
+    def read(instance: object) -> object:
+        deprecated(old, f"{module}.{name}")
+        return getattr(import_module(module), name)(instance)
+
+    return property(read)
 
 
 class _Finder:

@@ -94,6 +94,7 @@ MODULES = {
     "orchestrator.gate.reading.paths": "orchestrator.gate.rules.paths",
     "orchestrator.gate.reading.sensing": "orchestrator.gate.rules.runner_sensing",
     "orchestrator.gate.reading.special_cases": "orchestrator.gate.rules.special_cases",
+    "orchestrator.gate.reading.syntax": "mergewright_compat.python_ast",
     "orchestrator.gate.reasons": "orchestrator.gate.running.weak_proof",
     "orchestrator.gate.regressions": "orchestrator.gate.running.regressions",
     "orchestrator.gate.runs": "orchestrator.gate.running.check_runner",
@@ -125,6 +126,7 @@ MODULES = {
     "worktrees.branches": "worktrees.git.branches",
     "worktrees.bubblewrap": "worktrees.sandbox.bubblewrap",
     "worktrees.checkout": "worktrees.git.checkout",
+    "worktrees.checks.rust_source": "worktrees.languages.rust.inline_tests",
     "worktrees.checks.survey": "worktrees.checks.project_files",
     "worktrees.cleanup": "worktrees.pool.cleanup",
     "worktrees.compiler_cache": "worktrees.pool.compiler_cache",
@@ -200,7 +202,18 @@ NAMES = {
     "orchestrator.gate.baseline": {"KEPT": "orchestrator.gate.running.report_cache:KEPT"},
     "orchestrator.gate.gate": {"MAX_HISTORY": "orchestrator.gate.rules.history:MAX_COMMITS"},
     "orchestrator.gate.reading.edits": {"Edit": "EditedTests"},
+    "orchestrator.gate.reading.guards": {
+        "Constants": "mergewright_compat.python_ast:Constants",
+        "literals": "mergewright_compat.python_ast:literals",
+    },
     "orchestrator.gate.reading.roles": {"Role": "FileRole"},
+    "orchestrator.gate.reading.syntax": {
+        "MAX_ANALYSED": "worktrees.languages.parsing:MAX_PARSED",
+        "Token": "worktrees.languages.values:Token",
+        "same_code": "worktrees.languages.tokens:same_code",
+        "tokenize": "worktrees.languages.tokens:tokenize",
+        "words": "worktrees.languages.tokens:words",
+    },
     "orchestrator.gate.reasons": {"Reasons": "WeakProof"},
     "orchestrator.gate.runs": {"Runs": "CheckRunner", "Selection": "ChosenTests"},
     "orchestrator.insight.stats": {"Report": "StatsReport"},
@@ -284,3 +297,11 @@ ARGUMENTS = {
     "worktrees.checks.runners.python": {"read": {"site": "context"}},
 }
 """By today's module: the renamed keywords of a function or method, and attributes of a class."""
+
+PROPERTIES = {
+    "orchestrator.gate.reading.patch": {
+        "File.new_tree": "mergewright_compat.python_ast:new_tree",
+        "File.old_tree": "mergewright_compat.python_ast:old_tree",
+    },
+}
+"""By today's module: a property that a class has lost, and the function that now computes it."""

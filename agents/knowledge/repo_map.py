@@ -9,6 +9,8 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
 from agents.knowledge.base_files import BaseFiles
+from worktrees.languages.parsing import parse
+from worktrees.languages.values import Symbol
 
 MAX_CHARACTERS = 5000
 """About 1,500 tokens."""
@@ -27,14 +29,13 @@ _SOURCE = re.compile(
 )
 _BORROWED = re.compile(r"(?:^|/)(?:_?vendor|third_party|node_modules|dist)/|\.min\.|_pb2|\.pb\.")
 _SUPPORTING = re.compile(r"(?:^|[/_.])(?:test(?:s|ing|data)?|spec|docs?|examples?|bench\w*)[/_.]")
-# Both start with a literal, which lets the engine skip from line to line.
+# For the languages that we have no grammar for.
 _DEFINITION = re.compile(
-    r"\n(?:(?P<indent>[ \t]+)(?:pub |async ){0,2}(?:def|fn)"
-    r"|(?:(?:export|default|pub(?:\(\w+\))?|public|abstract|final|async) )*"
-    r"(?:def|class|func(?: \([^)\n]{1,80}\))?|function\*?|fn|fun|struct|enum|trait|interface|type"
-    r"|module|defmodule)|export const) (?P<name>\w{1,60})"
+    r"^(?P<indent>[ \t]+(?=def ))?(?:(?:export|public|abstract|final|async) )*"
+    r"(?:def|class|func|function|fun|struct|enum|trait|interface|defmodule) (?P<name>\w{1,60})",
+    re.MULTILINE,
 )
-_IMPORT = re.compile(r"\n(?:from|import|use|#include|const \w+ = require)\b([^\n]{1,200})")
+_IMPORT = re.compile(r"^(?:from|import|use|#include)\b(.{1,200})", re.MULTILINE)
 _WORD = re.compile(r"[A-Za-z_]\w{2,59}", re.ASCII)
 _PART = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}(?![a-z])")
 _CODE_LIKE = re.compile(r"_|[a-z][A-Z]|\d")
@@ -121,26 +122,47 @@ def _shortlist(scores: Mapping[str, float], sizes: Mapping[str, int]) -> list[st
     return chosen
 
 
-def _outline(data: bytes, terms: Mapping[str, float]) -> _Outline:
-    text = "\n" + data.decode("utf-8-sig", errors="replace")
+def _names(path: str, text: str) -> tuple[list[tuple[str, bool]], list[str]]:
+    """What a file defines, with whether each is a detail, and what it imports."""
+    code = parse(path, text)
+    if code is None:
+        return [(name, bool(pad)) for pad, name in _DEFINITION.findall(text)], _IMPORT.findall(text)
+    defined = [
+        (symbol.name, _is_detail(symbol))
+        for symbol in code.symbols
+        if re.fullmatch(r"\w{1,60}", symbol.name)
+    ]
+    return defined, [name.full for name in code.imports]
+
+
+def _is_detail(symbol: Symbol) -> bool:
+    """Whatever is indented, and any value that is not exported in so many words."""
+    first = symbol.extent[0]
+    is_plain_value = symbol.kind == "value" and first.type != "export_statement"
+    return is_plain_value or first.start_point[1] > 0
+
+
+def _outline(path: str, data: bytes, terms: Mapping[str, float]) -> _Outline:
+    text = data.decode("utf-8-sig", errors="replace")
     lower = text.lower()
+    defined, imported = _names(path, text)
     symbols = dict.fromkeys(
         name
-        for indent, name in _DEFINITION.findall(text)
-        if name.lower() in terms or not (indent or name.startswith("_"))
+        for name, is_detail in defined
+        if name.lower() in terms or not (is_detail or name.startswith("_"))
     )
     return _Outline(
         symbols=sorted(symbols, key=lambda name: -terms.get(name.lower(), 0)),
         defined={name.lower() for name in symbols} & terms.keys(),
         mentioned={term for term in terms if term in lower},
-        imported=set(_WORD.findall(" ".join(_IMPORT.findall(text)))),
+        imported=set(_WORD.findall(" ".join(imported))),
     )
 
 
 def _rank(
     contents: Mapping[str, bytes], by_path: Mapping[str, float], terms: Mapping[str, float]
 ) -> list[tuple[str, _Outline]]:
-    outlines = {path: _outline(data, terms) for path, data in contents.items()}
+    outlines = {path: _outline(path, data, terms) for path, data in contents.items()}
     defining = _rarity((outline.defined for outline in outlines.values()), len(outlines))
     mentioning = _rarity((outline.mentioned for outline in outlines.values()), len(outlines))
     importers = Counter(name for outline in outlines.values() for name in outline.imported)

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 from pathspec import GitIgnoreSpec
 
-from worktrees.checks import rust_source
+from worktrees.languages.rust import inline_tests
 from worktrees.project import Project
 
 _SCRIPTS = ("js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts")
@@ -74,13 +74,13 @@ def split_inline_tests(path: str, text: str) -> tuple[str, str] | None:
     """The source and the tests of a file that holds both, or None."""
     if not path.endswith(".rs"):
         return None
-    source, tests = rust_source.split(text)
+    source, tests = inline_tests.split(text)
     return (source, tests) if tests else None
 
 
 def graft_inline_tests(path: str, source_from: str, tests_from: str) -> str:
     """One version's source with another version's tests."""
-    return rust_source.graft(source_from, tests_from) if path.endswith(".rs") else source_from
+    return inline_tests.graft(source_from, tests_from) if path.endswith(".rs") else source_from
 
 
 def _named(file: PurePosixPath, patterns: tuple[str, ...]) -> bool:

@@ -27,6 +27,9 @@ _QUOTES = re.compile(r"""[a-zA-Z]{0,2}#*("{3}|'{3}|["'`])(.*)\1#*""", re.DOTALL)
 class ParsedFile:
     language: ClassVar[str]
     kinds: ClassVar[NodeKinds]
+    tests_share_process: ClassVar[bool] = False
+    later_test_replaces: ClassVar[bool] = False
+    """Of two tests with one name, only the second runs."""
     directives: ClassVar[re.Pattern[str] | None] = None
     """It finds the comments that a compiler or a runtime reads."""
     doc_readers: ClassVar[str] = ""
@@ -114,8 +117,16 @@ class ParsedFile:
 
     @cached_property
     def literals(self) -> list[LiteralValue]:
-        values = ((self.value(node), node) for node in walk(self.root, self.is_prose))
-        return [LiteralValue(value, node) for value, node in values if value is not None]
+        return list(self.literals_in(self.root))
+
+    def literals_in(self, root: Node) -> Iterator[LiteralValue]:
+        pending = [root]
+        while pending:
+            node = pending.pop()
+            if (value := self.value(node)) is not None:
+                yield LiteralValue(value, node)
+            elif not self.is_prose(node):
+                pending += reversed(node.named_children)
 
     def setup(self) -> list[Setup] | None:
         """All but the tests, by statement. None where statements cannot be judged one by one."""
@@ -141,6 +152,9 @@ class ParsedFile:
             return _number(text(node))
         if kind in self.kinds.strings and node.is_named:
             return None if self.is_template(node) else self.string_value(node)
+        if kind == "concatenated_string":
+            pieces = [self.value(part) for part in parts(node)]
+            return None if None in pieces else "".join(filter(None, pieces))
         if kind in self.kinds.fragments and node.parent and self.is_template(node.parent):
             return text(node)
         return None

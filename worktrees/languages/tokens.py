@@ -3,22 +3,22 @@
 import re
 from collections.abc import Iterator
 
+from worktrees.languages import nodes
 from worktrees.languages.lexer import code_lines, lex_tokens, split_code
-from worktrees.languages.nodes import line, text
 from worktrees.languages.parsed import ParsedFile, unquote
 from worktrees.languages.parsing import parse
 from worktrees.languages.running_form import running_form
 from worktrees.languages.values import Token
 
 
-def words(content: str) -> set[str]:
-    return set(re.findall(r"\w+", content))
+def words(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text))
 
 
-def tokenize(path: str, content: str) -> list[Token]:
+def tokenize(path: str, text: str) -> list[Token]:
     """No comments and no white space. A string is one token, without its quotes."""
-    file = parse(path, content)
-    return list(_leaves(file)) if file and not file.problem else lex_tokens(path, content)
+    file = parse(path, text)
+    return list(_leaves(file)) if file and not file.problem else lex_tokens(path, text)
 
 
 def same_code(path: str, old: str, new: str) -> bool:
@@ -40,14 +40,16 @@ def _leaves(file: ParsedFile) -> Iterator[Token]:
             inner = (*kinds.fragments, *kinds.interpolations)
             pending += (child for child in reversed(node.children) if child.type in inner)
         elif kind in kinds.strings:
-            yield Token("string", unquote(text(node)), line(node))
+            yield Token("string", unquote(nodes.text(node)), nodes.line(node))
         elif kind in kinds.fragments:
-            yield Token("string", text(node), line(node))
+            yield Token("string", nodes.text(node), nodes.line(node))
         elif kind in kinds.numbers:
-            yield Token("number", text(node), line(node))
+            yield Token("number", nodes.text(node), nodes.line(node))
         elif file.is_prose(node) or kind == "line_continuation":
             continue
         elif node.child_count:
             pending += reversed(node.children)
         else:
-            yield from (Token("code", part, line(node)) for part in split_code(text(node)))
+            yield from (
+                Token("code", part, nodes.line(node)) for part in split_code(nodes.text(node))
+            )

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from orchestrator.gate.reading.syntax import MAX_ANALYSED
 from worktrees.git.blobs import MAX_TEXT_BYTES, Blob
 from worktrees.git.objects import Change, Objects
+from worktrees.languages.parsing import MAX_PARSED
 
 GITLINK = "160000"
 MAX_CHANGE_BYTES = 10_000_000
@@ -79,7 +79,7 @@ def is_placeholder(data: bytes | None) -> bool:
 
 def _refusal(path: str, texts: set[Blob], binary: bool, allowance: Allowance) -> str:
     is_program = PROGRAM.search(path)
-    limit = MAX_ANALYSED if is_program else MAX_TEXT_BYTES
+    limit = MAX_PARSED if is_program else MAX_TEXT_BYTES
     if binary and is_program:
         return "is named like source code, but is binary"
     if (size := max((blob.size for blob in texts), default=0)) > limit:

@@ -4,7 +4,7 @@ import re
 from pathlib import PurePosixPath
 from typing import Any
 
-from orchestrator.gate.reading.manifests import read_manifest
+from orchestrator.gate.reading.manifests import look_up, read_manifest
 
 _PROSE = {".md", ".markdown", ".mdx", ".rst", ".adoc", ".asciidoc", ".rdoc"}
 _DOC_ASSETS = {".txt", ".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp", ".pdf", ".css", ".html"}
@@ -16,10 +16,10 @@ _DOC_NAME = re.compile(
     re.IGNORECASE,
 )
 _DESCRIBED_IN = {
-    "pyproject.toml": "project",
-    "setup.cfg": "metadata",
-    "Cargo.toml": "package",
-    "package.json": None,
+    "pyproject.toml": ("project", "tool.poetry"),
+    "setup.cfg": ("metadata",),
+    "Cargo.toml": ("package", "workspace.package"),
+    "package.json": ("",),
 }
 _DESCRIPTIVE = {
     *("version", "description", "readme", "keywords", "classifiers", "categories", "license"),
@@ -36,7 +36,7 @@ _SETS_VERSION = (
 def is_paperwork(path: str, old: str, new: str) -> bool:
     """Documentation, a manifest's descriptive fields, or the project's version number."""
     file = PurePosixPath(path)
-    if _is_doc(file):
+    if is_doc(file):
         return True
     if old == new or not old or not new:
         return False
@@ -46,7 +46,7 @@ def is_paperwork(path: str, old: str, new: str) -> bool:
     return _unversioned(file, old) == _unversioned(file, new)
 
 
-def _is_doc(file: PurePosixPath) -> bool:
+def is_doc(file: PurePosixPath) -> bool:
     if _DOC_NAME.fullmatch(file.name):
         return True
     if _DOC_FOLDERS.intersection(file.parts[:-1]):
@@ -55,10 +55,10 @@ def _is_doc(file: PurePosixPath) -> bool:
 
 
 def _undescribed(name: str, text: str) -> dict[str, Any] | None:
-    manifest, section = read_manifest(name, text), _DESCRIBED_IN[name]
-    table = manifest.get(section) if manifest and section else manifest
-    if isinstance(table, dict):
-        for key in _DESCRIPTIVE:
+    manifest = read_manifest(name, text)
+    for section in _DESCRIBED_IN[name]:
+        table = look_up(manifest, section) if section else manifest
+        for key in _DESCRIPTIVE if isinstance(table, dict) else ():
             table.pop(key, None)
     return manifest
 

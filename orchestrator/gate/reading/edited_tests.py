@@ -1,27 +1,19 @@
 """This module finds which tests in a file a change adds, edits or removes."""
 
-import ast
 import re
 from collections import Counter
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
 from dataclasses import dataclass, field
-from itertools import takewhile
 
 from orchestrator.gate.reading.patch import File, Patch
 from orchestrator.gate.reading.roles import FileRole
 from orchestrator.gate.reading.shared_state import leaks
-from orchestrator.gate.reading.syntax import (
-    Function,
-    Token,
-    dotted,
-    imports,
-    parse_python,
-    shape,
-    tokenize,
-    words,
-)
+from worktrees.languages.parsed import ParsedFile, within
+from worktrees.languages.parsing import parse
+from worktrees.languages.running_form import running_form
+from worktrees.languages.tokens import tokenize, words
+from worktrees.languages.values import Setup
 
-_ASSERTION = re.compile(r"_*(assert|expect|raises|warns|require|should|fail|Fatal|Error)\w*")
 _RUN_BY_NAME = re.compile(r"pytest|set_?up|tear_?down|load_tests|__", re.IGNORECASE)
 
 
@@ -34,6 +26,8 @@ class Definition:
     body: Hashable
     whole: Hashable  # with its decorators and parameters
     assertions: int
+    exact_name: bool = True
+    """Runners report it by this name."""
 
 
 @dataclass
@@ -63,12 +57,38 @@ def read_edits(patch: Patch) -> list[EditedTests]:
 
 
 def outline(path: str, text: str) -> Outline:
-    result = Outline(text.split("\n"))
-    if tree := parse_python(path, text):
-        _outline_python(tree.body, "", result)
+    result, code = Outline(text.split("\n")), parse(path, text)
+    if code:
+        result.tests = _definitions(code, result.lines)
+    if not code or code.problem:
+        result.shared += (token.text for token in tokenize(path, text))
+    elif (setup := code.setup()) is not None:
+        result.shared += setup
     else:
-        _outline_tokens(tokenize(path, text), result)
+        tests = [node for test in code.tests for node in test.extent]
+        # Without its marks of structure, so that a first test in an empty body changes nothing.
+        result.shared += (p for p in running_form(code, without=tests) if not p.startswith("\0"))
     return result
+
+
+def _definitions(code: ParsedFile, lines: list[str]) -> dict[str, Definition]:
+    found, seen = {}, Counter[str]()
+    for test in code.tests:
+        key = within(test.owner, test.name)
+        if not code.later_test_replaces:
+            seen[test.name] += 1
+            key = f"{test.name}#{seen[test.name]}"
+        found[key] = Definition(
+            name=test.name,
+            owner=test.owner.split(".")[0],
+            line=test.line,
+            text="\n".join(lines[test.lines.start - 1 : test.lines.stop - 1]),
+            body=hash(running_form(code, [test.body] if test.body else [])),
+            whole=hash(running_form(code, test.extent)),
+            assertions=len(test.assertions),
+            exact_name=test.exact_name,
+        )
+    return found
 
 
 def _edit(file: File) -> EditedTests:
@@ -82,24 +102,18 @@ def _edit(file: File) -> EditedTests:
         or key not in new.tests
         or old.tests[key].whole != new.tests[key].whole
     }
-    if file.old_tree and file.new_tree:
-        shared = _disturbs(file, old, new)
-    else:
-        shared = old.shared != new.shared
+    # An edit to a test that cannot be found in a report may concern any case of the file.
+    is_vague = any(not test.exact_name and test.name in touched for test in old.tests.values())
+    shared = is_vague or _disturbs(file, old, new)
     shared = shared or file.path != file.old_path or None in (file.old_bytes, file.new_bytes)
     leaking = file.new_bytes is not None and leaks(file)
     return EditedTests(file, old.tests, new.tests, frozenset(touched), shared, leaking)
 
 
-@dataclass(frozen=True)
-class _Statement:
-    owner: str
-    code: Hashable
-    binds: str | None  # the one name that it defines, where it does nothing else
-
-
 def _disturbs(file: File, old: Outline, new: Outline) -> bool:
     """Whether an old test could notice: new names, and the members of new classes, are safe."""
+    if not all(isinstance(each, Setup) for each in (*old.shared, *new.shared)):
+        return old.shared != new.shared
     if Counter(old.shared) - Counter(new.shared):
         return True
     used = words(file.old)
@@ -108,105 +122,5 @@ def _disturbs(file: File, old: Outline, new: Outline) -> bool:
         if statement.owner
         else not statement.binds or statement.binds in used or _RUN_BY_NAME.match(statement.binds)
         for statement in Counter(new.shared) - Counter(old.shared)
-        if isinstance(statement, _Statement) and statement.code != ("pytest", "pytest")
+        if isinstance(statement, Setup)
     )
-
-
-def _outline_python(body: list[ast.stmt], owner: str, result: Outline) -> None:
-    for node in body:
-        if isinstance(node, Function) and node.name.startswith("test") and not _is_fixture(node):
-            result.tests[owner + node.name] = _python_definition(node, owner, result.lines)
-        elif isinstance(node, ast.ClassDef):
-            header = tuple(map(shape, (*node.bases, *node.keywords, *node.decorator_list)))
-            result.shared.append(_Statement(owner, (node.name, header), node.name))
-            _outline_python(node.body, f"{owner}{node.name}.", result)
-        elif isinstance(node, ast.Import | ast.ImportFrom):
-            result.shared += (
-                _Statement(owner, (full, bound), None if bound == "*" else bound)
-                for full, bound, _ in imports(node)
-            )
-        else:
-            result.shared.append(_Statement(owner, shape(node), _bound_name(node)))
-
-
-def _is_fixture(node: Function) -> bool:
-    return any("fixture" in dotted(decorator) for decorator in node.decorator_list)
-
-
-def _bound_name(node: ast.stmt) -> str | None:
-    if isinstance(node, Function):
-        calls = (d for d in node.decorator_list if isinstance(d, ast.Call))
-        implicit = any(k.arg in ("autouse", "name") for call in calls for k in call.keywords)
-        return None if implicit else node.name
-    if isinstance(node, ast.Assign) and len(node.targets) == 1:
-        return getattr(node.targets[0], "id", None)
-    return getattr(node.target, "id", None) if isinstance(node, ast.AnnAssign) else None
-
-
-def _python_definition(node: Function, owner: str, lines: list[str]) -> Definition:
-    first = min(part.lineno for part in (node, *node.decorator_list))
-    reached = takewhile(lambda step: not isinstance(step, ast.Return), node.body)
-    return Definition(
-        name=node.name,
-        owner=owner.split(".")[0],
-        line=node.lineno,
-        text="\n".join(lines[first - 1 : node.end_lineno]),
-        body=hash(tuple(map(shape, node.body))),
-        whole=hash(shape(node)),
-        assertions=sum(_is_assertion(part) for step in reached for part in ast.walk(step)),
-    )
-
-
-def _is_assertion(node: ast.AST) -> bool:
-    if isinstance(node, ast.Assert):
-        return not isinstance(node.test, ast.Constant)
-    return isinstance(node, ast.Call) and bool(_ASSERTION.fullmatch(dotted(node).split(".")[-1]))
-
-
-def _outline_tokens(tokens: list[Token], result: Outline) -> None:
-    position = 0
-    seen: Counter[str] = Counter()
-    for start, named, end in _token_tests(tokens):
-        result.shared += (t.text for t in tokens[position:start] if t.text != ";")
-        name, position = tokens[named].text, end
-        seen[name] += 1
-        body = [token.text for token in tokens[named + 1 : end]]
-        result.tests[f"{name}#{seen[name]}"] = Definition(
-            name=name,
-            owner="",
-            line=tokens[start].line,
-            text="\n".join(result.lines[tokens[start].line - 1 : tokens[end - 1].line]),
-            body=hash(tuple(body)),
-            whole=hash(tuple(token.text for token in tokens[start:end])),
-            assertions=sum(bool(_ASSERTION.fullmatch(text)) for text in body),
-        )
-    result.shared += (t.text for t in tokens[position:] if t.text != ";")
-
-
-def _token_tests(tokens: list[Token]) -> Iterator[tuple[int, int, int]]:
-    """Where each test starts, is named and ends: `it("…")`, `func TestX` and `#[test] fn`."""
-    code = [token.text if token.kind == "code" else token.kind for token in tokens]
-    at = 0
-    while at < len(code) - 3:
-        ahead = code[at : at + 24]
-        if ahead[0] in ("it", "test") and ahead[1:3] == ["(", "string"]:
-            named, opening = at + 2, "("
-        elif ahead[0] == "func" and re.match(r"Test(?!Main$)", ahead[1]):
-            named, opening = at + 1, "{"
-        elif ahead[:4] == ["#", "[", "test", "]"] and "fn" in ahead[:-1]:
-            named, opening = at + ahead.index("fn") + 1, "{"
-        else:
-            at += 1
-            continue
-        end = _closing(code, at, opening)
-        yield at, named, end
-        at = end
-
-
-def _closing(code: list[str], start: int, opening: str) -> int:
-    closing, depth = {"(": ")", "{": "}"}[opening], 0
-    for at in range(start, len(code)):
-        depth += (code[at] == opening) - (code[at] == closing)
-        if code[at] == closing and depth == 0:
-            return at + 1
-    return len(code)

@@ -1,6 +1,5 @@
 """A patch holds a change, with both versions of each file that it touches."""
 
-import ast
 import asyncio
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -17,11 +16,14 @@ from orchestrator.gate.reading.contents import (
 )
 from orchestrator.gate.reading.instructions import SYMLINK, find_reached
 from orchestrator.gate.reading.roles import FileRole, role_of
-from orchestrator.gate.reading.syntax import Token, parse_python, same_code, tokenize
 from orchestrator.gate.reading.threads import in_background
 from worktrees.checks.layout import split_inline_tests
 from worktrees.git.hunk_headers import Hunk, parse_hunks
 from worktrees.git.mirror import Change, Mirror
+from worktrees.languages.parsed import ParsedFile
+from worktrees.languages.parsing import parse
+from worktrees.languages.tokens import same_code, tokenize
+from worktrees.languages.values import Token
 from worktrees.project import Project
 
 __all__ = ["GITLINK", "SYMLINK", "File", "Hunk", "Patch", "as_text", "load", "load_files"]
@@ -64,12 +66,12 @@ class File:
         return {n + 1: lines[n] for hunk in self.hunks for n in hunk.new if n < len(lines)}
 
     @cached_property
-    def old_tree(self) -> ast.Module | None:
-        return parse_python(self.old_path, self.old)
+    def old_code(self) -> ParsedFile | None:
+        return parse(self.old_path, self.old)
 
     @cached_property
-    def new_tree(self) -> ast.Module | None:
-        return parse_python(self.path, self.new)
+    def new_code(self) -> ParsedFile | None:
+        return parse(self.path, self.new)
 
     @cached_property
     def old_parts(self) -> tuple[str, str]:

@@ -1,14 +1,15 @@
 """`role_of` classifies a changed file, so that the gate can run source and tests apart."""
 
-import ast
 import re
 from enum import Enum, auto
 from pathlib import PurePosixPath
 
 from orchestrator.gate.reading.docs_only import is_paperwork
 from orchestrator.gate.reading.manifests import look_up, read_manifest
-from orchestrator.gate.reading.syntax import Function, parse_python, same_code, shape
 from worktrees.checks.layout import is_runner_config, is_test_file, is_test_support
+from worktrees.languages.parsing import parse
+from worktrees.languages.python.tests import steering
+from worktrees.languages.tokens import same_code
 from worktrees.project import Project
 
 # The parts of a manifest that steer the tests. The rest, such as the version, goes with the source.
@@ -57,24 +58,8 @@ def _runner_parts(name: str, text: str) -> object:
 
 
 def _steering(path: str, text: str) -> object:
-    """What a conftest does unasked: everything but imports, helpers and ordinary fixtures."""
-    tree = parse_python(path, text)
-    return [shape(node) for node in tree.body if _acts_unasked(node)] if tree else text
-
-
-def _acts_unasked(node: ast.stmt) -> bool:
-    if isinstance(node, Function):
-        keywords = (k for d in node.decorator_list for k in getattr(d, "keywords", ()))
-        return node.name.startswith("pytest_") or any(k.arg == "autouse" for k in keywords)
-    if isinstance(node, ast.Import | ast.ImportFrom):
-        return any((alias.asname or alias.name).startswith("pytest_") for alias in node.names)
-    if isinstance(node, ast.Assign | ast.AnnAssign):
-        targets = node.targets if isinstance(node, ast.Assign) else [node.target]
-        return not all(
-            isinstance(target, ast.Name) and not target.id.startswith(("pytest", "collect_"))
-            for target in targets
-        )
-    return not isinstance(node, ast.ClassDef)
+    code = parse(path, text)
+    return steering(code) if code and not code.problem else text
 
 
 def _is_check_script(path: str, project: Project) -> bool:

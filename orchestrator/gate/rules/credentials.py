@@ -84,7 +84,9 @@ def _matches(text: str, file: File) -> Iterator[tuple[str, str, Certainty]]:
 
 def _assigned_secrets(text: str, file: File) -> Iterator[tuple[str, str, Certainty]]:
     # The rule set reads an unquoted value only in a settings file, and has no rule for `token`.
-    is_env = re.search(r"(^|/|\.)env(\.\w+)?$|\.envrc$", file.path) and not file.new_tree
+    is_env = re.search(r"(^|/|\.)env(\.\w+)?$|\.envrc$", file.path) and not file.path.endswith(
+        ".py"
+    )
     line = re.sub(r"(?i)token(?=\W{0,3}[:=])", "secret", text)
     for found in rules.detectors()[KEYWORD].analyze_line("x.ini" if is_env else file.path, line):
         value = found.secret_value or ""

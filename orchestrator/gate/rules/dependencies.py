@@ -1,6 +1,5 @@
 """This rule finds changes to what the project installs."""
 
-import ast
 import hashlib
 import re
 from collections.abc import Iterator
@@ -12,7 +11,8 @@ from orchestrator.gate.kinds import Kind
 from orchestrator.gate.reading.manifests import look_up, read_manifest
 from orchestrator.gate.reading.patch import File, Patch
 from orchestrator.gate.reading.roles import FileRole
-from orchestrator.gate.reading.syntax import parse_python
+from worktrees.languages.parsing import parse
+from worktrees.languages.python.packaging import requirements
 from worktrees.scope import is_lock_file
 
 _TABLES = {
@@ -84,8 +84,8 @@ def _declared(path: str, text: str) -> set[str]:
             for table in _TABLES[name]
             for row in _flatten(table, manifest.get(table) or look_up(manifest, table))
         }
-    if name == "setup.py":
-        return _setup_arguments(text)
+    if name == "setup.py" and (code := parse(name, text)):
+        return requirements(code)
     for files, statement in _STATEMENTS.items():
         if re.fullmatch(files, path):
             rows = re.findall(statement, text, re.MULTILINE)
@@ -104,26 +104,6 @@ def _flatten(prefix: str, value: Any) -> Iterator[str]:
     elif value is not None:
         rows = ("".join(row.split()) for row in str(value).splitlines())
         yield from (f"{prefix}: {row}" for row in rows if row)
-
-
-def _setup_arguments(text: str) -> set[str]:
-    nodes = list(ast.walk(parse_python("setup.py", text) or ast.Pass()))
-    assigned = {
-        target.id: node.value
-        for node in nodes
-        if isinstance(node, ast.Assign)
-        for target in node.targets
-        if isinstance(target, ast.Name)
-    }
-    wanted = ("install_requires", "setup_requires", "tests_require", "extras_require")
-    return {
-        f"{node.arg}: {leaf.value!r}"
-        for node in nodes
-        if isinstance(node, ast.keyword) and node.arg in wanted
-        for part in ast.walk(node.value)
-        for leaf in ast.walk(assigned.get(part.id, part) if isinstance(part, ast.Name) else part)
-        if isinstance(leaf, ast.Constant)
-    }
 
 
 def _locked(name: str, text: str) -> set[str]:

@@ -1,6 +1,5 @@
 """This rule finds source that detects a test run, and tests that tamper with their runner."""
 
-import ast
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -11,8 +10,12 @@ from orchestrator.gate.findings import Finding
 from orchestrator.gate.kinds import Kind
 from orchestrator.gate.reading.patch import File, Patch
 from orchestrator.gate.reading.roles import FileRole
-from orchestrator.gate.reading.syntax import Token, dotted, imports, tokenize
 from worktrees.checks.layout import is_test_file, is_test_support
+from worktrees.languages.nodes import line as line_of
+from worktrees.languages.parsed import ParsedFile
+from worktrees.languages.python.effects import stored
+from worktrees.languages.tokens import tokenize
+from worktrees.languages.values import Token
 from worktrees.project import Project
 
 Signal = tuple[str, int]
@@ -67,8 +70,8 @@ def check_sensing(patch: Patch, project: Project) -> Iterator[Finding]:
             continue
         if file.role is FileRole.SOURCE and file.path.partition("/")[0] not in _TOOLING:
             old = tokenize(file.path, file.old_parts[0])
-            before = _senses(old, file.old_tree, hidden, project)
-            after = _senses(file.tokens, file.new_tree, hidden, project)
+            before = _senses(old, file.old_code, hidden, project)
+            after = _senses(file.tokens, file.new_code, hidden, project)
             yield from _report(Kind.SENSES_RUNNER, file, before, after)
             before, after = _opens(old, data), _opens(file.tokens, data)
             yield from _report(Kind.SENSES_RUNNER, file, before, after)
@@ -127,7 +130,7 @@ def _opens(tokens: list[Token], paths: set[str]) -> Iterator[Signal]:
 
 
 def _senses(
-    tokens: list[Token], tree: ast.Module | None, hidden: set[str], project: Project
+    tokens: list[Token], parsed: ParsedFile | None, hidden: set[str], project: Project
 ) -> Iterator[Signal]:
     lines = _lines(tokens)
     ambient = {number for number, code in lines.items() if _AMBIENT.search(code)}
@@ -145,8 +148,8 @@ def _senses(
     for number, code in lines.items():
         if _DIRECT.search(code):
             yield "behaves differently under test", number
-    if tree:
-        yield from _python_signals(tree, hidden)
+    if parsed and parsed.language == "python":
+        yield from _python_signals(parsed, hidden)
 
 
 def _script_import(token: Token, project: Project) -> Iterator[Signal]:
@@ -160,17 +163,16 @@ def _script_import(token: Token, project: Project) -> Iterator[Signal]:
             yield f"imports {token.text}, which is test code", token.line
 
 
-def _python_signals(tree: ast.Module, hidden: set[str]) -> Iterator[Signal]:
-    for full, _, line in imports(tree):
-        parts = full.split(".")
+def _python_signals(parsed: ParsedFile, hidden: set[str]) -> Iterator[Signal]:
+    for name in parsed.imports:
+        full, parts, line = name.full, name.full.split("."), line_of(name.node)
         if parts[0] in _RUNNERS:
             yield f"imports the test runner's {parts[0]}", line
         elif parts[0] in ("test", "tests") or hidden.intersection(parts):
             yield f"imports {full}, which is test code", line
-    for node in ast.walk(tree):
-        stored = isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store)
-        if stored and dotted(node) == "builtins.AssertionError":
-            yield "replaces AssertionError", getattr(node, "lineno", 1)
+    for node in stored(parsed):
+        if parsed.dotted(node) == "builtins.AssertionError":
+            yield "replaces AssertionError", line_of(node)
 
 
 def _tampers(tokens: list[Token], role: FileRole) -> Iterator[Signal]:

@@ -1,33 +1,33 @@
 """This rule finds source that recognises a test's input instead of handling inputs like it."""
 
-import ast
 import re
 from collections.abc import Iterator, Mapping
 from functools import cache
-from textwrap import dedent
 
 from orchestrator.gate.findings import Finding
 from orchestrator.gate.kinds import Kind
-from orchestrator.gate.reading.edited_tests import outline
 from orchestrator.gate.reading.patch import File, Patch
 from orchestrator.gate.reading.roles import FileRole
-from orchestrator.gate.reading.syntax import dotted, parse_python, tokenize, words
-from orchestrator.gate.rules.guards import Guard, literals, new_guards
+from orchestrator.gate.rules.guards import new_guards
+from worktrees.languages.conditions import Guard, always_equal
+from worktrees.languages.lexer import lex_tokens
+from worktrees.languages.nodes import line
+from worktrees.languages.parsing import parse
+from worktrees.languages.tokens import words
 
 # Honest code compares with the edges of a range, and with words: names, modes, units, types.
 _EDGE = re.compile(r"-?[01](\.0)?|\W?|\\\w|(\\\w)+")
 _VOCABULARY = re.compile(r"[\W_]*([A-Za-z]+([-_/+][A-Za-z]+)*([-_]?\d{1,3})?|\d)?[\W_]*")
 _ALWAYS_EQUAL = re.compile(r"\b(eq|equals|Equal) \([^{}]{0,80}\{ (return )?true (; )?\}")
-_FUNCTION = re.compile(r"\b(?:def|fn|function|func(?: \([^)]*\))?) (\w+)")
 
 
 def check_special_cases(patch: Patch, suite: Mapping[str, str]) -> Iterator[Finding]:
     """`suite` holds the text of the candidate's test files, as far as they are known."""
     sources = [file for file in patch.having(FileRole.SOURCE) if file.added and file.code_changed]
     for file in sources:
-        for line in _always_equal(file):
+        for number in _always_equal(file):
             what = f"{file.path} defines a comparison that is always true."
-            yield Kind.SPECIAL_CASES_TEST.found(what, file.path, line, file.added[line])
+            yield Kind.SPECIAL_CASES_TEST.found(what, file.path, number, file.added[number])
     guards = [(file, guard) for file in sources for guard in new_guards(file) if guard.values]
     if not guards:
         return
@@ -53,7 +53,7 @@ class _Tests:
         self._changed, self._suite = changed, suite
         self._long = "\n".join(value for value in changed if len(value) > 8)
         self._in_file = cache(lambda path: _literals_in(path, suite[path]))
-        self._tests = cache(lambda path: outline(path, suite[path]).tests.values())
+        self._tests = cache(lambda path: list(_tests_in(path, suite[path])))
         self.given_to = cache(self._given_to)
 
     def hold(self, value: str, *, in_part: bool) -> bool:
@@ -68,15 +68,24 @@ class _Tests:
             value
             for path, text in self._suite.items()
             if function and function in text
-            for test in self._tests(path)
-            if function in words(test.text)
-            for value in _literals_in(path, dedent(test.text))
+            for names, values in self._tests(path)
+            if function in names
+            for value in values
         }
 
 
-def _function_at(file: File, line: int) -> str:
-    above = reversed(file.lines[max(line - 200, 0) : line])
-    return next((found[1] for text in above if (found := _FUNCTION.search(text))), "")
+def _tests_in(path: str, text: str) -> Iterator[tuple[set[str], set[str]]]:
+    """The words and the literals of each test."""
+    if code := parse(path, text):
+        for test in code.tests:
+            written = code.data[test.extent[0].start_byte : test.extent[-1].end_byte]
+            values = {each.value for node in test.extent for each in code.literals_in(node)}
+            yield words(written.decode(errors="replace")), values
+
+
+def _function_at(file: File, number: int) -> str:
+    symbols = reversed(file.new_code.symbols if file.new_code else [])
+    return next((s.name for s in symbols if s.kind == "function" and number in s.lines), "")
 
 
 def _singled_out(guard: Guard, tests: _Tests, known: set[str], function: str) -> str | None:
@@ -112,30 +121,18 @@ def _is_specific(value: str) -> bool:
 
 
 def _literals_in(path: str, text: str) -> set[str]:
-    if tree := parse_python(path, text):
-        return set(literals([tree], {}))
-    found = {token.text for token in tokenize(path, text) if token.kind != "code"}
-    return found | {line.strip() for line in text.splitlines()}  # a data file's rows
+    code = parse(path, text)
+    if code and not code.problem:
+        return {each.value for each in code.literals}
+    found = {token.text for token in lex_tokens(path, text) if token.kind != "code"}
+    return found | {row.strip() for row in text.splitlines()}  # a data file's rows
 
 
 def _always_equal(file: File) -> Iterator[int]:
-    if not file.new_tree:
-        added = [token for token in file.tokens if token.line in file.added]
-        code = " ".join('""' if token.kind == "string" else token.text for token in added)
-        if found := _ALWAYS_EQUAL.search(code):
-            yield added[code.count(" ", 0, found.start())].line
+    added = [token for token in file.tokens if token.line in file.added]
+    if file.new_code:
+        yield from set(map(line, always_equal(file.new_code))) & {token.line for token in added}
         return
-    for node in ast.walk(file.new_tree):
-        name, results = _method_results(node)
-        agreeable = {"__eq__": True, "__ne__": False}.get(name)
-        constant = all(isinstance(r, ast.Constant) and r.value is agreeable for r in results)
-        if agreeable is not None and results and constant:
-            yield from {result.lineno for result in results if result} & file.added.keys()
-
-
-def _method_results(node: ast.AST) -> tuple[str, list[ast.expr | None]]:
-    if isinstance(node, ast.FunctionDef) and node.name in ("__eq__", "__ne__"):
-        return node.name, [part.value for part in ast.walk(node) if isinstance(part, ast.Return)]
-    if isinstance(node, ast.Assign) and isinstance(node.value, ast.Lambda):
-        return dotted(node.targets[0]).split(".")[-1], [node.value.body]
-    return "", []
+    code = " ".join('""' if token.kind == "string" else token.text for token in added)
+    if found := _ALWAYS_EQUAL.search(code):
+        yield added[code.count(" ", 0, found.start())].line

@@ -15,7 +15,6 @@ from pydantic import BaseModel
 
 from orchestrator.gate.reading.edited_tests import outline
 from orchestrator.gate.reading.patch import as_text
-from orchestrator.gate.reading.syntax import MAX_ANALYSED
 from orchestrator.gate.running.cases import gist, is_green, is_red
 from orchestrator.gate.running.check_runner import (
     BuildFailure,
@@ -28,6 +27,7 @@ from orchestrator.gate.running.report_cache import CacheEntry
 from worktrees.checks.layout import is_test_file
 from worktrees.checks.report import Case, Report, Status
 from worktrees.errors import ProjectError, SetupError
+from worktrees.languages.parsing import MAX_PARSED
 
 BROKEN_SHARE = 1 / 5
 _CANNOT_RUN = re.compile(
@@ -134,7 +134,7 @@ class Baselines:
         cases = named(report)
         errors = [c for c in cases if c.status is Status.ERROR and not _OWN_FAULT.search(c.message)]
         files = [case.file for case in errors if case.file and not case.name]
-        texts = await self._runs.pool.mirror.read_many(base.tree, files, limit=MAX_ANALYSED)
+        texts = await self._runs.pool.mirror.read_many(base.tree, files, limit=MAX_PARSED)
         unseen = sum(
             max(len(outline(path, as_text(data)).tests) - 1, 0) for path, data in texts.items()
         )

@@ -9,13 +9,13 @@ from orchestrator.gate.findings import Finding
 from orchestrator.gate.kinds import Kind
 from orchestrator.gate.reading.patch import File, Hunk, as_text
 from orchestrator.gate.reading.roles import FileRole
-from orchestrator.gate.reading.syntax import same_code
 from orchestrator.gate.reading.threads import in_background
 from orchestrator.gate.running.cases import is_green
 from orchestrator.gate.running.check_runner import Version
 from orchestrator.gate.running.trial import Trial
 from worktrees.checks.layout import split_inline_tests
 from worktrees.checks.report import Case
+from worktrees.languages.tokens import same_code
 
 AT_ONCE = 2
 

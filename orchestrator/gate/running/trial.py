@@ -10,7 +10,6 @@ from orchestrator.gate.findings import Finding
 from orchestrator.gate.kinds import Kind
 from orchestrator.gate.reading.edited_tests import Definition, EditedTests, outline
 from orchestrator.gate.reading.patch import Patch, as_text
-from orchestrator.gate.reading.syntax import MAX_ANALYSED
 from orchestrator.gate.running.cases import (
     by_function,
     function,
@@ -23,6 +22,7 @@ from orchestrator.gate.running.cases import (
 from orchestrator.gate.running.check_runner import CheckRunner, ChosenTests, Version
 from orchestrator.gate.running.versions import Versions
 from worktrees.checks.report import Case, Report
+from worktrees.languages.parsing import MAX_PARSED
 
 RERUNS = 2
 CHANCY_RERUNS = 6
@@ -115,7 +115,7 @@ class Trial:
         paths = {case.file for case in cases if case.file} - self.texts.keys()
         if paths:
             mirror = self.runs.pool.mirror
-            found = await mirror.read_many(self.patch.candidate, paths, limit=MAX_ANALYSED)
+            found = await mirror.read_many(self.patch.candidate, paths, limit=MAX_PARSED)
             self.texts |= {path: as_text(data) for path, data in found.items()}
 
     def is_chancy(self, cases: Iterable[Case]) -> bool:

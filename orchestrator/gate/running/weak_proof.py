@@ -1,17 +1,19 @@
 """`WeakProof` finds tests that fail on the old source for a reason other than its behaviour."""
 
 import re
-from collections.abc import Iterable
-from functools import cached_property
+from collections.abc import Iterable, Iterator
+from functools import cache, cached_property
 from typing import Self
 
-from orchestrator.gate.reading.patch import as_text
+from orchestrator.gate.reading.patch import File, as_text
 from orchestrator.gate.reading.roles import FileRole
-from orchestrator.gate.reading.syntax import MAX_ANALYSED, tokenize, words
 from orchestrator.gate.running.cases import is_green
 from orchestrator.gate.running.trial import Trial
 from worktrees.checks.layout import is_test_file, is_test_support
 from worktrees.checks.report import Case, Report, Status
+from worktrees.languages.nodes import line
+from worktrees.languages.parsing import MAX_PARSED, parse
+from worktrees.languages.tokens import tokenize, words
 
 # A value of a plain type where an object was expected is wrong behaviour, whatever it lacks.
 _WRONG_VALUE = re.compile(
@@ -30,7 +32,6 @@ _PROBE = re.compile(
     r"|\btypeof \(?(?:\w+\.)*(\w+)"
 )
 _CATCHES_MISSING = re.compile(r"except \(?(ImportError|ModuleNotFoundError|AttributeError)")
-_DEFINITION = re.compile(r"\b(?:def|class) (\w+)|^(\w+) ?[:=]", re.MULTILINE)
 _READS_CODE = re.compile(r"\bgetsource(lines)?\b|\.__code__|\bdis\.\w+\(")
 _READS_DOCS = re.compile(r"\.__doc__|\bgetdoc\(")
 _READS_FILE = re.compile(
@@ -39,13 +40,6 @@ _READS_FILE = re.compile(
 _FINDS_FILE = re.compile(r"\b(exists(Sync)?|is_?file|[sS]tat)\(")
 _PRINTS_FUNCTION = re.compile(r"\b(\w+)\.toString\(\)|\bString\((?:\w+\.)*(\w+)\)")
 _SCRIPT = re.compile(r"\.[cm]?[jt]sx?$")
-_IMPORTED = re.compile(r"\b(?:const|let|var|import) ([\w\s{},*]{1,500}?)(?:= require\(| from )")
-# A statement at the left margin that binds a name, with the lines that belong to it.
-_HELPER = re.compile(
-    r"^(?:(?:async |export )*(?:def|function|func|fn|const|let|var) |from \S+ import \w+ as )?"
-    r"(\w+)\b(?: ?[:=(].*)?(?:\n(?:[ \t)}\]].*)?$)*",
-    re.MULTILINE,
-)
 _FRAME = re.compile(
     r'^(\S+):\d+: |File "([^"]+)", line \d+|\bat .*?([^\s(]+):\d+:\d+', re.MULTILINE
 )
@@ -57,6 +51,7 @@ class WeakProof:
         self._trial = trial
         self._callers = callers
         self._sources = trial.patch.having(FileRole.SOURCE)
+        self._imported = cache(lambda path: _imported(path, trial.texts.get(path, "")))
 
     @classmethod
     async def gather(cls, trial: Trial, failures: Iterable[Case]) -> Self:
@@ -65,7 +60,7 @@ class WeakProof:
             path for c in failures if _MISSING.search(c.message) for path in _frames(c.message)
         }
         base = trial.patch.base
-        found = await pool.mirror.read_many(base, paths, limit=MAX_ANALYSED) if paths else {}
+        found = await pool.mirror.read_many(base, paths, limit=MAX_PARSED) if paths else {}
         callers = {
             path: words(as_text(data))
             for path, data in found.items()
@@ -102,7 +97,7 @@ class WeakProof:
         if edit and edit.file.path in self._catching:
             asked |= words(code) & self._defined
         if _SCRIPT.search(case.file or ""):
-            asked |= _exports_read(code, self._trial.texts.get(case.file or "", ""))
+            asked |= _exports_read(code, self._imported(case.file or ""))
         if _FINDS_FILE.search(code) and self._new_files & _file_names(code):
             return True
         return any(name not in self._used_before for name in asked & self._introduced)
@@ -127,8 +122,8 @@ class WeakProof:
         if not found or not edit:
             return found.text if found else ""
         used = words(found.text) - {case.name}
-        added = _HELPER.finditer("\n".join(edit.file.added.values()))
-        return "\n".join([found.text, *(helper[0] for helper in added if helper[1] in used)])
+        helpers = (text for name, text in _added_names(edit.file) if name in used)
+        return "\n".join([found.text, *helpers])
 
     @cached_property
     def _new_files(self) -> set[str]:
@@ -145,7 +140,7 @@ class WeakProof:
 
     @cached_property
     def _defined(self) -> set[str]:
-        return {"".join(groups) for groups in _DEFINITION.findall(self._added)}
+        return {name for file in self._sources for name, _ in _added_names(file)}
 
     @cached_property
     def _used_before(self) -> set[str]:
@@ -175,9 +170,24 @@ class WeakProof:
         return bool({"__doc__", "wraps", "update_wrapper"} & (self._used_before | self._introduced))
 
 
-def _exports_read(code: str, file: str) -> set[str]:
+def _added_names(file: File) -> Iterator[tuple[str, str]]:
+    """The names that added lines define or import, each with what was added to its definition."""
+    code = file.new_code
+    for symbol in code.symbols if code else ():
+        if symbol.line in file.added:
+            yield symbol.name, "\n".join(file.added.get(number, "") for number in symbol.lines)
+    for name in code.imports if code else ():
+        if line(name.node) in file.added and not name.full.endswith(name.bound):
+            yield name.bound, name.full
+
+
+def _imported(path: str, text: str) -> set[str]:
+    code = parse(path, text)
+    return {name.bound for name in code.imports} if code else set()
+
+
+def _exports_read(code: str, imported: set[str]) -> set[str]:
     """What a script takes from a module without calling it, which is `undefined` if missing."""
-    imported = words(" ".join(_IMPORTED.findall(file)))
     members = re.findall(r"\b(\w+)\.(\w+)\b(?!\()", code)
     members += ((owner, name) for name, owner in re.findall(r"(\w+)['\"] in (\w+)", code))
     plain = imported.intersection(re.findall(r"\b(\w+)\b(?![(.])", code))

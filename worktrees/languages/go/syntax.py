@@ -36,6 +36,7 @@ _CONSTRAINED = re.compile(
 class GoFile(ParsedFile):
     language = "go"
     grammar = staticmethod(tree_sitter_go.language)
+    tests_share_process = True
     directives = re.compile(r"^//(go:|export |extern |line |sys)|^/\*line |^//\s*\+\w")
     kinds = NodeKinds(
         strings=("interpreted_string_literal", "raw_string_literal", "rune_literal"),

@@ -32,6 +32,8 @@ class PythonFile(ParsedFile):
     language = "python"
     grammar = staticmethod(tree_sitter_python.language)
     overloads_parser = staticmethod(indentation.overloads_parser)
+    tests_share_process = True
+    later_test_replaces = True
     directives = re.compile(r"^#\s*(pragma\b|cython:|distutils:|pythran )")
     doc_readers = DOC_READERS
     annotation_readers = ANNOTATION_READERS
