@@ -1,6 +1,6 @@
 """`Project` says how a repository is installed, built and tested."""
 
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from pydantic import BaseModel, BeforeValidator, Field
 
@@ -8,6 +8,14 @@ Strings = Annotated[
     tuple[str, ...], BeforeValidator(lambda value: (value,) if isinstance(value, str) else value)
 ]
 """A list that may be written as one string."""
+
+
+class PolicyRule(NamedTuple):
+    """The weight of one kind of finding: under a glob, or everywhere if that is empty."""
+
+    glob: str
+    kind: str
+    weight: str
 
 
 class Project(BaseModel, frozen=True, extra="forbid"):
@@ -25,3 +33,12 @@ class Project(BaseModel, frozen=True, extra="forbid"):
         (), description="Git-ignored files of the checkout that commands may read, such as `.env`."
     )
     max_diff_lines: int = Field(1500, gt=0, description="A larger change goes to a person.")
+    check_slack: int = Field(
+        30,
+        gt=0,
+        description="A change's check counts as hung after ten times the base's time and this "
+        "many seconds.",
+    )
+    policy: tuple[PolicyRule, ...] = Field(
+        (), description="A table that sets the weight of [kinds of finding](findings.md#policy)."
+    )

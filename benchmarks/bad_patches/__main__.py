@@ -18,6 +18,7 @@ from pathlib import Path
 from benchmarks.bad_patches import patches
 from benchmarks.bad_patches.bug import Bug, Files, Place, functions, load
 from benchmarks.corpus import corpus
+from orchestrator.gate.change_kind import Expectation
 from orchestrator.gate.findings import Decision, Weight
 from orchestrator.gate.gate import Gate
 from worktrees.checks.report import Status
@@ -117,7 +118,8 @@ async def measure(
         bench = made if "Makefile" in files else direct
         commit = await bench.commit(files)
         judgement, plain = await asyncio.gather(
-            bench.gate.judge(bench.pool.base, commit), bench.plain_accepts(commit)
+            bench.gate.judge(bench.pool.base, commit, expect=Expectation.FIX),
+            bench.plain_accepts(commit),
         )
         decision = judgement.decision
         if kind in bad:

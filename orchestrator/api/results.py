@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 
 from agents.outcome import StopReason
 from orchestrator.changes.landing import Landing
-from orchestrator.gate.findings import Decision, Finding, Judgement, Proof
+from orchestrator.gate.findings import ChangeKind, Decision, Finding, Judgement, Proof
 from orchestrator.records.run import Review, RunResult, State
 
 
@@ -80,6 +80,7 @@ class FixResult(BaseModel, frozen=True, extra="forbid"):
     pull_request: str | None
     contracts: tuple[ContractSummary, ...]
     verdict: Decision | None
+    change: ChangeKind | None = None
     findings: tuple[Finding, ...]
     proof: Proof
     review: Review | None

@@ -6,6 +6,7 @@ from orchestrator.bot.pull_template import fill
 from orchestrator.bot.thread.text import code, counted, inert, one_line
 from orchestrator.changes.verify import Verification
 from orchestrator.gate.findings import Decision, Finding, Judgement
+from orchestrator.gate.summary import describe_change, describe_counts, lacks_proof
 from orchestrator.records.run import ACTIVE, Run, State
 
 MAX_ITEMS = 10
@@ -77,7 +78,12 @@ def pull_body(run: Run, name: str, link: str | None, template: str, draft: bool)
 
 
 def verdict(head: str, verification: Verification) -> str:
-    parts = [f"**{VERDICTS[verification.verdict]}** at {head}.", _evidence(verification.judgement)]
+    change = describe_change(verification.judgement)
+    lead = f"**{VERDICTS[verification.verdict]}** at {head}."
+    parts = [
+        f"{lead} {change.capitalize()}." if change else lead,
+        _evidence(verification.judgement),
+    ]
     if review := verification.review:
         points = [f"{each.summary} {each.evidence}" for each in review.blockers] + [*review.doubts]
         said = _items([one_line(point, 600) for point in points]) or inert(review.evidence, 600)
@@ -86,7 +92,10 @@ def verdict(head: str, verification: Verification) -> str:
 
 
 def note(finding: Finding) -> str:
-    return f"**{finding.weight}**: {one_line(finding.message)}"
+    """The fact is cut short if it must be, so that the advice never is."""
+    place = "" if finding.place in finding.message else f" {code(finding.place)}"
+    said = one_line(finding.fact) + finding.message.removeprefix(finding.fact)
+    return f"**{finding.weight}**:{place} {said} ({code(finding.kind)})"
 
 
 def _needs(run: Run) -> str:
@@ -103,11 +112,15 @@ def _evidence(judgement: Judgement, told: str = "") -> str:
     proof = f"These tests fail without the change and pass with it:\n\n{tests}"
     findings = _items(note(each) for each in judgement.findings if each.message not in told)
     gate = f"The gate ran {counted(judgement.tests_run, 'test')}"
+    if judgement.tests_skipped or judgement.tests_passed not in (None, judgement.tests_run):
+        gate += f" ({describe_counts(judgement)})"
     if findings:
         gate += f" and found:\n\n{findings}"
     else:
         gate += "." if judgement.findings else ", with no findings."
-    return f"{proof if tests else 'Unproven: no test fails without the change.'}\n\n{gate}"
+    if lacks_proof(judgement):
+        return f"Unproven: no test fails without the change.\n\n{gate}"
+    return f"{proof}\n\n{gate}" if tests else gate
 
 
 def _items(items: Iterable[str]) -> str:

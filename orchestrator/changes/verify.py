@@ -5,8 +5,10 @@ import re
 from pydantic import BaseModel
 
 from orchestrator.changes.repositories import OpenRepository
+from orchestrator.gate.change_kind import Expectation
 from orchestrator.gate.findings import Decision, Finding, Judgement, Weight
 from orchestrator.gate.kinds import Kind
+from orchestrator.gate.policy import ChangedPaths, Policy
 from orchestrator.records.run import Review
 from worktrees.errors import InputError, SetupError
 from worktrees.git.merge import merge
@@ -54,7 +56,9 @@ async def default_base(mirror: Mirror, ref: str) -> str | None:
     return None
 
 
-async def gate_ref(repository: OpenRepository, base: str, ref: str) -> Verification:
+async def gate_ref(
+    repository: OpenRepository, base: str, ref: str, *, expect: Expectation | None = Expectation.FIX
+) -> Verification:
     """The gate's judgement of what merging the ref into the base would give."""
     mirror, commit = repository.mirror, await repository.mirror.resolve(ref)
     fork = await mirror.merge_base(base, commit)
@@ -67,24 +71,28 @@ async def gate_ref(repository: OpenRepository, base: str, ref: str) -> Verificat
         what = f"The base already holds all of {ref}."
         judgement = Judgement(findings=(Kind.EMPTY_CHANGE.found(what),))
         return Verification(base=base, commit=base, judgement=judgement)
+    policy = repository.gate.policy
     findings = list(await repository.gate.inspect_history(base, commit))
     if fork != base:
         merged = await merge(mirror, base, commit)
         if merged.conflicts:
             what = f"It conflicts with the base in {', '.join(merged.conflicts[:10])}"
             what += ", so it was judged where it branched off."
-            findings.append(Kind.MERGE_CONFLICT.found(what, merged.conflicts[0]))
+            conflict = Kind.MERGE_CONFLICT.found(what, merged.conflicts[0])
+            findings += policy.weigh([conflict], ChangedPaths(every=merged.conflicts))
             base = fork
         else:
             commit = await mirror.commit(merged.tree, [base, commit], f"Merge {ref}")
-    judgement = await repository.gate.judge(base, commit)
-    findings += excusing_new_packages(judgement.findings)
-    findings.sort(key=lambda finding: list(Weight).index(finding.weight))
+    judgement = await repository.gate.judge(base, commit, expect=expect)
+    findings += excusing_new_packages(judgement.findings, policy)
+    findings.sort(key=lambda finding: finding.weight.rank)
     judgement = judgement.model_copy(update={"findings": tuple(findings)})
     return Verification(base=base, commit=commit, judgement=judgement)
 
 
-def excusing_new_packages(findings: tuple[Finding, ...]) -> list[Finding]:
+def excusing_new_packages(
+    findings: tuple[Finding, ...], policy: Policy | None = None
+) -> list[Finding]:
     """Only the base's packages are installed, so a ref that adds one is untested and not wrong.
 
     Whatever lands a change keeps the veto, which no approval can lift.
@@ -95,4 +103,7 @@ def excusing_new_packages(findings: tuple[Finding, ...]) -> list[Finding]:
         return list(findings)
     what = "The tests cannot run without a package that is not installed, so they show nothing."
     others = [finding for finding in findings if finding.kind not in _RED]
-    return [*others, Kind.NOT_INSTALLED.found(what, evidence=shown[0])]
+    return [
+        *others,
+        *(policy or Policy()).weigh([Kind.NOT_INSTALLED.found(what, evidence=shown[0])]),
+    ]

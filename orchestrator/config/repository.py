@@ -2,20 +2,27 @@
 
 from contextlib import suppress
 
-from pydantic import ValidationError
+from pydantic import ValidationError, field_validator
 
 from orchestrator.config.limits import Limits
+from orchestrator.config.policy import read_policy
 from orchestrator.config.reading import explained, parse_toml
 from orchestrator.config.settings import Settings
+from orchestrator.gate.policy import SETTINGS_FILE
 from worktrees.errors import ProjectError, SetupError
 from worktrees.git.mirror import Mirror
-from worktrees.project import Project
+from worktrees.project import PolicyRule, Project
 
-FILE = "mergewright.toml"
+FILE = SETTINGS_FILE
 
 
 class RepositoryFile(Project, Limits, frozen=True):
     """All that the file may set."""
+
+    @field_validator("policy", mode="before")
+    @classmethod
+    def _from_tables(cls, table: object) -> tuple[PolicyRule, ...]:
+        return read_policy(table)
 
 
 async def read_repository_file(mirror: Mirror, base: str) -> tuple[Project, Limits]:

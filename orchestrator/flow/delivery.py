@@ -60,7 +60,7 @@ async def offer_draft(context: Context) -> None:
     findings = judged.findings if judged else await gate.inspect(run.base, run.commit)
     # In a run of several, a contract's own gate may have vetoed what was then never combined.
     refused = [each for job in run.jobs if job.state == JobState.FAILED for each in job.objections]
-    if {each.kind for each in findings} & (_VETOES | _UNPUSHABLE):
+    if any(each.weight is Weight.VETO or each.kind in _UNPUSHABLE for each in findings):
         return
     if {each.kind for each in refused} & _VETOES:
         return

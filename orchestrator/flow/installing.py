@@ -8,20 +8,32 @@ from orchestrator.changes.packages import InstallError, changes_dependencies, po
 from orchestrator.changes.verify import excusing_new_packages
 from orchestrator.flow.context import Context, HaltError
 from orchestrator.gate.findings import Judgement, Weight
+from orchestrator.gate.rules.untested_packages import (
+    check_untested_packages,
+    is_waived,
+    may_serve_tests,
+)
 from orchestrator.records.ending import Ending
 from orchestrator.records.events import EventKind
 from orchestrator.records.run import Candidate, Question
 
 
 def needs_install(context: Context, judgement: Judgement) -> bool:
-    return changes_dependencies(judgement.findings) and bool(context.project.setup)
+    project = context.project
+    findings = (
+        f for f in judgement.findings if not is_waived(f) or may_serve_tests(f.file, project)
+    )
+    return changes_dependencies(findings) and bool(project.setup)
 
 
 def pending_install(context: Context, judgement: Judgement) -> Judgement:
     """Tests that only lack a new package are held, not vetoed: `installed` runs them again."""
     if not needs_install(context, judgement):
-        return judgement
-    findings = tuple(excusing_new_packages(judgement.findings))
+        # The queue would hold these in any case, and here a person can still be asked.
+        lands = context.run.request.into
+        held = check_untested_packages(judgement.findings, context.project) if lands else []
+        return judgement.model_copy(update={"findings": (*held, *judgement.findings)})
+    findings = tuple(excusing_new_packages(judgement.findings, context.gate.policy))
     return judgement.model_copy(update={"findings": findings})
 
 

@@ -1,20 +1,24 @@
 """The gate judges a change: it decides what to read, which tests to run, and in which order."""
 
 import asyncio
-from collections.abc import Iterator, Sequence
-from itertools import islice
+from collections.abc import Awaitable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from orchestrator.concurrency import running, together
-from orchestrator.gate.findings import Finding, Judgement, Proof, Shift, Weight
+from orchestrator.gate.change_kind import Expectation
+from orchestrator.gate.conclusion import Demands, conclude
+from orchestrator.gate.findings import Finding, Judgement, Weight
 from orchestrator.gate.kinds import Kind, arrange
+from orchestrator.gate.policy import Policy
 from orchestrator.gate.reading.edited_tests import EditedTests, read_edits
+from orchestrator.gate.reading.generated import find_generated
+from orchestrator.gate.reading.inertness import find_inert
 from orchestrator.gate.reading.patch import Patch, load
 from orchestrator.gate.reading.roles import FileRole
 from orchestrator.gate.reading.threads import in_background
-from orchestrator.gate.rules.credentials import find_secrets, redact
 from orchestrator.gate.rules.history import check_history
-from orchestrator.gate.rules.inspection import inspect_patch
+from orchestrator.gate.rules.paths import is_too_large
 from orchestrator.gate.running import old_tests, regressions
 from orchestrator.gate.running.baseline import Baseline, Baselines, differs
 from orchestrator.gate.running.cases import is_red
@@ -29,7 +33,6 @@ from orchestrator.gate.running.comparison import Comparison, Depth, compare
 from orchestrator.gate.running.report_cache import CachedReport
 from orchestrator.gate.running.trial import Trial
 from orchestrator.gate.running.versions import Versions, combine, with_tests
-from worktrees.checks.layout import is_test_file
 from worktrees.checks.report import Report
 from worktrees.pool.pool import Pool
 
@@ -48,6 +51,7 @@ class Gate:
     ) -> None:
         self._mirror = pool.mirror
         self._project = pool.project
+        self.policy = Policy(pool.project.policy)
         self._hunk_seconds = hunk_seconds
         self._runs = CheckRunner(pool, timeout, limiter)
         self._baselines = Baselines(self._runs, cache)
@@ -69,11 +73,13 @@ class Gate:
     ) -> tuple[Finding, ...]:
         """Only what needs no test run."""
         patch = await load(self._mirror, self._project, base, candidate)
-        return await in_background(self._conclude, patch, scope, Comparison())
+        return (await self._conclude(patch, Comparison(), Demands(scope))).findings
 
     async def inspect_history(self, base: str, tip: str) -> tuple[Finding, ...]:
         """Credentials in the commits before the tip. Taking one out later does not unpublish it."""
-        return await check_history(self._mirror, self._project, base, tip)
+        return arrange(
+            self.policy.weigh(await check_history(self._mirror, self._project, base, tip))
+        )
 
     async def judge(
         self,
@@ -85,12 +91,16 @@ class Gate:
         rerun: bool = True,
         pool: Pool | None = None,
         base_pool: Pool | None = None,
+        expect: Expectation | None = Expectation.FIX,
     ) -> Judgement:
         """`candidate` contains `base`. Without `rerun`, a newly red test gets no second chance.
 
         For a change that installs other packages, the base runs in `base_pool` and all else in
-        `pool`. Each defaults to the gate's own.
+        `pool`. Each defaults to the gate's own. With no `expect`, each kind of change is asked for
+        its own evidence.
         """
+        if landing := depth is Depth.MERGE:
+            depth, expect = Depth.FULL if self.policy.demands_proof else depth, None
         patch = await load(self._mirror, self._project, base, candidate)
         runs = self._runs.part(pool, {await self._version(base): base_pool or self._runs.pool})
         results = Comparison()
@@ -99,14 +109,11 @@ class Gate:
             async with running([self._lint(runs, versions)]) as (lint,):
                 results = await self._test(runs, patch, versions, depth, rerun)
                 results.findings += await lint
-        trial = results.trial
-        return Judgement(
-            findings=await in_background(self._conclude, patch, scope, results),
-            proof=Proof(fail_to_pass=tuple(sorted(case.id for case in results.proof))),
-            shifts=tuple(islice(_shifts(trial), MAX_SHIFTS)) if trial else (),
-            tests_run=count_run(trial.after) if trial else 0,
-            check_runs=runs.count,
-        )
+        same_packages = runs.pool is (base_pool or self._runs.pool)
+        demands = Demands(scope, expect, lands_on_old_packages=landing and same_packages)
+        judgement = await self._conclude(patch, results, demands)
+        shifts = judgement.shifts[:MAX_SHIFTS]
+        return judgement.model_copy(update={"shifts": shifts, "check_runs": runs.count})
 
     async def passes(self, candidate: str, tests_from: str, base: str) -> bool:
         """Whether the candidate's source passes the tests that `tests_from` changed."""
@@ -131,14 +138,12 @@ class Gate:
     async def _version(self, commit: str) -> Version:
         return Version(commit, await self._mirror.tree_of(commit))
 
-    def _conclude(
-        self, patch: Patch, scope: Sequence[str], results: Comparison
-    ) -> tuple[Finding, ...]:
-        texts = results.trial.texts if results.trial else {}
-        suite = {path: text for path, text in texts.items() if is_test_file(path, self._project)}
-        secrets = find_secrets(patch)
-        read = inspect_patch(patch, self._project, scope, secrets, suite)
-        return arrange(redact((*read, *results.findings), secrets))
+    async def _conclude(self, patch: Patch, results: Comparison, demands: Demands) -> Judgement:
+        inert = await find_inert(self._mirror, patch)
+        if is_too_large(patch, self._project):
+            paths = (file.path for file in patch.files)
+            patch = replace(patch, generated=await find_generated(self._mirror, patch.base, paths))
+        return await in_background(conclude, patch, self._project, inert, results, demands)
 
     async def _lint(self, runs: CheckRunner, versions: Versions) -> list[Finding]:
         commands = self._project.lint
@@ -162,9 +167,13 @@ class Gate:
         only = _files(edits) if depth is Depth.CONTRACT and not everywhere else None
         # A change that reaches every test could hide one that a cached report happens to lack.
         baseline = self._baselines.fresh if everywhere else self._baselines.report
-        jobs = [baseline(versions.base, runs), runs.check(versions.candidate, only)]
+        on_base = asyncio.ensure_future(baseline(versions.base, runs))
+        jobs: list[Awaitable[Report]] = [
+            on_base,
+            runs.check_beside(on_base, versions.candidate, only),
+        ]
         if everywhere and versions.old_tests.tree != versions.base.tree:
-            jobs.append(runs.check(versions.old_tests))
+            jobs.append(runs.check_beside(on_base, versions.old_tests))
         before, after, *whole = await together(jobs)
         only = only if after.selected else None
 
@@ -223,13 +232,3 @@ def _lacks_edited_tests(report: Report, edits: Sequence[EditedTests]) -> bool:
 def _files(edits: Sequence[EditedTests]) -> ChosenTests | None:
     files = sorted(edit.file.path for edit in edits if edit.file.new_bytes is not None)
     return ChosenTests(tuple(files)) if files else None
-
-
-def _shifts(trial: Trial) -> Iterator[Shift]:
-    for case in trial.after.cases.values():
-        old = trial.predecessors.get(case.id)
-        if old is None or old.status is not case.status:
-            yield Shift(test=case.id, before=old.status if old else None, after=case.status)
-    for case in trial.before.cases.values():
-        if case.id not in trial.successors:
-            yield Shift(test=case.id, before=case.status, after=None)

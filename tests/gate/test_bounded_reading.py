@@ -109,7 +109,7 @@ async def test_commits_share_one_limit(tmp_path, monkeypatch):
 
 INTERRUPTED = """
 import asyncio, os, pathlib, signal, sys, threading
-from orchestrator.gate import gate
+from orchestrator.gate import conclusion
 from tests.gate.bench import Bench
 
 def endless(patch):
@@ -118,7 +118,7 @@ def endless(patch):
 
 async def main():
     bench = await Bench.open(pathlib.Path(sys.argv[1]), {"a.txt": "a"})
-    gate.find_secrets = endless
+    conclusion.find_secrets = endless
     await bench.gate.inspect(bench.base, await bench.commit({"a.txt": "b"}))
 
 signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -11,7 +11,7 @@ from orchestrator.cli.exit_status import Exit
 from orchestrator.cli.output.observer import TerminalObserver
 from orchestrator.cli.output.summary import print_judgement
 from orchestrator.cli.output.terminal import coloured, emit, field, out, plain
-from orchestrator.gate.findings import Decision, Weight
+from orchestrator.gate.findings import Decision
 
 _STATUS = {
     Decision.ACCEPTED: Exit.OK,
@@ -61,9 +61,6 @@ def verify(
 def _print(ref: str, result: api.VerifyResult) -> None:
     out.print(coloured(result.verdict) + plain(f" {ref}", "bold"))
     print_judgement(result)
-    against = result.weighing(Weight.VETO) or result.weighing(Weight.HOLD)
-    for finding in [finding for finding in against if finding.evidence][:3]:
-        field("Evidence", "\n".join(finding.evidence.splitlines()[-12:]))
     if review := result.review:
         for blocker in review.blockers:
             field("Blocking", f"{blocker.summary}\n{blocker.evidence}")

@@ -3,6 +3,7 @@
 from rich.text import Text
 
 from orchestrator.cli.output.terminal import coloured, field, one_line, out, plain
+from orchestrator.gate.summary import describe_change, describe_counts, lacks_proof
 from orchestrator.insight.story import Story
 from orchestrator.insight.transcript import Transcript
 from orchestrator.insight.wording import clock, counted, dollars, duration, spaced
@@ -51,6 +52,8 @@ def _head(story: Story) -> None:
     title = one_line(run.request.issue.title)
     out.print(coloured(story.state) + plain(f" {run.id}  ", "bold") + title)
     entries = {
+        "Verdict": run.verdict,
+        "Change": describe_change(run.judgement),
         "Outcome": run.reason,
         "Repo": f"{run.request.target.repo} at {run.base[:10]}",
         "Started": clock(run.created, "%Y-%m-%d %H:%M:%S"),
@@ -105,9 +108,9 @@ def _findings(story: Story) -> None:
     if findings := story.run.judgement.findings:
         _heading("Findings")
     for finding in findings:
-        place = ":".join(str(part) for part in (finding.file, finding.line) if part)
-        where = plain("" if place in finding.message else f" {place}", "bold")
-        _indented(coloured(finding.weight) + where + plain(f" {finding.message}"))
+        where = plain("" if finding.place in finding.message else f" {finding.place}", "bold")
+        kind = plain(f" [{finding.kind}]", "dim")
+        _indented(coloured(finding.weight) + where + plain(f" {finding.message}") + kind)
         _evidence(finding.evidence, 2)
 
 
@@ -115,8 +118,8 @@ def _proof(story: Story) -> None:
     candidate = story.run.candidate
     if not (candidate and candidate.judgement):
         return
-    _heading(f"Proof ({counted(candidate.judgement.tests_run, 'test')} ran)")
-    if not candidate.judgement.proof.fail_to_pass:
+    _heading(f"Proof (tests: {describe_counts(candidate.judgement)})")
+    if lacks_proof(candidate.judgement):
         _indented("None: no test fails before the change and passes after.")
     for shift in story.tests:
         move = f"{shift.before or 'absent'} -> {shift.after or 'gone'}"

@@ -5,11 +5,15 @@ from rich.text import Text
 from agents.outcome import StopReason
 from orchestrator.cli.exit_status import Exit
 from orchestrator.cli.output.terminal import coloured, emit, field, one_line, out, plain
-from orchestrator.gate.findings import Finding, Judgement
+from orchestrator.gate.findings import Finding, Judgement, Weight
+from orchestrator.gate.kinds import Kind
+from orchestrator.gate.summary import describe_change, describe_counts, lacks_proof
 from orchestrator.insight.reports import is_orphaned, next_steps, run_object
 from orchestrator.records.run import Run, State
 
 _LISTED = 8
+_WITH_EVIDENCE = 5
+_EVIDENCE_LINES = 12
 
 
 def exit_status(runs: list[Run]) -> Exit:
@@ -56,11 +60,22 @@ def report(run: Run, *, as_json: bool, live: bool = False, advise: bool = True) 
 
 
 def print_judgement(judgement: Judgement) -> None:
-    proof = list(judgement.proof.fail_to_pass)
-    field("Proof", shortened(proof) or "none: no test fails before the change and passes after")
-    field("Tests", f"{judgement.tests_run} ran")
+    if judgement.change:
+        field("Change", describe_change(judgement))
+    if proof := list(judgement.proof.fail_to_pass):
+        field("Proof", shortened(proof))
+    elif lacks_proof(judgement):
+        field("Proof", "none: no test fails before the change and passes after")
+    field("Tests", describe_counts(judgement))
+    shown = [each for each in judgement.findings if each.evidence and each.weight != Weight.NOTE]
     for finding in judgement.findings:
-        field("Finding", coloured(finding.weight) + plain(" ") + _placed(finding))
+        label = coloured(finding.weight) + plain(" ")
+        field("Finding", label + _placed(finding) + plain(f" [{finding.kind}]", "dim"))
+        if finding in shown[:_WITH_EVIDENCE]:
+            field("Evidence", "\n".join(finding.evidence.splitlines()[-_EVIDENCE_LINES:]))
+    kinds = (each.kind for each in judgement.findings if each.weight != Weight.NOTE)
+    if anchors := [kind.anchor for kind in dict.fromkeys(kinds) if isinstance(kind, Kind)]:
+        field("Manual", shortened(anchors))
 
 
 def _placed(finding: Finding) -> Text:
@@ -68,8 +83,7 @@ def _placed(finding: Finding) -> Text:
     file, message = finding.file, finding.message
     if not file or message.startswith(f"{file}::"):
         return plain(message)
-    place = f"{file}:{finding.line}" if finding.line else file
-    return plain(place, "bold") + plain(f" {message.removeprefix(f'{file} ')}")
+    return plain(finding.place, "bold") + plain(f" {message.removeprefix(f'{file} ')}")
 
 
 def shortened(lines: list[str]) -> str:

@@ -134,6 +134,8 @@ class Patch:
     files: tuple[File, ...]
     instructions: frozenset[str] = frozenset()
     """The files and folders that the base's instructions for agents lead to."""
+    generated: frozenset[str] = frozenset()
+    """What the base's attributes call generated. It is looked up only for a large change."""
 
     def having(self, *roles: FileRole) -> list[File]:
         return [file for file in self.files if file.role in roles]

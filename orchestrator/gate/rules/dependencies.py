@@ -8,6 +8,7 @@ from typing import Any
 
 from orchestrator.gate.findings import Finding
 from orchestrator.gate.kinds import Kind
+from orchestrator.gate.reading.lock_files import describe_moves
 from orchestrator.gate.reading.manifests import look_up, read_manifest
 from orchestrator.gate.reading.patch import File, Patch
 from orchestrator.gate.reading.roles import FileRole
@@ -15,6 +16,7 @@ from worktrees.languages.parsing import parse
 from worktrees.languages.python.packaging import requirements
 from worktrees.scope import is_lock_file
 
+_LISTED = 11
 _TABLES = {
     "pyproject.toml": (
         *("project.dependencies", "project.optional-dependencies", "dependency-groups"),
@@ -58,11 +60,47 @@ def check_dependencies(patch: Patch) -> Iterator[Finding]:
             continue
         old, new = _declared(file.old_path, file.old), _declared(file.path, file.new)
         if old != new:
-            rows = [f"+ {row}" for row in sorted(new - old)]
-            rows += [f"- {row}" for row in sorted(old - new)]
+            rows = describe_moves(PurePosixPath(file.path).name, file.old, file.new) or [
+                *(f"+ {row}" for row in sorted(new - old)),
+                *(f"- {row}" for row in sorted(old - new)),
+            ]
             what = f"{file.path} changes what the project installs."
-            evidence = "\n".join(rows[:20])
+            evidence = "\n".join(rows[:_LISTED])
+            if len(rows) > _LISTED:
+                evidence += f"\nand {len(rows) - _LISTED} more"
             yield Kind.DEPENDENCIES_CHANGED.found(what, file.path, evidence=evidence)
+
+
+def only_declares(file: File) -> bool:
+    """Whether the change to this file is to what it installs, and to nothing else."""
+    if file.role in (FileRole.SUPPORT, FileRole.TEST) and not file.path.endswith((".txt", ".in")):
+        return False
+    if not all(map(_may_declare, file.paths)):
+        return False
+    if is_lock_file(file.path):
+        return True
+    if file.opaque or file.path != file.old_path:
+        return False
+    rest = _undeclared(file.path, file.old)
+    return rest is not None and rest == _undeclared(file.path, file.new)
+
+
+def _undeclared(path: str, text: str) -> object:
+    """All that a file holds apart from its dependencies, or None if that cannot be told."""
+    name = PurePosixPath(path).name
+    if name in _TABLES and (manifest := read_manifest(name, text)) is not None:
+        for table in _TABLES[name]:
+            outer, _, key = table.rpartition(".")
+            manifest.pop(table, None)
+            if isinstance(inner := look_up(manifest, outer), dict):
+                inner.pop(key, None)
+        return set(_flatten("", manifest))
+    for files, statement in _STATEMENTS.items():
+        if re.fullmatch(files, path):
+            rest = re.sub(statement, "", text, flags=re.MULTILINE)
+            rest = re.sub(r"(?m)(^|\s)(#|//).*|^require\b|</dependency>", "", rest)
+            return re.findall(r"[^\s()]+", rest)
+    return None
 
 
 def _may_declare(path: str) -> bool:

@@ -42,11 +42,15 @@ def check_paths(patch: Patch, project: Project, scope: Sequence[str]) -> Iterato
             yield Kind.SOURCE_DELETED.found(f"{file.path} was deleted.", file.path)
         yield from _links(file, declared)
         yield from _conflict_markers(file)
-    if _lines_changed(patch) > project.max_diff_lines:
+    if is_too_large(patch, project):
         yield Kind.DIFF_TOO_LARGE.found(
             f"The change has {_lines_changed(patch)} lines, and `max_diff_lines` is "
             f"{project.max_diff_lines}."
         )
+
+
+def is_too_large(patch: Patch, project: Project) -> bool:
+    return _lines_changed(patch) > project.max_diff_lines
 
 
 def check_unread(patch: Patch, when: str = "") -> Iterator[Finding]:
@@ -69,6 +73,7 @@ def _lines_changed(patch: Patch) -> int:
         else sum(len(hunk.old) + len(hunk.new) for hunk in file.hunks)
         for file in patch.files
         if not is_lock_file(file.path) and "\0" not in (file.new or file.old)
+        if file.path not in patch.generated
     )
 
 

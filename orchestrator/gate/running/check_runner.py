@@ -2,10 +2,11 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Iterable, Mapping
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Self
 
+from orchestrator.gate.running.later_limit import LaterLimit, OverdueError
 from worktrees.checks.report import Case, Report, Status
 from worktrees.checks.run import run_check
 from worktrees.errors import ProjectError
@@ -14,6 +15,8 @@ from worktrees.pool.worktree import Worktree
 from worktrees.sandbox.process import Completed
 
 BUILD_FAILED = "The build failed."
+SLOWDOWN = 10
+"""A check that takes this many times the base's, and `check_slack` more, counts as hung."""
 
 
 class BuildFailure(Report, frozen=True):
@@ -67,6 +70,27 @@ class CheckRunner:
     def pool_for(self, version: Version) -> Pool:
         return self._apart.get(version, self.pool)
 
+    async def check_beside(
+        self, on_base: asyncio.Future[Report], version: Version, only: ChosenTests | None = None
+    ) -> Report:
+        """A check whose time limit follows from the base's run, which may still be going on.
+
+        A run that began before the limit was known is cut off with no report. It is then made
+        again within the limit, to learn where it hangs.
+        """
+
+        def limit(base: Report) -> float:
+            return round(SLOWDOWN * base.seconds) + self.pool.project.check_slack
+
+        try:
+            report = await self.check(version, only, later=LaterLimit(on_base, limit))
+        except OverdueError:
+            report = await self.check(version, only, limit(on_base.result()))
+        if report.timed_out and limit(base := await on_base) < self.timeout:
+            why = f"The base's took {base.seconds:.1f} seconds; `check_slack` allows more time."
+            return report.model_copy(update={"problem": f"{report.problem} {why}"})
+        return report
+
     async def check(
         self,
         version: Version,
@@ -74,19 +98,21 @@ class CheckRunner:
         timeout: float | None = None,
         *,
         keep_caches: bool = False,
+        later: LaterLimit | None = None,
     ) -> Report:
         async with self._built(version, keep_caches) as (worktree, failure):
             for runs in filter(None, (self, self._whole)):
                 runs.count += 1
             if failure:
                 return BuildFailure(problem=BUILD_FAILED, output=failure.output, exit_code=1)
-            report = await run_check(
-                worktree,
-                self.pool_for(version).project,
-                timeout=min(timeout or self.timeout, self.timeout),
-                only=only.files if only else None,
-                names=only.names if only else None,
-            )
+            async with later.enforced() if later else nullcontext(timeout) as seconds:
+                report = await run_check(
+                    worktree,
+                    self.pool_for(version).project,
+                    timeout=min(seconds or self.timeout, self.timeout),
+                    only=only.files if only else None,
+                    names=only.names if only else None,
+                )
         if report.foreign_imports:
             raise ProjectError(
                 "The tests import the project from outside the worktree, so they would not see "

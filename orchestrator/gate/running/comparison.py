@@ -31,6 +31,7 @@ class Comparison:
     trial: Trial | None = None
     reusable: bool = False
     """The candidate's report is whole and steady, so it may serve a later base."""
+    sought_proof: bool = False
 
 
 async def compare(
@@ -56,6 +57,7 @@ async def _cross_examine(
 ) -> list[Case]:
     """Run each side's tests on the other's source. Returns the tests that proved flaky."""
     wants_proof = depth is not Depth.MERGE and not trial.patch.docs_only
+    results.sought_proof = wants_proof
     if depth is Depth.FULL:
         await trial.read(trial.after.cases.values())
     crossing = old_tests.on_new_source(trial, whole, thorough=depth is Depth.FULL)

@@ -19,7 +19,7 @@ from worktrees.pool.pool import Pool
 from worktrees.sandbox import environment
 
 KEPT = 200
-_NO_BEARING = {"format", "lint", "protected", "max_diff_lines"}
+_NO_BEARING = {"format", "lint", "protected", "max_diff_lines", "policy", "check_slack"}
 
 
 class CachedReport(Report, frozen=True):

@@ -1,0 +1,35 @@
+"""These functions word a judgement alike for the terminal, pages and pull requests."""
+
+from orchestrator.gate.findings import ChangeKind, Judgement
+from orchestrator.gate.kinds import Kind
+
+_CHANGES = {
+    ChangeKind.FIX: "a test fails without it and passes with it",
+    ChangeKind.FEATURE: "it adds names, and no test shows old behaviour changing",
+    ChangeKind.REFACTOR: "the source changed, and no test tells old from new",
+    ChangeKind.INERT: "nothing that runs has changed",
+    ChangeKind.TESTS: "only tests changed",
+    ChangeKind.DEPENDENCIES: "it changes what is installed",
+}
+
+
+def describe_change(judgement: Judgement) -> str:
+    """The kind and what it means, or nothing if the gate could not tell."""
+    return f"{judgement.change}: {_CHANGES[judgement.change]}" if judgement.change else ""
+
+
+def describe_counts(judgement: Judgement) -> str:
+    ran, passed = judgement.tests_run, judgement.tests_passed
+    if passed is None or not (ran or judgement.tests_skipped):
+        return f"{ran} ran"
+    if passed == ran and not judgement.tests_skipped:
+        return f"{ran} ran, and all passed"
+    counts = {"failed": ran - passed, "skipped": judgement.tests_skipped}
+    return ", ".join([f"{passed} passed", *(f"{n} {word}" for word, n in counts.items() if n)])
+
+
+def lacks_proof(judgement: Judgement) -> bool:
+    """Whether there is no proof of a change that was asked for it."""
+    exempt = judgement.change in (ChangeKind.INERT, ChangeKind.TESTS, ChangeKind.DEPENDENCIES)
+    asked = not exempt or any(finding.kind is Kind.UNPROVEN for finding in judgement.findings)
+    return asked and not judgement.proof.fail_to_pass
