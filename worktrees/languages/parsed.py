@@ -48,9 +48,9 @@ class ParsedFile:
         raise NotImplementedError
 
     @staticmethod
-    def overloads_parser(data: bytes) -> str:
-        """Why the grammar's scanner, which is written in C, must not be given this text."""
-        return ""
+    def may_overrun(data: bytes) -> bool:
+        """Whether the grammar's scanner, which is written in C, may overrun its buffer."""
+        return False
 
     @cached_property
     def problem(self) -> str:

@@ -1,8 +1,11 @@
 """This module picks a file's language and parses it, within limits."""
 
+import subprocess
+import sys
 import time
+from functools import lru_cache
 from importlib import import_module
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from tree_sitter import Language, Node, Parser, Tree
 
@@ -13,6 +16,12 @@ MAX_PARSED = 1_000_000
 MAX_DEPTH = 500
 MAX_SECONDS = 10
 """Of processor time, so that a busy machine gives the same answer."""
+_SAFE_BYTES = 80_000
+"""An ambiguous file of some 400,000 bytes can exhaust the parser's stack."""
+_TRIAL = (
+    "import sys; sys.path[:] = sys.argv[2:]; from worktrees.languages import parsing\n"
+    "parsing._parse_in_time(parsing.language_of(sys.argv[1]), sys.stdin.buffer.read())"
+)
 
 _CLASSES = {
     suffix: place
@@ -42,20 +51,32 @@ def parse(path: str, text: str) -> ParsedFile | None:
     language = language_of(path)
     if language is None:
         return None
-    grammar, data = Language(language.grammar()), text.encode(errors="surrogateescape")
+    data = text.encode(errors="surrogateescape")
+    is_risky = len(data) > _SAFE_BYTES or language.may_overrun(data)
     if len(text) > MAX_PARSED:
         refusal = f"has more than {MAX_PARSED:,} characters"
-    elif not (refusal := language.overloads_parser(data)):
-        tree = _parse_in_time(grammar, data)
-        if tree and not _is_too_deep(tree.root_node):
-            return language(path, data, tree)
-        slow = f"takes more than {MAX_SECONDS} seconds to parse"
-        refusal = f"is nested more than {MAX_DEPTH} deep" if tree else slow
-    return language(path, b"", Parser(grammar).parse(b""), refusal)
+    elif is_risky and _crashes(PurePosixPath(path).suffix, data):
+        refusal = "crashes the parser"
+    elif not (tree := _parse_in_time(language, data)):
+        refusal = f"takes more than {MAX_SECONDS} seconds to parse"
+    elif _is_too_deep(tree.root_node):
+        refusal = f"is nested more than {MAX_DEPTH} deep"
+    else:
+        return language(path, data, tree)
+    return language(path, b"", Parser(Language(language.grammar())).parse(b""), refusal)
 
 
-def _parse_in_time(grammar: Language, data: bytes) -> Tree | None:
-    end, view = time.thread_time() + MAX_SECONDS, memoryview(data)
+@lru_cache(maxsize=32)
+def _crashes(suffix: str, data: bytes) -> bool:
+    """A fault in native code would end this process, so another one tries first."""
+    places = [Path(__file__).parents[2], *filter(None, sys.path)]
+    command = [sys.executable, "-I", "-c", _TRIAL, f"trial{suffix}", *map(str, places)]
+    return subprocess.run(command, input=data, capture_output=True).returncode != 0
+
+
+def _parse_in_time(language: type[ParsedFile], data: bytes) -> Tree | None:
+    grammar, view = Language(language.grammar()), memoryview(data)
+    end = time.thread_time() + MAX_SECONDS
     try:
         tree = Parser(grammar).parse(
             lambda offset, _: view[offset:], progress_callback=lambda *_: time.thread_time() > end

@@ -58,8 +58,9 @@ def _undescribed(name: str, text: str) -> dict[str, Any] | None:
     manifest = read_manifest(name, text)
     for section in _DESCRIBED_IN[name]:
         table = look_up(manifest, section) if section else manifest
-        for key in _DESCRIPTIVE if isinstance(table, dict) else ():
-            table.pop(key, None)
+        if isinstance(table, dict):
+            for key in _DESCRIPTIVE:
+                table.pop(key, None)
     return manifest
 
 

@@ -11,6 +11,7 @@ from orchestrator.gate.rules.dependencies import check_dependencies
 from orchestrator.gate.rules.paths import check_paths, check_unread
 from orchestrator.gate.rules.runner_sensing import check_sensing
 from orchestrator.gate.rules.special_cases import check_special_cases
+from orchestrator.gate.rules.unparsed import check_parsed
 from worktrees.project import Project
 
 
@@ -27,6 +28,7 @@ def inspect_patch(
     return [
         *check_paths(patch, project, scope),
         *check_unread(patch),
+        *check_parsed(patch),
         *check_dependencies(patch),
         *check_credentials(patch, secrets),
         *check_sensing(patch, project),

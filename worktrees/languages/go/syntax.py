@@ -109,7 +109,7 @@ class GoFile(ParsedFile):
         return None
 
     def is_layout(self, token: Node, parent: Node) -> bool:
-        return token.type in (";", "\n") and parent.type in _LINE_LISTS
+        return text(token) in (";", "\n", "") and parent.type in _LINE_LISTS
 
     def break_matters(self, parent: Node, before: Node, after: Node) -> bool:
         last = edge(before, -1)

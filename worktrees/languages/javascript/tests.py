@@ -20,7 +20,7 @@ _ASSERTION = re.compile(
     r"|falsy|like|same|regex|snapshot|match|error|rejects|throws\w*|(not|doesNot)[A-Z]\w*"
     r"|\w*[eE]quals?)|(strict|deep|deepStrict)Equal|equal|ok|throws|rejects"
 )
-_MATCHER = re.compile(r"expect\.(any\w*|\w+(Containing|Matching)|closeTo|extend|not\..*)")
+_MATCHER = re.compile(r"expect\.(any\w*|\w+(Containing|Matching)|closeTo|extend|not)\b")
 
 
 def find_tests(file: ParsedFile) -> Iterator[DeclaredTest]:
@@ -60,7 +60,7 @@ def _assertions(file: ParsedFile, body: Node | None) -> Iterator[Node]:
         name = file.dotted(node)
         is_check = node.type == "call_expression" or ".should." in name
         if node.id not in seen and is_check and _ASSERTION.fullmatch(name):
-            yield from [] if _MATCHER.fullmatch(name) else [node]
+            yield from [] if _MATCHER.match(text(node)) else [node]
             link: Node | None = node
             while link and link.type in file.kinds.chains:
                 seen.add(link.id)

@@ -6,20 +6,17 @@ from itertools import pairwise
 
 from tree_sitter import Node
 
-from worktrees.languages.nodes import last_line, line, parts
+from worktrees.languages.nodes import edge, last_line, line, parts
 from worktrees.languages.parsed import ParsedFile
-
-MAX_INDENTS = 300
-"""The scanner overruns its buffer when about 380 blocks are open. Python itself allows 100."""
 
 _INDENT = re.compile(rb"[\r\n\f]((?:[ \t]|\\\r?\n)+)")
 _BREAK = re.compile(rb"(?<!\\)(?<!\\\r)\n|#")
 _CLAUSES = ("elif_clause", "else_clause", "except_clause", "except_group_clause", "finally_clause")
 
 
-def overloads_parser(data: bytes) -> str:
-    many = len(set(_INDENT.findall(data))) > MAX_INDENTS
-    return f"is indented in more than {MAX_INDENTS} ways" if many else ""
+def may_overrun(data: bytes) -> bool:
+    """The scanner's buffer is full when about 380 blocks are open. Python itself allows 100."""
+    return len(set(_INDENT.findall(data))) > 300
 
 
 def misplaced(file: ParsedFile) -> Iterator[Node]:
@@ -32,11 +29,12 @@ def misplaced(file: ParsedFile) -> Iterator[Node]:
         else:
             outside = []
             yield from _broken_lines(file, node, outside)
-        pending += (
-            each
-            for each in outside
-            if each.type == "block" or (line(each) < last_line(each) and each.type != "string")
-        )
+        pending += filter(_may_be_misplaced, outside)
+
+
+def _may_be_misplaced(node: Node) -> bool:
+    spans_lines = line(node) < last_line(node) and node.type != "string"
+    return spans_lines or node.type == "block" or edge(node, -1).type == "block"
 
 
 def _margin(file: ParsedFile, node: Node) -> bytes | None:
@@ -52,6 +50,9 @@ def _out_of_line(file: ParsedFile, block: Node) -> Iterator[Node]:
         yield from [block] * (block.type == "block")
         return
     margin = b"" if block.type == "module" else _margin(file, statements[0])
+    outer = _margin(file, block.parent) if block.parent else None
+    if margin is not None and outer is not None:
+        yield from [] if margin != outer and margin.startswith(outer) else [block]
     yield from (each for each in statements if _margin(file, each) not in (margin, None))
     for before, after in pairwise(statements):
         is_joined = _margin(file, after) is None

@@ -31,7 +31,7 @@ _NEEDS_BRACKETS = ("yield", "named_expression", "list_splat")
 class PythonFile(ParsedFile):
     language = "python"
     grammar = staticmethod(tree_sitter_python.language)
-    overloads_parser = staticmethod(indentation.overloads_parser)
+    may_overrun = staticmethod(indentation.may_overrun)
     tests_share_process = True
     later_test_replaces = True
     directives = re.compile(r"^#\s*(pragma\b|cython:|distutils:|pythran )")

@@ -11,8 +11,6 @@ from worktrees.languages.nodes import field, find, kind, line, parts, text
 from worktrees.languages.parsed import ParsedFile, unquote, within
 from worktrees.languages.values import DeclaredTest, ImportedName, Piece, Readers, Symbol
 
-MAX_HEREDOC_NAMES = 250
-
 _TEST = re.compile(r"[xf]?(it|specify|example|scenario)|its|test|should")
 _GROUP = re.compile(r"[xf]?(describe|context|feature)|shared_examples(_for)?")
 _ASSERTION = re.compile(r"(assert|refute|must_|wont_|should)\w*|flunk|to|not_to|to_not")
@@ -56,13 +54,10 @@ class RubyFile(ParsedFile):
     )
 
     @staticmethod
-    def overloads_parser(data: bytes) -> str:
-        """The scanner keeps the names of the open heredocs in a buffer, each length in a byte."""
-        for row in (row for row in data.split(b"\n") if b"<<" in row):
-            sizes = [len(name) + 4 for name in _HEREDOC.findall(row)]
-            if sum(sizes) > MAX_HEREDOC_NAMES:
-                return f"has a line whose heredoc names take more than {MAX_HEREDOC_NAMES} bytes"
-        return ""
+    def may_overrun(data: bytes) -> bool:
+        """The open heredocs and strings share 1,024 bytes, and a name's length has one."""
+        sizes = [len(name) + 4 for name in _HEREDOC.findall(data)]
+        return bool(sizes) and (max(sizes) > 250 or sum(sizes) + 5 * data.count(b"#{") > 900)
 
     def declares(self, node: Node, owner: str) -> Iterator[Symbol | tuple[Node, str]]:
         name = text(field(node, "name"))
