@@ -11,7 +11,7 @@ from agents.loop.events import Advised
 from agents.loop.model_call import ask_aside
 from agents.loop.session import Session
 from agents.prompting import render
-from agents.tools.forms import Form, Text, Texts, schema_of
+from agents.tools.forms import Form, Text, Texts, schema_of, strictly
 
 T = TypeVar("T", bound=Form)
 
@@ -41,14 +41,9 @@ class Choice(Form, frozen=True):
 
 async def reflect(
     session: Session, goal: str, summary: str, objections: Sequence[Objection]
-) -> Reflection:
+) -> Reflection | None:
     prompt = render("reflection", goal=goal, summary=summary, objections=objections)
-    return await _advise(session, "reflection", prompt, Reflection) or Reflection(
-        kind=objections[0].kind if objections else "unfinished",
-        evidence=(objections[0].message if objections else summary)[:1_000],
-        hypothesis="The last attempt rested on an assumption that it did not test.",
-        strategy="Reproduce each objection before you edit, and run it again before you finish.",
-    )
+    return await _advise(session, "reflection", prompt, Reflection)
 
 
 async def classify(session: Session, goal: str, message: str) -> Relation | None:
@@ -73,7 +68,8 @@ async def pick(session: Session, issue: str, diffs: Sequence[str]) -> int | None
 async def _advise(session: Session, role: str, prompt: str, form: type[T]) -> T | None:
     async def ask() -> Advised:
         tool = {"name": "answer", "description": "Give your answer."}
-        asked = await ask_aside(session, role, prompt, [tool | {"input_schema": schema_of(form)}])
+        tools = [strictly(tool | {"input_schema": schema_of(form)})]
+        asked = await ask_aside(session, role, prompt, tools)
         return Advised(role=role, prompt=prompt, answer=asked)
 
     asked = (await session.journal.step(role, Advised, ask)).answer

@@ -13,11 +13,12 @@ from agents.loop.session import Session
 from agents.models.model import Arguments, Block
 from agents.prompting import sendable
 from agents.tools.artifacts import Artifacts
-from agents.tools.forms import fill, schema_of
+from agents.tools.forms import fill, schema_of, strictly
 from agents.tools.skill import skill_tool
 from agents.tools.tool import Tool, ToolError
 
 _MOST_CALLS_IN_A_REPLY = 32
+_MEND = "This comes back to you once, so that you can mend it:"
 
 
 class _Refused(ToolError):
@@ -40,8 +41,12 @@ class Toolbox:
     def definitions(self) -> list[Block]:
         closing = self._role.closing
         last = {"name": closing.name, "description": closing.description}
-        tools = [tool.definition for tool in self._tools.values()]
-        return [*tools, last | {"input_schema": schema_of(closing.form)}]
+        # Another program's schema may use keywords that a strict tool cannot have.
+        tools = [
+            tool.definition if tool in self._session.extra_tools else strictly(tool.definition)
+            for tool in self._tools.values()
+        ]
+        return [*tools, strictly(last | {"input_schema": schema_of(closing.form)})]
 
     async def run(self, call: Block, earlier: list[Called], history: History) -> Called:
         """`earlier` holds the results of the calls before this one in the same reply."""
@@ -136,6 +141,21 @@ class Toolbox:
         if set(standing.amendments) - set(history.amendments):
             raise _Refused(
                 "contract",
-                "A person has just added to the goal; see the work order below. "
+                "A person has just added to the goal; see the amendment below. "
                 f"Take that into account, then call {closing.name} again.",
             )
+        # With no step left to mend it in, a flawed result is better than none.
+        if not (standing.stop or self._meter.spent()):
+            await self._proofread(result, history)
+
+    async def _proofread(self, result: Any, history: History) -> None:
+        closing = self._role.closing
+        sent_back = any(
+            isinstance(event, Called) and event.tool == closing.name and _MEND in event.output
+            for event in history.events
+        )
+        if sent_back or not closing.proofread:
+            return
+        if faults := await closing.proofread(result, self._session.workspace):
+            again = f"Then call {closing.name} again. That call is taken, even if it is the same."
+            raise _Refused("contract", "\n\n".join([_MEND, *faults, again]))

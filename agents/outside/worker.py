@@ -1,6 +1,8 @@
 """`OutsideWorker` runs one hop of another coding agent, as one step of the journal."""
 
 import asyncio
+import base64
+import re
 import shlex
 import shutil
 import time
@@ -17,12 +19,14 @@ from agents.outside.meter import ProxyMeter
 from agents.outside.programs import PROGRAMS, ProgramCommand, ProgramInput
 from agents.outside.proxy import Proxy
 from agents.outside.shell_line import check_line, readable_for
-from agents.prompting import data, sendable
+from agents.prompting import data, quoted, sendable
 from agents.worker import WorkOrder, WorkReport, render_order
 from worktrees.errors import InputError, MachineError
+from worktrees.pool.worktree import Worktree
 from worktrees.sandbox.process import Completed
 
 _TAIL = 3000
+_MARK = re.compile(r"^[*_ ]*(BLOCKED|DISPUTE)[*_]*:[*_]*", re.MULTILINE)
 _OUT_OF_TIME = Stop(reason=StopReason.TIME, detail="The deadline passed.")
 
 
@@ -55,7 +59,7 @@ class OutsideWorker:
         if stop.reason == StopReason.SUCCESS:
             words = (self.chatty and meter.last_words) or ended.output.strip()
             summary = sendable(words[-_TAIL:]) or "The outside worker finished without a word."
-            report = WorkReport(status="done", summary=summary, evidence="", title="")
+            report = _report_of(summary)
         tree = await session.workspace.checkpoint()
         return Outcome[WorkReport](stop=stop, result=report, tree=tree, tally=meter.tally)
 
@@ -65,7 +69,7 @@ class OutsideWorker:
         proxy = Proxy(self.apis, session.agent, meter)
         async with proxy.listening() as port:
             url = f"http://127.0.0.1:{port}"
-            text = _order_text(session, order)
+            text = _order_text(session, order) + _lay_out_pictures(worktree, order)
             job = ProgramInput(
                 text, session.model_id, session.seconds, url, worktree.scratch_inside
             )
@@ -132,6 +136,28 @@ def _stop_of(ended: Completed) -> Stop:
         return Stop(reason=StopReason.SUCCESS)
     detail = f"The outside worker exited with {ended.exit_code}.\n{ended.output.strip()[-_TAIL:]}"
     return Stop(reason=StopReason.NO_PROGRESS, detail=detail.strip())
+
+
+def _report_of(words: str) -> WorkReport:
+    """The last paragraph may be marked as a question for a person, or as a dispute."""
+    marks = list(_MARK.finditer(words))
+    # A test log may hold such a line too, but not at the very end.
+    if not marks or "\n\n" in (said := words[marks[-1].end() :].strip()):
+        return WorkReport(status="done", summary=words)
+    before = words[: marks[-1].start()].strip()
+    if marks[-1][1] == "BLOCKED":
+        return WorkReport(status="blocked", summary=f"{before}\n\n{said}".strip())
+    return WorkReport(status="done", summary=before or said, dispute=said)
+
+
+def _lay_out_pictures(worktree: Worktree, order: WorkOrder) -> str:
+    """Write the issue's pictures to the scratch folder, and say where each is."""
+    lines = []
+    for number, picture in enumerate(order.assignment.pictures, 1):
+        name = f"picture-{number}.{picture.media_type.removeprefix('image/')}"
+        worktree.lease.write(worktree.scratch / name, base64.b64decode(picture.data))
+        lines.append(f"- {quoted(picture.name)} is at {worktree.scratch_inside / name}\n")
+    return "".join(["\n# The issue's pictures\n\n", *lines]) if lines else ""
 
 
 def _order_text(session: Session, order: WorkOrder) -> str:

@@ -12,7 +12,7 @@ from pydantic import Field
 from agents.models.model import Arguments
 from agents.prompting import clipped
 from agents.protocols import Workspace
-from agents.tools.forms import Form, fill, schema_of
+from agents.tools.forms import ExactForm, fill, schema_of
 from agents.tools.tool import Tool, ToolError
 
 _LONGEST_RESULT = 20_000
@@ -21,7 +21,7 @@ _LONGEST_KEPT = 2_100_000
 _MOST_MATCHES = 40
 
 
-class Page(Form, frozen=True):
+class Page(ExactForm, frozen=True):
     id: str = Field(pattern=r"^[0-9a-f]{12}$")
     offset: int = Field(0, ge=0, description="The character to start from.")
     find: str = Field("", description="List where this text occurs, in place of a page.")

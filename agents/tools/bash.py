@@ -6,13 +6,14 @@ from pydantic import Field
 
 from agents.models.model import Arguments
 from agents.protocols import Workspace
-from agents.tools.forms import Form, fill, schema_of
+from agents.tools.forms import ExactForm, fill, schema_of
 from agents.tools.tool import Tool, ToolError
 
-_CANNOT_START = (126, 127)
+CANNOT_START = (126, 127)
+"""Bash's exit statuses for a program that it could not run."""
 
 
-class Command(Form, frozen=True):
+class Command(ExactForm, frozen=True):
     command: str = Field(min_length=1)
     timeout: float = Field(300, gt=0, description="Seconds. Raise it for a slow build or suite.")
 
@@ -30,7 +31,7 @@ async def _run(arguments: Arguments, workspace: Workspace) -> str:
     elif done.exit_code:
         lines.append(f"[exit status {done.exit_code}]")
     # A red test is an answer. A command that never ran to its end is an error.
-    if done.timed_out or done.exit_code in _CANNOT_START:
+    if done.timed_out or done.exit_code in CANNOT_START:
         raise ToolError("\n".join(lines))
     return "\n".join(lines)
 

@@ -10,7 +10,7 @@ from pydantic import Field
 from agents.models.model import Arguments
 from agents.protocols import Workspace
 from agents.tools.files import Place, explain, lines_of, locate, numbered
-from agents.tools.forms import Form, fill, schema_of
+from agents.tools.forms import ExactForm, fill, schema_of
 from agents.tools.replacing import replace_text
 from agents.tools.tool import Tool, ToolError
 from worktrees.scope import in_scope
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from worktrees.pool.worktree import Worktree
 
 
-class Edit(Form, frozen=True):
+class Edit(ExactForm, frozen=True):
     path: str
     old_text: str = Field("", description="The exact text to replace. Omit it to create the file.")
     new_text: str
@@ -65,11 +65,25 @@ def _apply(worktree: "Worktree", edit: Edit, scope: Sequence[str]) -> str:
     place.write(after)
     end = places[0] + edit.new_text.count("\n") + 4
     shown = "\n".join(numbered(lines_of(after), places[0] - 3, end, 2_500))
-    return f"Edited {place.name}{' at every match' if len(places) > 1 else ''}:\n{shown}"
+    done = f"Edited {place.name}{' at every match' if len(places) > 1 else ''}:\n{shown}"
+    return done + _syntax_warning(place, before, after)
 
 
 def _create(place: Place, text: str) -> str:
     if place.exists and place.read() and not place.scratch:
         raise ToolError(f"{place.name} exists. Give old_text to change it, or delete it first.")
     place.write(text.encode())
-    return f"Created {place.name}."
+    return f"Created {place.name}." + _syntax_warning(place, b"", text.encode())
+
+
+def _syntax_warning(place: Place, before: bytes, after: bytes) -> str:
+    from worktrees.languages.parsing import parse
+
+    def problem(content: bytes) -> str:
+        code = parse(place.name, content.decode("utf-8-sig", errors="replace"))
+        return code.problem if code and not code.refusal else ""
+
+    if not (now := problem(after)):
+        return ""
+    old = " It did not parse before this edit either." if problem(before) else ""
+    return f"\nWarning: the file is saved, but it {now}.{old}"

@@ -8,12 +8,12 @@ from pydantic import Field
 from agents.models.model import Arguments
 from agents.prompting import data
 from agents.protocols import Workspace
-from agents.tools.forms import Form, fill, schema_of
+from agents.tools.forms import ExactForm, fill, schema_of
 from agents.tools.tool import Tool, ToolError
 from skills.loader import Skill
 
 
-class Wanted(Form, frozen=True):
+class Wanted(ExactForm, frozen=True):
     name: str
     file: str = Field("", description="One of the skill's bundled files, in place of its text.")
 

@@ -5,23 +5,32 @@ import stat
 from functools import partial
 from typing import TYPE_CHECKING
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from agents.models.model import Arguments
 from agents.protocols import Workspace
 from agents.tools.artifacts import PAGE
 from agents.tools.files import explain, lines_of, locate, numbered
-from agents.tools.forms import Form, fill, schema_of
+from agents.tools.forms import ExactForm, fill, schema_of
 from agents.tools.tool import Tool, ToolError
 
 if TYPE_CHECKING:
     from worktrees.pool.worktree import Worktree
 
 
-class Window(Form, frozen=True):
+class Window(ExactForm, frozen=True):
     path: str
     start: int = Field(1, ge=0, description="The first line to show, counted from 1.")
     lines: int = Field(400, gt=0, description="How many lines to show at most.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_range(cls, value: object) -> object:
+        """Models know `view_range` from Anthropic's own editor, where -1 means the last line."""
+        match value:
+            case {"view_range": [int(first), int(last)], **rest}:
+                return rest | {"start": first, "lines": PAGE if last == -1 else last - first + 1}
+        return value
 
 
 def _show(worktree: "Worktree", window: Window) -> str:

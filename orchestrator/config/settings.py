@@ -4,10 +4,10 @@ import difflib
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import platformdirs
-from pydantic import BaseModel, Field, SecretStr
+from pydantic import AfterValidator, BaseModel, Field, SecretStr
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
 
 from agents.models.options import ModelOptions
@@ -24,6 +24,15 @@ from worktrees.project import Project
 from worktrees.sandbox.options import SandboxOptions
 
 PREFIX = "MERGEWRIGHT_"
+
+
+def _worker_tool(name: str) -> str:
+    if name not in ("bash", "view", "edit", "gate") and not name.startswith("mcp__"):
+        raise ValueError(f"{name!r} is no tool; use bash, view, edit, gate or mcp__SERVER__TOOL")
+    return name
+
+
+WorkerTool = Annotated[str, AfterValidator(_worker_tool)]
 
 
 class ReviewOptions(BaseModel, frozen=True, extra="forbid"):
@@ -57,6 +66,11 @@ class Settings(Limits, frozen=True):
         None, gt=0, description="Dollars for one UTC day, over all that share the database."
     )
     lessons: bool = Field(True, description="Keep short lessons from verified fixes.")
+    worker_tools: tuple[WorkerTool, ...] | None = Field(
+        None,
+        description="The tools that workers may call, of `bash`, `view`, `edit`, `gate` and "
+        "`mcp__SERVER__TOOL`. Unset means all.",
+    )
     models: ModelOptions = ModelOptions()
     review: ReviewOptions = ReviewOptions()
     commit: CommitOptions = CommitOptions()

@@ -6,20 +6,28 @@ from functools import partial
 
 from agents.briefs import Assignment, Objection
 from agents.outcome import Outcome
-from agents.verifier import ReviewBrief, Verdict, review
+from agents.prompting import quoted
+from agents.protocols import Workspace
+from agents.verifier import BlockingIssue, ReviewBrief, Verdict, review
 from orchestrator.concurrency import together
+from orchestrator.dispatch.claims import Reruns, compare_tool
 from orchestrator.dispatch.launcher import AgentSpec, Launcher
+from orchestrator.dispatch.verdicts import MIN_CONFIDENCE as MIN_CONFIDENCE
+from orchestrator.dispatch.verdicts import gaps, weigh
 from orchestrator.gate.findings import Decision, Finding, Judgement, Weight
 from orchestrator.records.run import Blocker, Job, Review
 from worktrees.git.mirror import Mirror
-
-MIN_CONFIDENCE = 0.72
 
 
 def objection(finding: Finding) -> Objection:
     place = ":".join(str(part) for part in (finding.file, finding.line) if part)
     message = f"{finding.message} ({place})" if place not in finding.message else finding.message
     return Objection(kind=finding.kind, message=message, evidence=finding.evidence)
+
+
+def instruction(finding: Finding) -> Objection:
+    """The finding, worded for the worker that must mend it."""
+    return objection(finding.model_copy(update={"message": finding.for_worker}))
 
 
 async def write_brief(
@@ -39,6 +47,7 @@ async def write_brief(
         questions=tuple(map(objection, judgement.weighing(Weight.QUESTION))),
         notes=tuple(map(objection, judgement.weighing(Weight.HOLD, Weight.NOTE))),
         proof=judgement.proof.fail_to_pass,
+        disputes=tuple(f"{job.contract.id}: {job.dispute}" for job in jobs if job.dispute),
         claim="\n\n".join(
             f"{job.contract.id}: {job.claim.replace('_', ' ')}.\n{job.evidence}"
             for job in jobs
@@ -55,14 +64,53 @@ async def ask_verifiers(
     briefs = {str(seat) if seat else "": brief for seat in range(options.verifiers)}
     if options.security:
         briefs["security"] = _security_brief(brief)
-    return await together(
-        launcher.send(
-            replace(spec, agent=spec.agent.model_copy(update={"variant": seat})),
-            Outcome[Verdict],
-            partial(review, brief=seat_brief),
-        )
-        for seat, seat_brief in briefs.items()
+    pool = launcher.repository.pool
+    reruns, tools = (
+        Reruns(pool, spec.commit, spec.tree),
+        [compare_tool(pool, spec.commit, spec.tree)],
     )
+
+    async def ask(seat: str, brief: ReviewBrief) -> Outcome[Verdict]:
+        agent = spec.agent.model_copy(update={"variant": seat})
+        role = partial(review, brief=brief, tools=tools, proofread=partial(_faults, brief, reruns))
+        outcome = await launcher.send(replace(spec, agent=agent), Outcome[Verdict], role)
+        if outcome.result is None:
+            return outcome
+        issues = [
+            await _rerun(reruns, each, outcome.tree) for each in outcome.result.blocking_issues
+        ]
+        verdict = outcome.result.model_copy(update={"blocking_issues": tuple(issues)})
+        return outcome.model_copy(update={"result": verdict})
+
+    return await together(ask(seat, seat_brief) for seat, seat_brief in briefs.items())
+
+
+async def _faults(
+    brief: ReviewBrief, reruns: Reruns, verdict: Verdict, workspace: Workspace
+) -> list[str]:
+    faults = gaps(verdict, brief)
+    for issue in verdict.blocking_issues:
+        if issue.command.strip():
+            rerun = await reruns.run(issue.command, workspace.tree)
+            if not rerun.fails:
+                faults.append(
+                    f"The `command` of {quoted(issue.summary)} does not show the fault. Mend it, "
+                    f"or drop the issue if it is not real. In a clean copy it {rerun.account}"
+                )
+    return faults
+
+
+async def _rerun(reruns: Reruns, issue: BlockingIssue, authors_tree: str) -> BlockingIssue:
+    """The issue, with its command only if that was seen to fail."""
+    if not issue.command.strip():
+        return issue.model_copy(update={"command": ""})
+    rerun = await reruns.run(issue.command, authors_tree)
+    if rerun.fails:
+        evidence = f"{issue.evidence}\nIts command was rerun, and {rerun.account}".strip()
+        return issue.model_copy(update={"evidence": evidence})
+    caveat = f"\nA rerun did not confirm this: {quoted(issue.command)} {rerun.account}"
+    evidence = issue.evidence.strip() and issue.evidence + caveat
+    return issue.model_copy(update={"evidence": evidence, "command": ""})
 
 
 def _security_brief(brief: ReviewBrief) -> ReviewBrief:
@@ -72,19 +120,21 @@ def _security_brief(brief: ReviewBrief) -> ReviewBrief:
 
 def decide(outcomes: Sequence[Outcome[Verdict]], brief: ReviewBrief, voters: int) -> Review:
     """A majority of the voters decides. The security reviewer, listed last, can only object."""
-    votes = [_weigh(outcome, brief) for outcome in outcomes[:voters]]
-    vetoes = [_weigh(outcome, _security_brief(brief)) for outcome in outcomes[voters:]]
+    votes = [weigh(outcome, brief) for outcome in outcomes[:voters]]
+    vetoes = [weigh(outcome, _security_brief(brief)) for outcome in outcomes[voters:]]
     passes = [vote for vote in votes if vote.decision == Decision.ACCEPTED]
     against = [veto for veto in vetoes if veto.decision != Decision.ACCEPTED]
     if len(passes) * 2 <= voters:
         against += [vote for vote in votes if vote.decision != Decision.ACCEPTED]
+    remarks = tuple(dict.fromkeys(text for vote in (*votes, *vetoes) for text in vote.remarks))
     if not against:
-        return passes[0]
+        return passes[0].model_copy(update={"remarks": remarks})
     blockers = tuple(dict.fromkeys(blocker for vote in against for blocker in vote.blockers))
     return against[0].model_copy(
         update={
             "decision": Decision.REJECTED if blockers else Decision.NEEDS_HUMAN,
             "blockers": blockers,
+            "remarks": remarks,
             "doubts": tuple(dict.fromkeys(doubt for vote in against for doubt in vote.doubts)),
         }
     )
@@ -98,74 +148,20 @@ def for_a_person(review: Review, judgement: Judgement, *, needs_install: bool) -
     return needs
 
 
+def owner_of(blocker: Blocker, contracts: Sequence[str]) -> str:
+    """A blocker that names no known contract goes to the last."""
+    return blocker.contract if blocker.contract in contracts else contracts[-1]
+
+
+def raised(blocker: Blocker) -> Objection:
+    command = f"\nThe reviewer's command, which must exit 0:\n{blocker.command}"
+    evidence = blocker.evidence + command * bool(blocker.command)
+    return Objection(kind="review", message=blocker.summary, evidence=evidence)
+
+
 def objections_by_contract(review: Review, contracts: Sequence[str]) -> dict[str, list[Objection]]:
-    """Who must answer each blocker. One that names no known contract goes to the last."""
+    """Who must answer each blocker."""
     owed: dict[str, list[Objection]] = {}
     for blocker in review.blockers:
-        owner = blocker.contract if blocker.contract in contracts else contracts[-1]
-        raised = Objection(kind="review", message=blocker.summary, evidence=blocker.evidence)
-        owed.setdefault(owner, []).append(raised)
+        owed.setdefault(owner_of(blocker, contracts), []).append(raised(blocker))
     return owed
-
-
-def _weigh(outcome: Outcome[Verdict], brief: ReviewBrief) -> Review:
-    verdict = outcome.result
-    if verdict is None:
-        doubt = f"The verifier gave no verdict: {outcome.stop.detail}"
-        return Review(decision=Decision.NEEDS_HUMAN, doubts=(doubt,))
-    blockers = tuple(
-        Blocker(contract=issue.contract, summary=issue.summary, evidence=issue.evidence)
-        for issue in verdict.blocking_issues
-        if issue.evidence.strip() and verdict.verdict != "needs_human"
-    )
-    doubts = () if blockers else tuple(_doubts(verdict, brief))
-    undecided = Decision.NEEDS_HUMAN if doubts else Decision.ACCEPTED
-    return Review(
-        decision=Decision.REJECTED if blockers else undecided,
-        blockers=blockers,
-        doubts=doubts,
-        evidence=verdict.evidence,
-        confidence=verdict.confidence,
-    )
-
-
-def _doubts(verdict: Verdict, brief: ReviewBrief) -> list[str]:
-    raised = [f"The verifier objects: {issue.summary}" for issue in verdict.blocking_issues]
-    if verdict.verdict == "needs_human":
-        return [f"The verifier asks for a person: {verdict.evidence}", *raised]
-    if verdict.verdict == "revise" or raised:
-        return ["The verifier wants changes, but gave no evidence.", *raised]
-    doubts = []
-    if verdict.confidence < MIN_CONFIDENCE:
-        doubts.append(
-            f"The verifier's confidence is {verdict.confidence:.2f}, below {MIN_CONFIDENCE}."
-        )
-    doubts += [
-        f"The verifier left a question unanswered: {question.message}"
-        for question in _unanswered(verdict, brief)
-    ]
-    met = {_plain(item.item) for item in verdict.acceptance if item.met and item.evidence.strip()}
-    return doubts + [
-        f"An acceptance item is open: {item}"
-        for number, item in enumerate(brief.assignment.acceptance, 1)
-        if not met & {_plain(item), str(number)}
-    ]
-
-
-def _unanswered(verdict: Verdict, brief: ReviewBrief) -> list[Objection]:
-    """Where only one kind of question was asked, an answer need not name it exactly."""
-    answered = [answer.finding for answer in verdict.answers if answer.evidence.strip()]
-    to_notes = [any(_names(text, note) for note in brief.notes) for text in answered]
-    if len({question.kind for question in brief.questions}) == 1 and not all(to_notes):
-        return []
-    return [each for each in brief.questions if not any(_names(text, each) for text in answered)]
-
-
-def _plain(text: str) -> str:
-    return " ".join(text.casefold().split()).strip(" .`")
-
-
-def _names(text: str, question: Objection) -> bool:
-    """Whether an answer is to this question: it gives its kind, or quotes its message."""
-    text = _plain(text)
-    return question.kind in text or (len(text) >= 12 and text in _plain(question.message))

@@ -11,7 +11,10 @@ from agents.outcome import Outcome, Tally
 from agents.worker import WorkOrder, WorkReport, work
 from orchestrator.concurrency import together
 from orchestrator.dispatch.launcher import AgentSpec
+from orchestrator.dispatch.review import owner_of, raised
 from orchestrator.flow.context import Context
+from orchestrator.flow.early_gate import EarlyGate
+from orchestrator.flow.formatting import formatted
 from orchestrator.gate.findings import Weight
 from orchestrator.gate.running.comparison import Depth
 from orchestrator.records.request import Request
@@ -62,6 +65,8 @@ async def attempt_hop(context: Context, job: Job) -> tuple[HopAttempt, list[Tall
 
 async def _attempt(context: Context, job: Job, spec: AgentSpec) -> HopAttempt:
     run, request = context.run, context.run.request
+    contracts = [each.contract.id for each in run.jobs]
+    still_open = {each.message for each in job.objections}
     order = WorkOrder(
         assignment=context.assignment,
         contract=job.contract,
@@ -75,31 +80,26 @@ async def _attempt(context: Context, job: Job, spec: AgentSpec) -> HopAttempt:
             if other.contract.id in job.contract.depends_on
         },
         diagnose=request.diagnose,
+        diff=await context.mirror.diff(job.start, job.tree) if len(job.hops) > 1 else "",
+        blocked_before=tuple(
+            raised(each)
+            for each in run.blockers
+            if owner_of(each, contracts) == job.contract.id and each.summary not in still_open
+        ),
     )
     prices = context.settings.models.prices
     worker = worker_for(request, prices)
-    outcome = await context.launcher.send(spec, Outcome[WorkReport], partial(worker, order=order))
+    role = partial(worker, order=order)
+    if worker is work and not request.diagnose:
+        early = EarlyGate(context, job)
+        role = partial(role, tools=[early.tool], proofread=early.proofread)
+    outcome = await context.launcher.send(spec, Outcome[WorkReport], role)
     # Only the built-in worker receives amendments in the middle of a hop.
     heard = len(run.amendments if worker is work else order.assignment.amendments)
     if request.diagnose or outcome.tree == job.tree:
         return HopAttempt(outcome, job.tree, job.commit, heard)
-    tree = await _formatted(context, job, outcome.tree)
+    tree = await formatted(context, job, outcome.tree)
     return HopAttempt(outcome, tree, await context.commit(tree, job.commit), heard)
-
-
-async def _formatted(context: Context, job: Job, tree: str) -> str:
-    """Run the project's formatter, and keep what it did to the files that the worker changed."""
-    command = context.project.format
-    if not command:
-        return tree
-    context.record.show("formatting", job.contract.id)
-    async with context.pool.lease(job.start, tree) as worktree:
-        done = await worktree.run(command, timeout=context.limits.check_timeout)
-        formatted = await worktree.snapshot()
-    if done.exit_code:
-        await context.record.warn(f"`format` exited with status {done.exit_code}.")
-    changed = [change.path for change in await context.mirror.changes(job.start, tree)]
-    return await context.mirror.overlay(tree, formatted, changed)
 
 
 async def _choose(context: Context, job: Job, attempts: list[HopAttempt]) -> HopAttempt:

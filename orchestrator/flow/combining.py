@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from agents.briefs import Objection
 from agents.contract import WHOLE_REPOSITORY
-from orchestrator.dispatch.review import objection
+from orchestrator.dispatch.review import instruction
 from orchestrator.flow.context import Context
 from orchestrator.flow.installing import pending_install
 from orchestrator.flow.rework import send_back, to_answer_for
@@ -95,7 +95,7 @@ async def _sent_back(context: Context, pile: Stack, judgement: Judgement) -> boo
     if not findings:
         return False
     await rebase(context, job, below)
-    told = send_back(context.run, job, [objection(finding) for finding in findings])
+    told = send_back(context.run, job, [instruction(finding) for finding in findings])
     await context.record.log(EventKind.HOP_REJECTED, told, job)
     return True
 

@@ -8,6 +8,7 @@ from orchestrator.records.run import Run
 from orchestrator.secrets.redaction import redact
 
 _LISTED_TESTS = 10
+_LIST_ITEM = re.compile(r"\s*(?:[-*+•]|\d+[.)])\s+")
 
 
 def branch_name(run: Run) -> str:
@@ -23,17 +24,36 @@ def commit_message(run: Run, options: CommitOptions, *, draft: bool = False) -> 
     title = (run.jobs[0].title.strip() if len(run.jobs) == 1 else "") or run.request.issue.title
     line = " ".join(redact(f"Draft: {title}" if draft else title).split())
     subject = line if len(line) <= 72 else f"{line[:71].rsplit(' ', 1)[0]}…"
-    summaries = [textwrap.fill(redact(job.summary)[:2000], 72) for job in run.jobs if job.summary]
+    summaries = [_wrapped(redact(job.summary)[:2000]) for job in run.jobs if job.summary]
     proof = () if draft else run.judgement.proof.fail_to_pass
     tests = [f"  {redact(test)}" for test in proof[:_LISTED_TESTS]]
     if len(proof) > _LISTED_TESTS:
         tests.append(f"  and {len(proof) - _LISTED_TESTS} more")
-    heading = "Fails before and passes after:" if proof else "Unproven: no test shows this change."
+    lack = "this is a draft" if draft else run.judgement.without_proof
+    heading = "Fails before and passes after:" if proof else _wrapped(f"Unproven: {lack}.")
     trailers = [f"Mergewright-Run: {run.id}"]
     if options.sign_off:
         trailers.append(f"Signed-off-by: {options.name} <{options.email}>")
     body = _inert("\n\n".join([subject, *summaries, "\n".join([heading, *tests])]))
     return "\n".join([body, "", *trailers, ""])
+
+
+def _wrapped(text: str) -> str:
+    """Long lines are broken between words. Paragraphs, lists and code keep their shape."""
+    lines, fenced = [], False
+    for line in map(str.rstrip, text.strip().expandtabs(4).splitlines()):
+        item, margin = _LIST_ITEM.match(line), len(line) - len(line.lstrip())
+        fenced ^= line.lstrip().startswith("```")
+        if fenced or (margin >= 4 and not item):
+            lines.append(line)
+            continue
+        hang = " " * (item.end() if item else margin)
+        lines.append(
+            textwrap.fill(
+                line, 72, subsequent_indent=hang, break_on_hyphens=False, break_long_words=False
+            )
+        )
+    return "\n".join(lines)
 
 
 def _inert(text: str) -> str:

@@ -38,4 +38,5 @@ async def conclude(record: RunRecord) -> Ending:
         await record.warn(f"This came after the change was accepted: {late.text}")
     if run.result == "fixed":
         return Ending.because(StopReason.SUCCESS, "Fixed, with proof.")
-    return Ending.because(StopReason.SUCCESS, "Accepted, but unproven: no test fails without it.")
+    detail = f"Accepted, but unproven: {run.judgement.without_proof}."
+    return Ending.because(StopReason.SUCCESS, detail)

@@ -9,15 +9,28 @@ from agents.briefs import Objection
 from agents.outcome import Stop, StopReason
 from agents.worker import WorkReport
 from orchestrator.concurrency import together
-from orchestrator.dispatch.review import objection
+from orchestrator.dispatch.review import instruction
 from orchestrator.flow.attempts import attempt_hop, worker_id
 from orchestrator.flow.combining import rebase, stack
 from orchestrator.flow.context import Context
 from orchestrator.flow.installing import pending_install
 from orchestrator.flow.rework import send_back, to_answer_for
+from orchestrator.gate.kinds import Kind
 from orchestrator.gate.running.comparison import Depth
 from orchestrator.records.events import EventKind
 from orchestrator.records.run import Hop, Job, JobState
+
+# Any other objection names its cause and its remedy, to which a reflection can add nothing.
+_NEEDS_THOUGHT = frozenset(
+    {
+        "review",
+        StopReason.NO_PROGRESS,
+        Kind.NEWLY_RED,
+        Kind.NO_REPORT,
+        Kind.CHECK_RED,
+        Kind.BUILD_RED,
+    }
+)
 
 
 async def work_all(context: Context) -> None:
@@ -56,11 +69,11 @@ async def _begin(context: Context, job: Job) -> None:
 
 
 async def _reflect(context: Context, job: Job) -> dict[str, str] | None:
-    if not job.hops or not job.hops[-1].objections:
+    if not job.hops or _NEEDS_THOUGHT.isdisjoint(each.kind for each in job.hops[-1].objections):
         return None
-    note = await context.adviser.consult(
+    note: advice.Reflection | None = await context.adviser.consult(
         worker_id(context.run, job).model_copy(update={"role": "reflection"}),
-        advice.Reflection,
+        advice.Reflection | None,  # type: ignore[arg-type]
         partial(
             advice.reflect,
             goal=job.contract.goal,
@@ -68,7 +81,7 @@ async def _reflect(context: Context, job: Job) -> dict[str, str] | None:
             objections=job.hops[-1].objections,
         ),
     )
-    return note.model_dump()
+    return note.model_dump() if note else None
 
 
 async def _work(context: Context, job: Job) -> None:
@@ -109,6 +122,9 @@ def _take_report(context: Context, job: Job, report: WorkReport) -> str:
         job.state, job.stop = JobState.BLOCKED, Stop(reason=StopReason.BLOCKED, detail=detail)
     else:
         job.claim = report.status
+        job.dispute = report.dispute.strip() if run.blockers else ""
+        if job.dispute and run.candidate:
+            run.candidate.review = None  # The same files are reviewed again, with the dispute.
         if report.status != "done":
             run.candidate = None  # The files may be as they were, but the claim is new.
         # A lone contract's work is the combined tree, which is gated next in any case.
@@ -123,7 +139,7 @@ async def _check(context: Context, job: Job) -> None:
         job.start, job.commit, depth=Depth.CONTRACT, scope=job.contract.scope
     )
     if findings := to_answer_for(context.run, job, pending_install(context, judgement)):
-        told = send_back(context.run, job, [objection(finding) for finding in findings])
+        told = send_back(context.run, job, [instruction(finding) for finding in findings])
         await context.record.log(EventKind.HOP_REJECTED, told, job)
     else:
         job.state = JobState.DONE

@@ -16,11 +16,14 @@ from orchestrator.records.run import Job, JobState, Question, Run
 
 async def make_plan(context: Context) -> None:
     """Plan, or plan again after a setback. With no usable plan, one contract takes the issue."""
-    run = context.run
+    run, tools = context.run, context.settings.worker_tools
+    if tools is not None and (run.request.worker or run.request.worker_cmd):
+        await context.record.warn("`worker_tools` does not bind an outside worker.")
+        tools = None
     proposal = None if run.request.diagnose else await _propose(context)
     if proposal:
         earlier, terms = run.jobs, [job.contract for job in run.jobs]
-        run.jobs = _jobs(run, list(proposal.contracts))
+        run.jobs = _jobs(run, list(proposal.contracts), tools)
         run.plan_approved &= terms == [job.contract for job in run.jobs]
         run.warnings += [
             f"The new plan drops contract {job.contract.id}. Its work is kept in the mirror, as "
@@ -31,7 +34,7 @@ async def make_plan(context: Context) -> None:
         run.acceptance = tuple(proposal.acceptance)
     elif not run.jobs:
         goal = run.request.issue.title
-        run.jobs = _jobs(run, [PlannedContract(id="fix", goal=goal, scope=WHOLE_REPOSITORY)])
+        run.jobs = _jobs(run, [PlannedContract(id="fix", goal=goal, scope=WHOLE_REPOSITORY)], tools)
     run.setback = ""
     await context.record.log(
         EventKind.PLANNED, f"plan: {', '.join(job.contract.id for job in run.jobs)}"
@@ -77,7 +80,7 @@ async def _propose(context: Context) -> Plan | None:
     return outcome.result
 
 
-def _jobs(run: Run, proposed: list[PlannedContract]) -> list[Job]:
+def _jobs(run: Run, proposed: list[PlannedContract], tools: tuple[str, ...] | None) -> list[Job]:
     """In an order that puts each contract after those it needs. One that a new plan keeps by id
     keeps its owner, its hops and its files."""
     limits = run.request.target.limits
@@ -102,6 +105,7 @@ def _jobs(run: Run, proposed: list[PlannedContract]) -> list[Job]:
                 job.contract = job.contract.model_copy(update={"depends_on": revised.depends_on})
         else:
             fields = terms | contract_limits(limits) | {"id": name, "owner": f"worker-{name}"}
+            fields["tools"] = tools
             job = Job(contract=Contract.model_validate(fields))
         jobs.append(job)
     return jobs

@@ -7,6 +7,7 @@ from agents.briefs import Objection
 from agents.outcome import Stop, StopReason
 from orchestrator.dispatch.hop_budget import BUDGET_STOPS
 from orchestrator.gate.findings import Finding, Judgement, Weight
+from orchestrator.gate.kinds import Kind
 from orchestrator.records.run import Job, JobState, Run
 
 
@@ -20,7 +21,7 @@ def send_back(run: Run, job: Job, objections: Sequence[Objection]) -> str:
     if not hop.stop or hop.stop.reason == StopReason.SUCCESS:
         for each in objections:
             run.caught[each.kind] = run.caught.get(each.kind, 0) + 1
-    still = " ".join(each.message for each in objections)
+    still = " ".join(map(_fact, objections))
     job.state, job.stop = JobState.FAILED, None
     if len(job.hops) >= job.contract.max_hops:
         spent = hop.stop.reason if hop.stop and hop.stop.reason in BUDGET_STOPS else None
@@ -42,6 +43,12 @@ def to_answer_for(run: Run, job: Job, judgement: Judgement) -> list[Finding]:
     holds = [each for each in judgement.weighing(Weight.HOLD) if _key(each) not in run.holds_seen]
     run.holds_seen += map(_key, holds)
     return vetoes + holds
+
+
+def _fact(objection: Objection) -> str:
+    """A person reads this, so the instruction to the worker is left out."""
+    kind = next((each for each in Kind if each == objection.kind), None)
+    return objection.message.replace(f" {kind.instruction}", "") if kind else objection.message
 
 
 def _key(hold: Finding) -> str:

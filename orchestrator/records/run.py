@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from agents.briefs import Objection
 from agents.contract import Contract
 from agents.outcome import Stop, Tally
-from orchestrator.gate.findings import Decision, Judgement
+from orchestrator.gate.findings import Decision, Finding, Judgement
 from orchestrator.records.request import Request
 
 
@@ -77,6 +77,8 @@ class Job(BaseModel, extra="forbid"):
     title: str = ""
     summary: str = ""
     evidence: str = ""
+    dispute: str = ""
+    """Why its owner holds a blocker to be mistaken. Kept until a verifier has read it."""
     stop: Stop | None = None
 
     def allow_another_hop(self) -> None:
@@ -90,6 +92,15 @@ class Blocker(BaseModel, frozen=True, extra="forbid"):
     contract: str
     summary: str
     evidence: str
+    command: str = ""
+    """A shell line that was seen to fail on the reviewed files, and passes once they are mended."""
+
+
+class SettledQuestion(BaseModel, frozen=True, extra="forbid"):
+    """The verifier's answer to the gate's questions of one kind."""
+
+    kind: str
+    evidence: str
 
 
 class Review(BaseModel, frozen=True, extra="forbid"):
@@ -101,6 +112,12 @@ class Review(BaseModel, frozen=True, extra="forbid"):
     """Why a person must look."""
     evidence: str = ""
     confidence: float = 0.0
+    remarks: tuple[str, ...] = ()
+    """What does not block, but a maintainer should know."""
+    answers: tuple[SettledQuestion, ...] = ()
+
+    def answer_to(self, finding: Finding) -> str:
+        return next((each.evidence for each in self.answers if each.kind == finding.kind), "")
 
 
 class Candidate(BaseModel, extra="forbid"):
@@ -196,6 +213,8 @@ class Run(BaseModel, extra="forbid"):
     permits: dict[str, bool] = {}
     holds_seen: list[str] = []
     reviews: int = 0
+    blockers: list[Blocker] = []
+    """All that reviews have raised. Only the latest review's keep their commands."""
     candidate: Candidate | None = None
 
     commit: str | None = None
@@ -239,6 +258,10 @@ class Run(BaseModel, extra="forbid"):
     @property
     def judgement(self) -> Judgement:
         return (self.candidate and self.candidate.judgement) or Judgement()
+
+    @property
+    def review(self) -> Review | None:
+        return self.candidate.review if self.candidate else None
 
     @property
     def verdict(self) -> Decision | None:

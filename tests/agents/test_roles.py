@@ -136,7 +136,7 @@ async def test_advice_comes_from_a_call_or_from_prose_under_its_own_role(rig):
 @pytest.mark.parametrize("turn", [say("No idea."), error(401), use("answer", candidate=9)])
 async def test_unusable_advice_is_done_without(rig, turn):
     session = rig.session(lambda call: turn)
-    assert (await advice.reflect(session, "goal", "summary", [RED])).evidence == RED.message
+    assert await advice.reflect(session, "goal", "summary", [RED]) is None
     assert await advice.classify(session, "goal", "message") is None
     assert await advice.lessons(session, "issue", "summary", "diff") == ()
     assert await advice.pick(session, "issue", ["one", "two"]) is None

@@ -131,3 +131,22 @@ def test_durations_read_as_people_write_them():
     for text in ("", "m", "500ms", "-3s", "2 months"):
         with pytest.raises(ValueError, match="not a duration"):
             seconds(text)
+
+
+@pytest.mark.parametrize("item", [2, "2", "2.", "Item 2", "2) In my words", "3 is  ODD"])
+def test_an_acceptance_item_is_known_by_its_number_or_its_text(item):
+    met = [{"item": each, "met": True, "evidence": "Ran it."} for each in (1, item)]
+    wanted = ("Zero works.", "`3` is odd.")
+    assert decision({"acceptance": met}, acceptance=wanted) == "accepted"
+    assert decision({"acceptance": met[1:]}, acceptance=wanted) == "needs_human"
+
+
+def test_a_summary_keeps_its_paragraphs_lists_and_code_in_the_commit():
+    run, long = new_run(), "so " * 19 + "a very-well-known-and-hyphenated word"
+    terms = {"id": "fix", "goal": "g", "owner": "o", "deadline": 1, "max_hops": 1}
+    run.jobs = [Job(contract=terms, summary=f"One.\r\n\r\nTwo:\n- {long}\n- b\n\n    {long}")]
+
+    item = f"- {'so ' * 19}a\n  very-well-known-and-hyphenated word"
+    assert f"\n\nOne.\n\nTwo:\n{item}\n- b\n\n    {long}\n\n" in commit_message(
+        run, CommitOptions()
+    )
