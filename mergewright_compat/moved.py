@@ -3,7 +3,7 @@
 MODULES = {
     "agents.asking": "agents.loop.model_call",
     "agents.base_files": "agents.knowledge.base_files",
-    "agents.client": "agents.models.claude",
+    "agents.client": "agents.models.client",
     "agents.compaction": "agents.loop.compaction",
     "agents.credentials": "agents.models.credentials",
     "agents.events": "agents.loop.events",
@@ -154,6 +154,7 @@ MODULES = {
 """A released module, and the one that has its names now."""
 
 NAMES = {
+    "agents.client": {"Claude": "ModelClient"},
     "agents.events": {"Event": "LoopEvent", "Refusal": "ToolRefusal"},
     "agents.meter": {"Meter": "HopMeter"},
     "agents.model": {"Request": "ModelRequest"},

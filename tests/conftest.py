@@ -30,8 +30,9 @@ def pytest_runtest_makereport(item):
 def home(tmp_path, monkeypatch):
     """A throwaway state folder, and none of the developer's own keys or settings."""
     for name in list(os.environ):
-        if name.startswith(("MERGEWRIGHT_", "ANTHROPIC_", "GITHUB_")):
+        if name.startswith(("MERGEWRIGHT_", "ANTHROPIC_", "OPENAI_", "GITHUB_")):
             monkeypatch.delenv(name)
+    monkeypatch.setenv("ANTHROPIC_CONFIG_DIR", str(tmp_path / "no-profiles"))
     known.forget()
     # No test speaks TLS, and loading the machine's certificates costs each client 0.1 s.
     monkeypatch.delenv("SSL_CERT_FILE", raising=False)

@@ -19,6 +19,7 @@ from agents.loop.repetition import Repetition
 from agents.loop.role import Role
 from agents.loop.session import Session
 from agents.loop.toolbox import Toolbox
+from agents.models.model import Fault
 from agents.outcome import Outcome, Stop, StopReason
 from agents.prompting import render
 
@@ -61,6 +62,8 @@ class Conversation(Generic[T]):
         asked = await self._step("ask", Asked, ask)
         self._meter.add_reply(asked)
         stop = self._recovery.observe(asked)
+        if asked.fault is Fault.PICTURES:
+            history.drop_pictures()
         if stop or not asked.whole:
             return stop
         history.add_reply(asked)

@@ -25,20 +25,27 @@ class Asked(BaseModel, frozen=True, extra="forbid"):
 
     kind: Literal["asked"] = "asked"
     note: str = ""
-    """What was sent after the last tool results: the work order, and any warning."""
+    """The work order that was sent after the last tool results, if there was a reason for one."""
     amendments: tuple[str, ...] = ()
     """What a person had added to the goal that this conversation had not seen yet."""
+    passed_on: tuple[str, ...] = Field((), exclude_if=lambda blocks: not blocks)
+    """Those amendments as they were sent, a block each. Older records have them in `note`."""
     content: list[Block] = []
     """The reply, as the API's blocks."""
     stop_reason: str | None = None
     charge: Charge | None = None
     fault: Fault | None = None
     problem: str = ""
-    """The service's own words, when there is a fault."""
+    """The service's own words, when there is a fault, a refusal or a broken stream."""
     stop: Stop | None = None
     """Set when a shared budget or the deadline prevented or ended the call."""
     retries: int = 0
     seconds: float = 0.0
+
+    @property
+    def notices(self) -> tuple[str, ...]:
+        """All the text that followed the last tool results."""
+        return (*self.passed_on, self.note) if self.note else self.passed_on
 
     @property
     def calls(self) -> list[Block]:

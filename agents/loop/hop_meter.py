@@ -6,12 +6,16 @@ from agents.outcome import Stop, StopReason, Tally
 
 _WRAP_UP_STEPS = 3
 _WRAP_UP_SHARE = 0.1
+# Half the life of the short cache. Where one round takes this long, another may outlast it.
+_LONG_ROUND_SECONDS = 150
 
 
 class HopMeter:
     def __init__(self, budget: Budget, seconds: float) -> None:
         self.budget = budget
         self.tally = Tally()
+        self.long_waits = False
+        self._round_seconds = 0.0
         self._seconds = seconds
         self._tokens = 0
         self._cost = 0.0
@@ -35,7 +39,8 @@ class HopMeter:
         return shared if self.budget.cost is None else min(shared, self.budget.cost - self._cost)
 
     def add_reply(self, event: Asked | Compacted) -> None:
-        self.tally.seconds += event.seconds
+        self._round_seconds = 0.0
+        self._add_time(event.seconds)
         if event.charge:
             self._tokens += event.charge.tokens
             self._cost += event.charge.cost
@@ -46,8 +51,13 @@ class HopMeter:
             self._steps_without_tools += event.whole and self.out_of_tool_calls
 
     def add_call(self, called: Called, *, closing: bool) -> None:
-        self.tally.seconds += called.seconds
+        self._add_time(called.seconds)
         self.tally.tool_calls += not closing and not called.refusal
+
+    def _add_time(self, seconds: float) -> None:
+        self.tally.seconds += seconds
+        self._round_seconds += seconds
+        self.long_waits |= self._round_seconds >= _LONG_ROUND_SECONDS
 
     def spent(self) -> Stop | None:
         """The stop for a limit that is used up, if any. Checked before each model call."""

@@ -29,21 +29,20 @@ async def take_turn(
     recovery: Recovery,
     nudge: str,
 ) -> Asked:
-    """Append the work order to the last results, and ask for the next move."""
+    """Send the last results, with any notice that is due, and ask for the next move."""
     standing = await session.supervisor.standing(session.agent)
     if standing.stop:
         return Asked(stop=standing.stop)
     amendments = tuple(text for text in standing.amendments if text not in history.amendments)
-    note = render(
-        "work_order",
-        role=role,
-        meter=meter,
-        cost_left=meter.cost_left(standing.cost_left),
-        wrap_up=meter.nearly_spent(standing.cost_left),
-        seen=history.amendments,
-        amendments=amendments,
-        warning=recovery.advice or nudge,
-    )
+    passed_on = tuple(render("amendment", amendment=text) for text in amendments)
+    wrap_up, warning = meter.nearly_spent(standing.cost_left), recovery.advice or nudge
+    note = ""
+    # Text after every round of results teaches a model to end its turn and wait for it, and to
+    # take a person's real words for an injection.
+    if wrap_up or warning or not history.ends_in_results:
+        left = meter.cost_left(standing.cost_left)
+        facts = {"cost_left": left, "wrap_up": wrap_up, "warning": warning}
+        note = render("work_order", role=role, meter=meter, **facts)
     opening = history.opening
     report = partial(session.supervisor.report, session.agent, meter.tally.steps + 1)
     request = ModelRequest(
@@ -51,14 +50,17 @@ async def take_turn(
         model=opening.model,
         system=[text_block(opening.system)],
         tools=opening.tools,
-        messages=history.messages(note),
+        messages=history.messages(note, passed_on),
         max_tokens=recovery.max_tokens,
         prefer_fallback=recovery.prefer_fallback,
+        waited=recovery.waited,
+        waited_for=recovery.waited_for,
+        long_waits=meter.long_waits,
         retrying=lambda problem: report(f"retrying: {problem}"),
     )
     report("thinking")
     asked = await _ask(session, request, meter.seconds_left)
-    return asked.model_copy(update={"note": note, "amendments": amendments})
+    return asked.model_copy(update={"note": note, "amendments": amendments, "passed_on": passed_on})
 
 
 async def ask_aside(session: Session, role: str, prompt: str, tools: list[Block]) -> Asked:
@@ -85,7 +87,12 @@ async def _ask(session: Session, request: ModelRequest, seconds: float) -> Asked
         async with asyncio.timeout(seconds):
             reply = await session.model.ask(replace(request, abandoned=charges.append))
         charges.append(reply.charge)
-        asked = Asked(content=reply.content, stop_reason=reply.stop_reason, retries=reply.retries)
+        asked = Asked(
+            content=reply.content,
+            stop_reason=reply.stop_reason,
+            retries=reply.retries,
+            problem=reply.problem,
+        )
     except TimeoutError:
         detail = "The deadline passed while waiting for the model."
         asked = Asked(stop=Stop(reason=StopReason.TIME, detail=detail))

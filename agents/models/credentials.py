@@ -1,7 +1,9 @@
 """This module checks, before any work starts, that there are credentials for the model."""
 
 import os
+from collections.abc import Mapping
 from importlib.util import find_spec
+from pathlib import Path
 
 from agents.models.options import ModelOptions
 from worktrees.errors import MachineError
@@ -14,18 +16,35 @@ _CLOUDS = {
 }
 
 
-def check_credentials(options: ModelOptions) -> None:
-    if options.provider == "anthropic":
-        _check_key()
-        return
-    module, variables = _CLOUDS[options.provider]
-    if not (find_spec(module.partition(".")[0]) and find_spec(module)):
-        raise MachineError(
-            f"The {options.provider} provider is not installed.",
-            f"Install Mergewright with its extra: mergewright[{options.provider}].",
-        )
-    if not any(os.environ.get(name) for name in variables):
-        raise MachineError(f"No region is set for {options.provider}.", f"Set {variables[0]}.")
+def check_credentials(options: ModelOptions, needed: Mapping[str, str] | None = None) -> None:
+    """`needed` holds the models that will be asked, by setting. The default is all of them."""
+    models = needed or options.needed()
+    providers = {options.provider_of(model): role for role, model in reversed([*models.items()])}
+    for provider, role in providers.items():
+        try:
+            _check_provider(provider)
+        except MachineError as error:
+            if len(providers) == 1:
+                raise
+            cause = f"{error.cause} It is needed for models.{role}, which is {models[role]}."
+            raise MachineError(cause, error.remedy) from None
+
+
+def _check_provider(provider: str) -> None:
+    if provider == "anthropic":
+        if api_key() or not _has_signed_in():
+            remedy = "Set ANTHROPIC_API_KEY, or try `mergewright demo`, which needs none."
+            _check_key(api_key(), "ANTHROPIC_API_KEY", remedy)
+    elif provider == "openai":
+        _check_installed(provider, "openai")
+        if openai_key() or not os.environ.get("OPENAI_BASE_URL", "").strip():
+            remedy = "Set OPENAI_API_KEY, or OPENAI_BASE_URL for a server that needs none."
+            _check_key(openai_key(), "OPENAI_API_KEY", remedy)
+    else:
+        module, variables = _CLOUDS[provider]
+        _check_installed(provider, module)
+        if not any(os.environ.get(name) for name in variables):
+            raise MachineError(f"No region is set for {provider}.", f"Set {variables[0]}.")
 
 
 def api_key() -> str:
@@ -34,14 +53,39 @@ def api_key() -> str:
     return next((value.strip() for value in values if value.strip()), "")
 
 
-def _check_key() -> None:
-    key = api_key()
-    if not key:
+def openai_key() -> str:
+    return os.environ.get("OPENAI_API_KEY", "").strip()
+
+
+def _has_signed_in() -> bool:
+    """Whether the SDK finds a profile or a workload identity. It is slow to load, so it is asked
+    only where there is a sign of one."""
+    folder = Path(os.environ.get("ANTHROPIC_CONFIG_DIR") or Path.home() / ".config/anthropic")
+    chosen = os.environ.get("ANTHROPIC_PROFILE") or os.environ.get("ANTHROPIC_FEDERATION_RULE_ID")
+    if not (chosen or (folder / "configs").is_dir()):
+        return False
+    import anthropic
+
+    try:
+        with anthropic.Anthropic() as client:
+            return client.credentials is not None
+    except anthropic.AnthropicError as error:
+        remedy = "Mend the profile, or set ANTHROPIC_API_KEY."
+        raise MachineError(f"The Anthropic profile cannot be used: {error}", remedy) from None
+
+
+def _check_installed(provider: str, module: str) -> None:
+    if not (find_spec(module.partition(".")[0]) and find_spec(module)):
         raise MachineError(
-            "No API key was found.",
-            "Set ANTHROPIC_API_KEY, or try `mergewright demo`, which needs none.",
+            f"The {provider} provider is not installed.",
+            f"Install Mergewright with its extra: mergewright[{provider}].",
         )
+
+
+def _check_key(key: str, variable: str, remedy: str) -> None:
+    if not key:
+        raise MachineError("No API key was found.", remedy)
     if not (key.isascii() and key.isprintable()):
         raise MachineError(
-            "The API key holds characters that no key has.", "Copy it to ANTHROPIC_API_KEY again."
+            "The API key holds characters that no key has.", f"Copy it to {variable} again."
         )

@@ -10,10 +10,15 @@ from typing import Any, Protocol
 from pydantic import BaseModel
 from pydantic_core import to_json
 
+from agents.models.options import ROLES, Effort, RoleName
+
 Arguments = dict[str, Any]
 """What a model passes to a tool."""
 Block = dict[str, Any]
 Message = dict[str, Any]
+
+OUTAGE = "outage"
+"""The stop reason of a reply that the service broke off with an error that waiting may cure."""
 
 
 class Settled(Message):
@@ -37,6 +42,11 @@ class AgentId(BaseModel, frozen=True, extra="forbid"):
     @property
     def header(self) -> str:
         return f"{self.run}/{self.contract}/{self.role}/{self.hop}"
+
+    @property
+    def setting(self) -> RoleName:
+        """The role whose settings apply. Every single question counts as `small`."""
+        return next((role for role in ROLES if role == self.role), "small")
 
     @property
     def key(self) -> str:
@@ -70,13 +80,25 @@ class ModelRequest:
     messages: list[Message]
     max_tokens: int
     prefer_fallback: bool = False
-    """Set once the model has refused, so that another is asked where one is named."""
+    """Set once the model has refused, so that another is asked."""
     patience: float = math.inf
     """Seconds for which it is retried, where that is less than the operator allows."""
     abandoned: Callable[[Charge], None] | None = None
     """Told what a reply had cost when the request was cancelled in the middle of it."""
     retrying: Callable[[str], None] | None = None
     """Told why, each time that the request is to be tried again."""
+    waited: float = 0.0
+    """Seconds already lost to replies that an outage broke off. They count against patience."""
+    waited_for: str = ""
+    """The service's last words about that outage."""
+    long_waits: bool = False
+    """Whether the next request may come too late for the short-lived cache."""
+    effort: Effort | None = None
+    """Filled in by the client, from the settings."""
+
+    @property
+    def pictures(self) -> list[Block]:
+        return [block for block in self.messages[0]["content"] if block["type"] == "image"]
 
 
 class Reply(BaseModel, frozen=True, extra="forbid"):
@@ -86,6 +108,8 @@ class Reply(BaseModel, frozen=True, extra="forbid"):
     charge: Charge
     retries: int = 0
     """Failed attempts before this reply. They cost nothing."""
+    problem: str = ""
+    """Why the model refused, or why the stream ended early, where the service says."""
 
 
 class Fault(StrEnum):
@@ -93,6 +117,8 @@ class Fault(StrEnum):
 
     HISTORY = "history"
     """The conversation is too long, or no longer accepted. The loop must restart it."""
+    PICTURES = "pictures"
+    """The model cannot take the pictures. The loop must go on without them."""
     SETUP = "setup"
     SERVICE = "service"
 

@@ -1,5 +1,6 @@
 """This module assembles a model's reply from the events of its stream."""
 
+import time
 from typing import Any
 
 from pydantic_core import from_json
@@ -23,6 +24,9 @@ class Draft:
         self.received = 0
         self.usage: dict[str, Any] = {}
         self._stop_reason: str | None = None
+        self._stop_details: Block = {}
+        self._thinking_since: float | None = time.monotonic()
+        self._thought = 0.0
         self._blocks: dict[int, Block] = {}
         self._pieces: dict[tuple[int, str], list[str]] = {}
 
@@ -33,15 +37,33 @@ class Draft:
                 # The count of output here is a placeholder. The real one comes last, or never.
                 self.usage = (event["message"].get("usage") or {}) | {"output_tokens": 0}
             case "content_block_start":
-                self._blocks[event["index"]] = event["content_block"]
+                self._blocks[event["index"]] = block = event["content_block"]
+                self._thought = self.thinking_seconds
+                self._thinking_since = time.monotonic() if "thinking" in block["type"] else None
             case "content_block_delta" if field := _DELTA_FIELDS.get(event["delta"]["type"]):
                 piece = event["delta"][field]
                 self._pieces.setdefault((event["index"], field), []).append(piece)
                 self.received += len(piece)
             case "message_delta":
                 self._stop_reason = event["delta"].get("stop_reason")
+                self._stop_details = event["delta"].get("stop_details") or {}
                 counts = (event.get("usage") or {}).items()
                 self.usage |= {name: count for name, count in counts if count is not None}
+
+    @property
+    def thinking_seconds(self) -> float:
+        """The time in which the model may have written tokens that the stream does not show."""
+        since = self._thinking_since
+        return self._thought + (0.0 if since is None else time.monotonic() - since)
+
+    @property
+    def cut_while_thinking(self) -> bool:
+        return self._stop_reason is None and self._thinking_since is not None
+
+    def refusal(self, model: str) -> str:
+        category = self._stop_details.get("category")
+        explanation = " ".join(str(self._stop_details.get("explanation") or "").split())[:500]
+        return f"{model} refused{f' ({category})' if category else ''}. {explanation}".strip()
 
     def finish(self) -> tuple[list[Block], str | None]:
         """The content and the stop reason, which is None unless all of the reply arrived."""

@@ -8,34 +8,19 @@ import anthropic
 import httpx2
 from pydantic_core import to_json
 
+from agents.models.claude import messages_body
 from agents.models.credentials import api_key
+from agents.models.failures import ANTHROPIC, Outage, Unreachable, sort_failure
 from agents.models.model import Block, Fault, ModelError, Settled
 
 _CLOUD_LIBRARIES = ("botocore", "google.auth")
-_SPEND_LIMITS = ("enforced_spend_limit_reached", "contract_spend_limit_reached")
-_NEEDS_RESTART = (
-    "prompt is too long",
-    "input is too long",
-    "exceed context limit",
-    "bound to a different conversation",
-)
-_NEEDS_PAYMENT = ("credit balance", "usage limit", "spend limit", "data retention")
-_REMEDIES = {
-    401: "Check ANTHROPIC_API_KEY, or your cloud credentials.",
-    403: "Check that your credentials may use this model.",
-    404: "Check the model's id, and ANTHROPIC_BASE_URL if you set it.",
-}
-
-
-class Outage(Exception):
-    """A failure that waiting may cure."""
-
-    def __init__(self, message: str, retry_after: float = 0.0) -> None:
-        super().__init__(message)
-        self.retry_after = retry_after
 
 
 class Transport:
+    variables = ANTHROPIC
+    extras = frozenset({"effort", "strict", "ttl"})
+    body = staticmethod(messages_body)
+
     def __init__(self, provider: str) -> None:
         self.answered = False
         """Whether the service has ever sent an event or an error status."""
@@ -93,19 +78,9 @@ def _encoded(body: Block) -> bytes:
     return b'%b,"messages":[%b]}' % (rest.removesuffix(b"}"), b",".join(messages))
 
 
-def _sort(error: anthropic.APIStatusError) -> Exception:
-    status = error.status_code
-    said = " ".join(str(error.api_message or error.message).split())[:500]
-    message = f"The model's service answered {status}: {said}"
-    if status == 413 or any(phrase in said.lower() for phrase in _NEEDS_RESTART):
-        return ModelError(Fault.HISTORY, message)
-    unpaid = status == 400 and any(phrase in said.lower() for phrase in _NEEDS_PAYMENT)
-    if status in _REMEDIES or status == 402 or unpaid or error.error_code in _SPEND_LIMITS:
-        return ModelError(Fault.SETUP, f"{message} {_REMEDIES.get(status, 'Check your account.')}")
-    # An error inside a stream has the status of the stream.
-    if status in (200, 408, 409, 429) or status >= 500:
-        return Outage(message, _retry_after(error.response.headers))
-    return ModelError(Fault.SERVICE, message)
+def _sort(error: anthropic.APIStatusError) -> Outage | ModelError:
+    said, headers = str(error.api_message or error.message), error.response.headers
+    return sort_failure(error.status_code, said, error.error_code, headers, ANTHROPIC)
 
 
 def _sort_connection(error: Exception) -> Exception:
@@ -114,12 +89,4 @@ def _sort_connection(error: Exception) -> Exception:
         return ModelError(Fault.SETUP, f"{cause} Check ANTHROPIC_BASE_URL.")
     if type(cause).__module__.startswith(_CLOUD_LIBRARIES):
         return ModelError(Fault.SETUP, f"{cause} Check your cloud credentials.")
-    return Outage(f"The model's service could not be reached ({cause or error}).")
-
-
-def _retry_after(headers: httpx2.Headers) -> float:
-    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
-        value = headers.get(name, "")
-        if value.replace(".", "", 1).isdecimal():
-            return float(value) * unit
-    return 0.0
+    return Unreachable(cause or error)

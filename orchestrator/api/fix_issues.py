@@ -112,7 +112,7 @@ async def run_issues(
     turn = nullcontext() if detach else engine_turn()
     async with turn, open_runtime(no_sandbox=no_sandbox, jobs=jobs) as (runtime, forges):
         if not detach:
-            runtime.check_model()
+            runtime.check_model(model=model)
         mirror = await open_mirror(runtime, forges, flags.repo)
         requests = await _requests(runtime, forges, mirror, issues, flags, observer)
         worker_for(requests[0])  # A wrong name is refused before `setup`, which may take minutes.
@@ -121,7 +121,7 @@ async def run_issues(
             for run in runs:
                 observer.run_left(run)
             return runs
-        await runtime.prepare_agents()
+        await runtime.prepare_agents(model=model)
         async with runtime.services.open_repository(mirror, requests[0].target):
             runs = [await runtime.submit(request) for request in requests]
             return await wait_for_runs(runtime, runs, observer)

@@ -49,7 +49,7 @@ async def verify(
 
 async def _prepare_verifier(runtime: Runtime) -> None:
     try:
-        await runtime.prepare_agents()
+        await runtime.prepare_agents(("verifier",))
     except SetupError as error:
         remedy = f"{error.remedy} `--no-review` runs only the gate."
         raise type(error)(error.cause, remedy) from None

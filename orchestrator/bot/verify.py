@@ -76,7 +76,7 @@ async def _judge(
         # The cost is known only afterwards, so nothing else may claim the budget meanwhile.
         async with starter.spending:
             try:
-                await runtime.prepare_agents()
+                await runtime.prepare_agents(("verifier",))
                 await starter.require_budget(target.limits.max_cost)
             except ForgeDown:
                 raise

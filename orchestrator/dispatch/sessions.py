@@ -44,4 +44,5 @@ def new_session(
         artifacts=services.settings.home / "artifacts" / agent.run,
         knowledge=knowledge or Knowledge(),
         extra_tools=services.tools_for(agent.role) if workspace else (),
+        context_tokens=services.settings.models.prompt_limit(model),
     )

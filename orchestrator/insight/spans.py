@@ -23,14 +23,14 @@ from orchestrator.records.run import Run, State
 from orchestrator.secrets.redaction import Redactor
 from orchestrator.store.store import Store
 
-_PROVIDERS = {"anthropic": "anthropic", "bedrock": "aws.bedrock", "vertex": "gcp.vertex_ai"}
+_PROVIDERS = {"bedrock": "aws.bedrock", "vertex": "gcp.vertex_ai"}
 
 
 class SpanSender:
     def __init__(self, store: Store, settings: Settings) -> None:
         self._store = store
         self._redactor = Redactor(settings)
-        self._vendor = {"gen_ai.provider.name": _PROVIDERS[settings.models.provider]}
+        self._models = settings.models
         named = Resource.create({"service.name": "mergewright"})
         self._provider = TracerProvider(resource=named.merge(OTELResourceDetector().detect()))
         # A run's spans all come at once, and a full queue drops them.
@@ -78,7 +78,11 @@ class SpanSender:
         _end(root, ended, failure)
 
     def _agent(self, parent: Span, conversation: Transcript, steps: list[Step]) -> None:
-        shared = self._vendor | {"gen_ai.conversation.id": conversation.key}
+        provider = self._models.provider_of(conversation.model)
+        shared = {
+            "gen_ai.provider.name": _PROVIDERS.get(provider, provider),
+            "gen_ai.conversation.id": conversation.key,
+        }
         if conversation.model:
             shared["gen_ai.request.model"] = conversation.model
         attributes = shared | {

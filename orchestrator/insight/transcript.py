@@ -109,7 +109,7 @@ def _step(name: str, output: Any) -> Step:
             brief = "\n\n".join(event.message)
             return Step("brief", event.model, "Instructions and task", event.system, brief)
         case Asked():
-            return _reply(event, event.note)
+            return _reply(event, "\n\n".join(event.notices))
         case Advised():
             reply = _reply(event.answer, event.prompt)
             answers = [_fields(call["input"]) for call in event.answer.calls]

@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import AsyncIterator
 from pathlib import Path
 
-from agents.models.claude import Claude
+from agents.models.client import ModelClient
 from agents.models.credentials import check_credentials
 from agents.models.model import AgentId, ModelError, ModelRequest
 from orchestrator.bot.forges import Forges
@@ -86,16 +86,14 @@ class Doctor:
             check_credentials(options)
         except SetupError as error:
             return Diagnosis("failed", error.cause, f"{error.remedy}\n{_KEYLESS}")
-        roles = (options.planner, options.worker, options.verifier, options.small, options.fallback)
-        names = list(dict.fromkeys(filter(None, roles)))
-        claude = Claude(options.model_copy(update={"patience": PATIENCE, "fallback": None}))
+        names = list(dict.fromkeys(options.needed().values()))
+        client = ModelClient(options.model_copy(update={"patience": PATIENCE, "fallback": None}))
         try:
-            await claude.connect()
-            priced = {name: await _is_priced(claude, name) for name in names}
+            priced = {name: await _is_priced(client, name) for name in names}
         except ModelError as error:
             raise MachineError(str(error), "Check the [models] settings.") from None
         finally:
-            await claude.close()
+            await client.close()
         if unknown := [name for name in names if not priced[name]]:
             detail = f"{', '.join(unknown)} answered, but with no known price or usage."
             return Diagnosis("warning", detail, "Set the price under [models.prices].")
@@ -130,7 +128,7 @@ class Doctor:
         return Diagnosis("warning" if trial.warnings else "ok", "\n".join(lines))
 
 
-async def _is_priced(claude: Claude, model: str) -> bool:
+async def _is_priced(client: ModelClient, model: str) -> bool:
     """A real request: a list of models would not show a lack of credit, or a gateway's faults."""
     request = ModelRequest(
         agent=AgentId(run="doctor", role="doctor"),
@@ -140,10 +138,11 @@ async def _is_priced(claude: Claude, model: str) -> bool:
         messages=[{"role": "user", "content": [{"type": "text", "text": "Say OK."}]}],
         max_tokens=16,
     )
+    address = (await client.connect(model)).variables.address
     try:
-        return (await asyncio.wait_for(claude.ask(request), REPLY_SECONDS)).charge.priced
+        return (await asyncio.wait_for(client.ask(request), REPLY_SECONDS)).charge.priced
     except (ModelError, TimeoutError) as error:
         raise MachineError(
             f"{model}: {str(error) or f'No reply in {REPLY_SECONDS} seconds.'}",
-            "Check the key, the ids under [models], and ANTHROPIC_BASE_URL if you set it.",
+            f"Check the key, the ids under [models], and {address} if you set it.",
         ) from None

@@ -8,9 +8,10 @@ import time
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 
-from agents.models.claude import Claude
+from agents.models.client import ModelClient
 from agents.models.credentials import check_credentials
 from agents.models.model import Model
+from agents.models.options import ROLES, RoleName
 from agents.outcome import StopReason
 from orchestrator.changes.repositories import Repositories
 from orchestrator.config.settings import Settings
@@ -63,8 +64,8 @@ class Runtime:
             background = Background()
             await closing.enter_async_context(store.owners.present(background))
             if model is None:
-                model = claude = Claude(settings.models)
-                closing.push_async_callback(claude.close)
+                model = client = ModelClient(settings.models)
+                closing.push_async_callback(client.close)
             repositories = Repositories(settings)
             services = Services(
                 settings, store, repositories, model, closing, background=background
@@ -73,14 +74,17 @@ class Runtime:
             async with background.repeating("listener", runtime._listen, WATCH_SECONDS):
                 yield runtime
 
-    def check_model(self) -> None:
-        if isinstance(self.services.model, Claude):
-            check_credentials(self.settings.models)
+    def check_model(self, roles: tuple[RoleName, ...] = ROLES, model: str | None = None) -> None:
+        """Check the credentials that these roles need. `model` is the flag of that name."""
+        if isinstance(self.services.model, ModelClient):
+            check_credentials(self.settings.models, self.settings.models.needed(roles, model))
 
-    async def prepare_agents(self) -> None:
+    async def prepare_agents(
+        self, roles: tuple[RoleName, ...] = ROLES, model: str | None = None
+    ) -> None:
         """Find out, before any spending, whether the model and the MCP servers can be had."""
         services = self.services
-        self.check_model()
+        self.check_model(roles, model)
         if self.settings.mcp and services.mcp is None:
             from agents.tools.mcp_tools import connect
 

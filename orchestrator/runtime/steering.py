@@ -57,7 +57,7 @@ async def relevance(runtime: Runtime, run: Run, message: str) -> Relevance:
 
 async def _classify(runtime: Runtime, run: Run, goal: str, message: str) -> advice.Relation | None:
     try:
-        runtime.check_model()
+        runtime.check_model(("small",))
     except SetupError:
         return None
     limits, daily_cap = run.request.target.limits, runtime.settings.max_daily_cost

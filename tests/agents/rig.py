@@ -7,7 +7,7 @@ from agents.briefs import Assignment
 from agents.contract import Budget, Contract
 from agents.knowledge.gathering import Knowledge
 from agents.loop.session import Session
-from agents.models.claude import Claude
+from agents.models.client import ModelClient
 from agents.models.model import AgentId
 from agents.models.options import ModelOptions
 from agents.outcome import Stop, StopReason
@@ -105,7 +105,7 @@ class Rig:
         self.configure()
 
     def configure(self, **options):
-        self.model = Claude(ModelOptions(**{"first_wait": 0.001} | options))
+        self.model = ModelClient(ModelOptions(**{"first_wait": 0.001} | options))
         self.stack.push_async_callback(self.model.close)
 
     async def pool(self):
@@ -153,5 +153,7 @@ async def rigged(request, monkeypatch, home):
         server = stack.enter_context(MessagesServer(None, key="test-key"))
         monkeypatch.setenv("ANTHROPIC_BASE_URL", server.url)
         monkeypatch.setenv("ANTHROPIC_API_KEY", "test-key")
+        monkeypatch.setenv("OPENAI_BASE_URL", f"{server.url}/v1")
+        monkeypatch.setenv("OPENAI_API_KEY", "test-key")
         yield Rig(request, stack, server, home)
     assert server.violations == []

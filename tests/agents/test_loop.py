@@ -80,6 +80,7 @@ async def test_a_hundred_varied_steps_with_equal_output_run_on_a_warm_cache(rig)
     assert "Warning:" not in rig.calls[-1].text
     assert "Wrap up" not in rig.calls[96].text and "Wrap up" in rig.calls[97].last
     assert "last step" in rig.calls[99].last and "double(3) is 6" in rig.calls[99].last
+    assert [call.step for call in rig.calls if call.notices] == [0, 97, 98, 99]
     charges = rig.supervisor.charges[:50]
     prompts = sum(charge.tokens - charge.output_tokens for charge in charges)
     assert sum(charge.cache_read_tokens for charge in charges) > 0.9 * prompts

@@ -16,13 +16,16 @@ from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote, urlsplit
 
+from tests.servers.chat import as_messages, chat_error, chat_stream
 from tests.servers.prefixes import Prefixes, tokens_in
 from tests.servers.rules import Invalid, blocks_of, check_parameters, require
 from tests.servers.turns import (
+    OVERLOADED,
     Failure,
     cut,
     error,
     events,
+    refusal,
     say,
     stopped,
     together,
@@ -32,8 +35,20 @@ from tests.servers.turns import (
 )
 
 __all__ = ["Call", "MessagesServer"]
-__all__ += ["cut", "error", "say", "stopped", "together", "too_long", "use", "with_usage"]
+__all__ += [
+    "cut",
+    "error",
+    "refusal",
+    "say",
+    "stopped",
+    "together",
+    "too_long",
+    "use",
+    "with_usage",
+]
 
+CHAT = "/v1/chat/completions"
+WITHOUT_EFFORT = ("claude-haiku-4-5",)
 BEDROCK = re.compile(r"/model/(.+)/invoke-with-response-stream")
 VERTEX = re.compile(r".*/publishers/anthropic/models/(.+):streamRawPredict")
 
@@ -48,6 +63,7 @@ class Call:
     headers: dict
     """With names in lower case."""
     body: dict
+    """In the shape of the Messages API. A request to Chat Completions is whole under `chat`."""
     arrived: float
     """By the monotonic clock, before the server did any work on it."""
     usage: dict | None = None
@@ -67,6 +83,12 @@ class Call:
         return "\n".join(map(_text, (self.body.get("system"), *contents)))
 
     @property
+    def notices(self):
+        """The blocks of text in the last message."""
+        blocks = blocks_of(self.body["messages"][-1]["content"])
+        return [block["text"] for block in blocks if block["type"] == "text"]
+
+    @property
     def last(self):
         return _text(next(m for m in self.body["messages"][::-1] if m["role"] == "user")["content"])
 
@@ -81,8 +103,10 @@ class MessagesServer:
 
     def __init__(self, respond, latency=0.0, *, key=None, thinking=True):
         self.respond, self.latency, self.key, self.thinking = respond, latency, key, thinking
-        self.calls, self.violations = [], []
-        self._caches, self._latest, self._ids = defaultdict(set), {}, itertools.count(1)
+        self.calls, self.violations, self.exchanges = [], [], []
+        self.skipped = 0.0
+        """Seconds by which the cache's clock is ahead."""
+        self._caches, self._latest, self._ids = defaultdict(dict), {}, itertools.count(1)
         self._http = _Http(("127.0.0.1", 0), _Handler)
         self._http.api = self
         self.url = f"http://127.0.0.1:{self._http.server_port}"
@@ -101,7 +125,8 @@ class MessagesServer:
         return None if key and self.key in (None, key) else error(401, message="invalid API key")
 
     def digest(self, headers, body):
-        require(headers.get("anthropic-version") or body.get("anthropic_version"), "no version")
+        version = headers.get("anthropic-version") or body.get("anthropic_version")
+        require(version or "chat" in body, "no version")
         check_parameters(body)
         agent = headers.get("x-mergewright-agent")
         self._latest[agent] = prefixes = Prefixes.of(body, self._latest.get(agent))
@@ -113,6 +138,8 @@ class MessagesServer:
         call = Call(run, contract, role, int(hop), path, headers, body, arrived)
         self.calls.append(call)
         time.sleep(self.latency)
+        if "effort" in body.get("output_config", {}) and call.model.startswith(WITHOUT_EFFORT):
+            return error(400, message="This model does not support the effort parameter."), None
         try:
             turn = self.respond(call)
             if isinstance(turn, Failure):
@@ -121,15 +148,17 @@ class MessagesServer:
         except Exception:
             self.violations.append(f"The script failed: {traceback.format_exc()}")
             return error(400, message=self.violations[-1]), None
-        if self.thinking and content:
+        if self.thinking and content and path != CHAT:
             content.insert(
                 0, {"type": "thinking", "thinking": "", "signature": prefixes.digests[-1]}
             )
-        usage = prefixes.usage(self._caches[call.model]) | {"output_tokens": tokens_in(content)}
+        usage = prefixes.usage(self._caches[call.model], arrived + self.skipped)
+        usage["output_tokens"] = tokens_in(content)
         call.usage = usage if turn.usage is None else turn.usage
         message = {"id": f"msg_{next(self._ids)}", "type": "message", "role": "assistant"}
         message |= {"model": call.model, "content": content}
         message |= {"stop_reason": turn.stop_reason, "stop_sequence": None}
+        message["stop_details"] = turn.stop_details
         return turn, message | ({"usage": call.usage} if call.usage else {})
 
     def _named(self, block):
@@ -167,12 +196,18 @@ class _Handler(BaseHTTPRequestHandler):
         raw = self.rfile.read(length)
         if len(raw) < length:
             raise ConnectionResetError
+        if path == "/v1/oauth/token":
+            api.exchanges.append(json.loads(raw))
+            return self._json(
+                200, {"access_token": api.key, "token_type": "Bearer", "expires_in": 3600}
+            )
         cloud = BEDROCK.fullmatch(path) or VERTEX.fullmatch(path)
-        known = cloud or path in ("/v1/messages", "/v1/messages/count_tokens")
+        known = cloud or path in (CHAT, "/v1/messages", "/v1/messages/count_tokens")
         if failure := api.admit(headers) or (not known and error(404)):
             return self._fail(failure)
         try:
             body = json.loads(raw) | ({"model": cloud[1], "stream": True} if cloud else {})
+            body = as_messages(body) | {"chat": body} if path == CHAT else body
             prefixes = api.digest(headers, body)
             if path.endswith("count_tokens"):
                 return self._json(200, {"input_tokens": prefixes.tokens[-1]})
@@ -183,12 +218,18 @@ class _Handler(BaseHTTPRequestHandler):
         turn, message = api.answer(path, headers, body, prefixes, arrived)
         if message is None:
             return self._fail(turn)
-        if not body.get("stream"):
+        return self._reply(path, body, turn, message)
+
+    def _reply(self, path, body, turn, message):
+        kind, frame = ("text/event-stream", _sse_frame)
+        if BEDROCK.fullmatch(path):
+            kind, frame = ("application/vnd.amazon.eventstream", _aws_frame)
+        if path == CHAT:
+            payload = chat_stream(body["chat"], message, turn, OVERLOADED)
+        elif body.get("stream"):
+            payload = b"".join(map(frame, events(message, turn.cut)))
+        else:
             return self._json(200, message, reset=bool(turn.cut))
-        kind, frame = ("application/vnd.amazon.eventstream", _aws_frame)
-        if not BEDROCK.fullmatch(path):
-            kind, frame = ("text/event-stream", _sse_frame)
-        payload = b"".join(map(frame, events(message, turn.cut)))
         self._send(200, {"content-type": kind}, payload, turn.cut in ("reset", "stall"))
         return turn.cut == "stall" and self.rfile.read(1)
 
@@ -197,7 +238,10 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _fail(self, failure):
         wait = {} if failure.retry_after is None else {"retry-after": failure.retry_after}
-        self._json(failure.status, failure.body, wait)
+        if self.path == CHAT:
+            self._json(failure.status, chat_error(failure), wait | {"x-request-id": "req_local"})
+        else:
+            self._json(failure.status, failure.body, wait | {"request-id": "req_local"})
 
     def _json(self, status, value, headers=(), reset=False):
         headers = {"content-type": "application/json", **dict(headers)}

@@ -1,5 +1,6 @@
 """The requests that the Messages API refuses."""
 
+import base64
 import re
 
 SCHEMA_MAPS = {"properties", "patternProperties", "$defs", "definitions", "dependentSchemas"}
@@ -15,6 +16,12 @@ PLAIN_KEYWORDS = {
     *("$schema", "$id", "$ref", "$comment", "type", "enum", "const", "required", "title"),
     *("description", "default", "examples", "format", "pattern", "minItems", "uniqueItems"),
     *("deprecated", "readOnly", "writeOnly", "dependentRequired", "contentMediaType"),
+}
+IMAGE_STARTS = {
+    "image/png": b"\x89PNG",
+    "image/jpeg": b"\xff\xd8\xff",
+    "image/gif": b"GIF8",
+    "image/webp": b"RIFF",
 }
 
 
@@ -44,6 +51,9 @@ def check_parameters(body):
     check_text(blocks_of(body.get("system")), "system")
     names = [tool["name"] for tool in body.get("tools", ())]
     require(len(names) == len(set(names)), "tools: names must be unique")
+    require(
+        sum(tool.get("strict", False) for tool in body.get("tools", ())) <= 20, "tools: over 20"
+    )
     for tool in body.get("tools", ()):
         require(re.fullmatch(r"[a-zA-Z0-9_-]{1,64}", tool["name"]), "tools: invalid name")
         if tool.get("type", "custom") == "custom":
@@ -57,6 +67,8 @@ def check_schema(schema, strict):
             check_schema(part, strict)
     if not isinstance(schema, dict):
         return
+    if strict and schema.get("type") == "object":
+        require(schema.get("additionalProperties") is False, "input_schema: an open object")
     for keyword, value in schema.items():
         if keyword in SCHEMA_MAPS:
             check_schema(list(value.values()), strict)
@@ -71,6 +83,12 @@ def check_text(blocks, where):
     for block in blocks:
         if block["type"] == "text":
             require(block["text"].strip(), f"{where}: text content blocks must be non-empty")
+
+
+def check_image(source, where):
+    data = base64.b64decode(source["data"], validate=True)
+    require(len(source["data"]) <= 5 * 2**20, f"{where}: image exceeds 5 MB maximum")
+    require(data.startswith(IMAGE_STARTS[source["media_type"]]), f"{where}: not that media type")
 
 
 def check_message(messages, index, prefix):
@@ -90,6 +108,10 @@ def check_message(messages, index, prefix):
     for block in results:
         require(block.get("content") or not block.get("is_error"), f"{where}: an empty error")
     for block in blocks:
+        if block["type"] == "image":
+            check_image(block["source"], where)
+        if block["type"] == "tool_use":
+            require(re.fullmatch(r"[a-zA-Z0-9_-]+", block["id"]), f"{where}: invalid tool_use id")
         if block["type"] == "thinking":
             require("cache_control" not in block, f"{where}: thinking cannot be a breakpoint")
             require(

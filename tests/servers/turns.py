@@ -22,6 +22,7 @@ class Turn:
     cut: str | None = None
     usage: dict | None = None
     """Replaces the simulated usage. An empty one leaves usage out."""
+    stop_details: dict | None = None
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,9 @@ class Failure:
         if self.code:
             detail["details"] = {"error_code": self.code}
         return {"type": "error", "error": detail}
+
+
+OVERLOADED = Failure(529, "Overloaded")
 
 
 def use(tool, /, **arguments):
@@ -57,12 +61,19 @@ def error(status, retry_after=None, *, message="A scripted failure.", code=None)
     return Failure(status, message, retry_after, code)
 
 
+def refusal(category=None, explanation=None):
+    details = {"type": "refusal", "category": category, "explanation": explanation}
+    return Turn((), "refusal", stop_details=details)
+
+
 def too_long():
     return error(400, message="prompt is too long: 1000001 tokens > 1000000 maximum")
 
 
 def cut(turn, how="clean"):
-    """Stop inside the last block: `clean`ly, by a `reset`, with an `error` event, or `stall`."""
+    """Stop inside the last block: `clean`ly, by a `reset`, with an `error` event, or `stall`.
+
+    `thinking` stops before anything that can be seen has been sent."""
     return replace(turn, cut=how)
 
 
@@ -77,9 +88,9 @@ def with_usage(turn, **usage):
 
 def events(message, cut):
     """The stream that delivers a message."""
-    start = message | {"content": [], "stop_reason": None}
+    start = message | {"content": [], "stop_reason": None, "stop_details": None}
     ending = {"type": "message_delta", "delta": {"stop_reason": message["stop_reason"]}}
-    ending["delta"]["stop_sequence"] = None
+    ending["delta"] |= {"stop_sequence": None, "stop_details": message["stop_details"]}
     if usage := message.get("usage"):
         start["usage"] = usage | {"output_tokens": 1}
         ending["usage"] = {"output_tokens": usage.get("output_tokens", 1)}
@@ -91,8 +102,10 @@ def events(message, cut):
         stream.append({"type": "content_block_stop", "index": index})
     if not cut:
         return [*stream, ending, {"type": "message_stop"}]
+    if cut == "thinking":
+        return stream[:3]
     stream = stream[:-2] if message["content"] else stream
-    return [*stream, error(529).body] if cut == "error" else stream
+    return [*stream, OVERLOADED.body] if cut == "error" else stream
 
 
 def _pieces(block):
@@ -101,11 +114,11 @@ def _pieces(block):
             {"type": "signature_delta", "signature": block["signature"]}
         ]
     if block["type"] == "text":
-        halves = _halves(block["text"])
-        return block | {"text": ""}, [{"type": "text_delta", "text": half} for half in halves]
-    halves = _halves(json.dumps(block["input"]))
-    return block | {"input": {}}, [{"type": "input_json_delta", "partial_json": h} for h in halves]
+        parts = halves(block["text"])
+        return block | {"text": ""}, [{"type": "text_delta", "text": half} for half in parts]
+    parts = halves(json.dumps(block["input"]))
+    return block | {"input": {}}, [{"type": "input_json_delta", "partial_json": h} for h in parts]
 
 
-def _halves(text):
+def halves(text):
     return text[: len(text) // 2], text[len(text) // 2 :]

@@ -72,7 +72,7 @@ def evaluate(
         ]
         flags = {"jobs": jobs, "lessons": False, "deadline": deadline, **limits}
         async with open_runtime(no_sandbox=no_sandbox, **flags) as (runtime, _):
-            await runtime.prepare_agents()
+            await runtime.prepare_agents(model=model)
             if not runtime.settings.sandbox.enabled:
                 err.print("warning: with no sandbox, an agent could read the reference fix.")
             evaluation = Evaluation(runtime, ResultsFolder(folder), model)

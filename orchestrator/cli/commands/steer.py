@@ -33,8 +33,8 @@ def _read(text: str) -> str:
 
 
 async def _carry_on(runtime: Runtime, run_id: str, act: Act, as_json: bool, detach: bool) -> int:
-    if not detach and (await runtime.store.runs.get(run_id)).state != State.DONE:
-        await runtime.prepare_agents()
+    if not detach and (run := await runtime.store.runs.get(run_id)).state != State.DONE:
+        await runtime.prepare_agents(model=run.request.model)
     return await attend(runtime, [await act(runtime, run_id)], as_json=as_json, detach=detach)
 
 
