@@ -21,7 +21,7 @@ _ENDS_LINE = {
     *("return", "throw", "yield", "break", "continue", "async", "using"),
     *("type", "abstract", "declare", "namespace", "module", "interface"),
 }
-_STARTS_LINE = {"=>", "++", "--", "!", "as", "satisfies"}
+_STARTS_LINE = {"=>", "++", "--", "!", "as", "satisfies", "type_arguments"}
 
 
 def essence(file: ParsedFile, node: Node) -> Sequence[Piece] | None:
@@ -36,7 +36,8 @@ def essence(file: ParsedFile, node: Node) -> Sequence[Piece] | None:
             return [f"'{text(node)[1:-1]}"] if is_value else None
         case "parenthesized_expression" if len(inner := parts(node)) == 1:
             is_idle = kind(node.parent) in _WHOLE_EXPRESSION or inner[0].type in _ELEMENTS
-            return node.children[1:-1] if is_idle else None
+            is_block = kind(node.parent) == "arrow_function" and edge(inner[0], 0).type == "{"
+            return node.children[1:-1] if is_idle and not is_block else None
         case "formal_parameters" if kind(node.parent) == "arrow_function":
             return _lone_parameter(node)
         case "jsx_element":
@@ -48,6 +49,8 @@ def break_matters(parent: Node, before: Node, after: Node) -> bool:
     if parent.type in _STATEMENT_LISTS:
         runs_on = text(edge(after, 0))[:1] in tuple("([`/+-*<")
         return runs_on and edge(before, -1).type not in (";", "{", ":")
+    if parent.type in ("array_type", "lookup_type"):
+        return after.type == "["
     return before.type in _ENDS_LINE or after.type in _STARTS_LINE
 
 

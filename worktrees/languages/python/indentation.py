@@ -6,11 +6,14 @@ from itertools import pairwise
 
 from tree_sitter import Node
 
-from worktrees.languages.nodes import edge, last_line, line, parts
+from worktrees.languages.nodes import edge, last_line, line, parts, text
 from worktrees.languages.parsed import ParsedFile
 
 _INDENT = re.compile(rb"[\r\n\f]((?:[ \t]|\\\r?\n)+)")
 _BREAK = re.compile(rb"(?<!\\)(?<!\\\r)\n|#")
+_LONE_BACKSLASH = re.compile(rb"^[ \t]*\\$|\\\n?\Z", re.MULTILINE)
+_OPEN_STRING = re.compile(r"""[a-zA-Z]*(["'])(?!\1)(\\.|[^\\\n{])*\n""", re.DOTALL)
+_TEXT = ("comment", "string_content", "escape_sequence")
 _CLAUSES = ("elif_clause", "else_clause", "except_clause", "except_group_clause", "finally_clause")
 
 
@@ -20,12 +23,18 @@ def may_overrun(data: bytes) -> bool:
 
 
 def misplaced(file: ParsedFile) -> Iterator[Node]:
+    for found in _LONE_BACKSLASH.finditer(file.data):
+        node = file.root.descendant_for_byte_range(found.end() - 1, found.end()) or file.root
+        yield from [] if node.type in _TEXT else [node]
     pending = [file.root]
     while pending:
         node = pending.pop()
         if node.type in ("module", "block"):
             yield from _out_of_line(file, node)
             outside = parts(node)
+        elif node.type == "string":
+            outside = []
+            yield from [node] * bool(_OPEN_STRING.match(text(node)))
         else:
             outside = []
             yield from _broken_lines(file, node, outside)
@@ -33,8 +42,7 @@ def misplaced(file: ParsedFile) -> Iterator[Node]:
 
 
 def _may_be_misplaced(node: Node) -> bool:
-    spans_lines = line(node) < last_line(node) and node.type != "string"
-    return spans_lines or node.type == "block" or edge(node, -1).type == "block"
+    return line(node) < last_line(node) or "block" in (node.type, edge(node, -1).type)
 
 
 def _margin(file: ParsedFile, node: Node) -> bytes | None:

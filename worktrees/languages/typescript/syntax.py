@@ -8,7 +8,7 @@ from tree_sitter import Node
 
 from worktrees.languages.javascript.syntax import JavaScriptFile
 from worktrees.languages.nodes import field, kind
-from worktrees.languages.running_form import group, running_form
+from worktrees.languages.running_form import running_form
 from worktrees.languages.values import Annotation, Piece, Readers
 
 _MEMBER_LISTS = ("interface_body", "object_type")
@@ -31,9 +31,12 @@ class TypeScriptFile(JavaScriptFile):
                     return inner[0].children
         if node.type == "union_type" and node.children[0].type == "|":
             return node.children[1:]
-        if node.type in _MEMBER_LISTS:
-            return group(node.type, node.named_children)
         return super().essence(node, readers)
+
+    def is_layout(self, token: Node, parent: Node) -> bool:
+        if parent.type in _MEMBER_LISTS:
+            return token.type in (",", ";") and token != parent.children[1]
+        return super().is_layout(token, parent)
 
     def _is_erased(self, annotation: Node) -> bool:
         if self._emits_types or not (holder := annotation.parent):
