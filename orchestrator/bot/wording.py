@@ -6,8 +6,8 @@ from orchestrator.bot.pull_template import fill
 from orchestrator.bot.thread.text import code, counted, inert, one_line
 from orchestrator.changes.verify import Verification
 from orchestrator.gate.findings import Decision, Finding, Judgement
-from orchestrator.gate.summary import describe_change, describe_counts, lacks_proof
-from orchestrator.records.run import ACTIVE, Run, State
+from orchestrator.gate.summary import describe_change, describe_counts, lacks_proof, without_proof
+from orchestrator.records.run import ACTIVE, Review, Run, State
 
 MAX_ITEMS = 10
 VERDICTS = {
@@ -68,7 +68,7 @@ def pull_body(run: Run, name: str, link: str | None, template: str, draft: bool)
     if draft:
         parts.append(f"**This draft needs a person.**\n\n{inert(needs)}")
         parts.append(f"Say `@{name} approve` to go on, or review it to ask for changes.")
-    parts.append(fill(template, _account(run), _evidence(run.judgement, told=needs)))
+    parts.append(fill(template, _account(run), _evidence(run.judgement, run.review, told=needs)))
     spend = run.progress.spend
     unpriced = " and calls of unknown price" if spend.unpriced_calls else ""
     parts.append(
@@ -82,7 +82,8 @@ def verdict(head: str, verification: Verification) -> str:
     lead = f"**{VERDICTS[verification.verdict]}** at {head}."
     parts = [
         f"{lead} {change.capitalize()}." if change else lead,
-        _evidence(verification.judgement),
+        _evidence(verification.judgement, verification.review),
+        *_remarks(verification.review),
     ]
     if review := verification.review:
         points = [f"{each.summary} {each.evidence}" for each in review.blockers] + [*review.doubts]
@@ -103,14 +104,29 @@ def _needs(run: Run) -> str:
 
 
 def _account(run: Run) -> str:
-    return "\n\n".join(inert(job.summary) for job in run.jobs[:MAX_ITEMS] if job.summary)
+    summaries = [inert(job.summary) for job in run.jobs[:MAX_ITEMS] if job.summary]
+    return "\n\n".join([*summaries, *_remarks(run.review)])
 
 
-def _evidence(judgement: Judgement, told: str = "") -> str:
+def _remarks(review: Review | None) -> list[str]:
+    remarks = _items(one_line(remark, 600) for remark in review.remarks) if review else ""
+    return [f"The verifier, a model, remarks:\n\n{remarks}"] if remarks else []
+
+
+def _with_answer(finding: Finding, review: Review | None) -> str:
+    if not (review and (answer := review.answer_to(finding))):
+        return note(finding)
+    asked = f"{one_line(finding.fact)} ({code(finding.kind)})"
+    return f"**answered**: {asked} The verifier: {one_line(answer, 600)}"
+
+
+def _evidence(judgement: Judgement, review: Review | None, told: str = "") -> str:
     """Findings that `told` has given already are not repeated."""
     tests = _items(map(code, judgement.proof.fail_to_pass))
     proof = f"These tests fail without the change and pass with it:\n\n{tests}"
-    findings = _items(note(each) for each in judgement.findings if each.message not in told)
+    findings = _items(
+        _with_answer(each, review) for each in judgement.findings if each.message not in told
+    )
     gate = f"The gate ran {counted(judgement.tests_run, 'test')}"
     if judgement.tests_skipped or judgement.tests_passed not in (None, judgement.tests_run):
         gate += f" ({describe_counts(judgement)})"
@@ -119,7 +135,7 @@ def _evidence(judgement: Judgement, told: str = "") -> str:
     else:
         gate += "." if judgement.findings else ", with no findings."
     if lacks_proof(judgement):
-        return f"Unproven: no test fails without the change.\n\n{gate}"
+        return f"Unproven: {without_proof(judgement)}.\n\n{gate}"
     return f"{proof}\n\n{gate}" if tests else gate
 
 

@@ -4,6 +4,7 @@ import re
 import textwrap
 
 from orchestrator.config.settings import CommitOptions
+from orchestrator.gate.summary import without_proof
 from orchestrator.records.run import Run
 from orchestrator.secrets.redaction import redact
 
@@ -29,7 +30,7 @@ def commit_message(run: Run, options: CommitOptions, *, draft: bool = False) -> 
     tests = [f"  {redact(test)}" for test in proof[:_LISTED_TESTS]]
     if len(proof) > _LISTED_TESTS:
         tests.append(f"  and {len(proof) - _LISTED_TESTS} more")
-    lack = "this is a draft" if draft else run.judgement.without_proof
+    lack = "this is a draft" if draft else without_proof(run.judgement)
     heading = "Fails before and passes after:" if proof else _wrapped(f"Unproven: {lack}.")
     trailers = [f"Mergewright-Run: {run.id}"]
     if options.sign_off:

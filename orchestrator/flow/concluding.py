@@ -4,6 +4,7 @@ from agents.outcome import StopReason
 from orchestrator.dispatch.workspace import Snapshots
 from orchestrator.flow.commit_message import branch_name
 from orchestrator.flow.record import RunRecord
+from orchestrator.gate.summary import without_proof
 from orchestrator.records.ending import Ending
 from orchestrator.records.run import Run, State
 from worktrees.git.branches import Branches
@@ -38,5 +39,5 @@ async def conclude(record: RunRecord) -> Ending:
         await record.warn(f"This came after the change was accepted: {late.text}")
     if run.result == "fixed":
         return Ending.because(StopReason.SUCCESS, "Fixed, with proof.")
-    detail = f"Accepted, but unproven: {run.judgement.without_proof}."
+    detail = f"Accepted, but unproven: {without_proof(run.judgement)}."
     return Ending.because(StopReason.SUCCESS, detail)

@@ -4,7 +4,7 @@ from enum import StrEnum
 
 from pydantic import BaseModel
 
-from orchestrator.gate.kinds import Finding, Kind, Weight
+from orchestrator.gate.kinds import Finding, Weight
 
 __all__ = ["ChangeKind", "Decision", "Finding", "Judgement", "Proof", "Shift", "Weight"]
 
@@ -53,16 +53,6 @@ class Judgement(BaseModel, frozen=True, extra="forbid"):
 
     def weighing(self, *weights: Weight) -> list[Finding]:
         return [finding for finding in self.findings if finding.weight in weights]
-
-    @property
-    def without_proof(self) -> str:
-        """What the tests do show, where none proves the change."""
-        kinds = {finding.kind for finding in self.findings}
-        if Kind.MISSING_NAME_ONLY in kinds:
-            return "new tests pass, and fail without the change only because its names are new"
-        if Kind.UNCHECKED in kinds:
-            return "no test was run"
-        return "no test is shown to fail without the change and pass with it"
 
     @property
     def decision(self) -> Decision:

@@ -33,3 +33,13 @@ def lacks_proof(judgement: Judgement) -> bool:
     exempt = judgement.change in (ChangeKind.INERT, ChangeKind.TESTS, ChangeKind.DEPENDENCIES)
     asked = not exempt or any(finding.kind is Kind.UNPROVEN for finding in judgement.findings)
     return asked and not judgement.proof.fail_to_pass
+
+
+def without_proof(judgement: Judgement) -> str:
+    """What the tests do show, where none proves the change."""
+    kinds = {finding.kind for finding in judgement.findings}
+    if Kind.MISSING_NAME_ONLY in kinds:
+        return "new tests pass, and fail without the change only because its names are new"
+    if Kind.UNCHECKED in kinds:
+        return "no test was run"
+    return "no test fails before the change and passes after"

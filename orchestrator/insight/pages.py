@@ -9,6 +9,7 @@ from typing import Any
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from orchestrator.gate.summary import without_proof
 from orchestrator.insight import wording
 from orchestrator.insight.story import Story
 from orchestrator.insight.timeline import lay_out
@@ -58,7 +59,7 @@ class Pages:
         )
         for name in ("ago", "clock", "counted", "dollars", "duration", "repo_name", "spaced"):
             environment.filters[name] = getattr(wording, name)
-        environment.globals["lay_out"] = lay_out
+        environment.globals.update(lay_out=lay_out, without_proof=without_proof)
         return environment
 
 

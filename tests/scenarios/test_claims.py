@@ -1,4 +1,4 @@
-"""Code runs what the verifier claims, and passes on what it remarks."""
+"""Code runs what the verifier claims."""
 
 import shlex
 import sys

@@ -9,7 +9,7 @@ from orchestrator.cli import options
 from orchestrator.cli.execute import execute
 from orchestrator.cli.exit_status import Exit
 from orchestrator.cli.output.observer import TerminalObserver
-from orchestrator.cli.output.summary import print_judgement
+from orchestrator.cli.output.summary import print_judgement, print_remarks
 from orchestrator.cli.output.terminal import coloured, emit, field, out, plain
 from orchestrator.gate.findings import Decision
 
@@ -60,10 +60,13 @@ def verify(
 
 def _print(ref: str, result: api.VerifyResult) -> None:
     out.print(coloured(result.verdict) + plain(f" {ref}", "bold"))
-    print_judgement(result)
+    print_judgement(result, result.review)
+    print_remarks(result.review)
     if review := result.review:
         for blocker in review.blockers:
             field("Blocking", f"{blocker.summary}\n{blocker.evidence}")
+            if blocker.command:
+                field("Command", blocker.command)
         for doubt in review.doubts:
             field("Doubt", doubt)
         field("Verifier", f"{review.evidence}\nconfidence {review.confidence:.2f}")

@@ -3,7 +3,7 @@
 from rich.text import Text
 
 from orchestrator.cli.output.terminal import coloured, field, one_line, out, plain
-from orchestrator.gate.summary import describe_change, describe_counts, lacks_proof
+from orchestrator.gate.summary import describe_change, describe_counts, lacks_proof, without_proof
 from orchestrator.insight.story import Story
 from orchestrator.insight.transcript import Transcript
 from orchestrator.insight.wording import clock, counted, dollars, duration, spaced
@@ -112,6 +112,8 @@ def _findings(story: Story) -> None:
         kind = plain(f" [{finding.kind}]", "dim")
         _indented(coloured(finding.weight) + where + plain(f" {finding.message}") + kind)
         _evidence(finding.evidence, 2)
+        if story.run.review and (answer := story.run.review.answer_to(finding)):
+            _indented(plain("Answered: ", "green") + plain(answer), 2)
 
 
 def _proof(story: Story) -> None:
@@ -120,7 +122,7 @@ def _proof(story: Story) -> None:
         return
     _heading(f"Proof (tests: {describe_counts(candidate.judgement)})")
     if lacks_proof(candidate.judgement):
-        _indented("None: no test fails before the change and passes after.")
+        _indented(f"None: {without_proof(candidate.judgement)}.")
     for shift in story.tests:
         move = f"{shift.before or 'absent'} -> {shift.after or 'gone'}"
         _indented(
@@ -136,6 +138,8 @@ def _review(story: Story) -> None:
     for text in (review.evidence, *(each.summary for each in review.blockers), *review.doubts):
         if text:
             _indented(text)
+    for remark in review.remarks:
+        _indented(plain("Remark: ", "dim") + plain(remark))
 
 
 def _diff(story: Story) -> None:

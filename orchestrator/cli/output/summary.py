@@ -7,9 +7,9 @@ from orchestrator.cli.exit_status import Exit
 from orchestrator.cli.output.terminal import coloured, emit, field, one_line, out, plain
 from orchestrator.gate.findings import Finding, Judgement, Weight
 from orchestrator.gate.kinds import Kind
-from orchestrator.gate.summary import describe_change, describe_counts, lacks_proof
+from orchestrator.gate.summary import describe_change, describe_counts, lacks_proof, without_proof
 from orchestrator.insight.reports import is_orphaned, next_steps, run_object
-from orchestrator.records.run import Run, State
+from orchestrator.records.run import Review, Run, State
 
 _LISTED = 8
 _WITH_EVIDENCE = 5
@@ -48,7 +48,8 @@ def report(run: Run, *, as_json: bool, live: bool = False, advise: bool = True) 
         if value:
             field(label, value)
     if run.candidate and run.candidate.judgement:
-        print_judgement(run.judgement)
+        print_judgement(run.judgement, run.review)
+    print_remarks(run.review)
     for warning in run.warnings:
         field("Warning", warning)
     metrics = run.metrics
@@ -59,23 +60,33 @@ def report(run: Run, *, as_json: bool, live: bool = False, advise: bool = True) 
         field("" if number else "Next", plain(command, "bold") + plain(f"  # {what}", "dim"))
 
 
-def print_judgement(judgement: Judgement) -> None:
+def print_judgement(judgement: Judgement, review: Review | None = None) -> None:
     if judgement.change:
         field("Change", describe_change(judgement))
     if proof := list(judgement.proof.fail_to_pass):
         field("Proof", shortened(proof))
     elif lacks_proof(judgement):
-        field("Proof", "none: no test fails before the change and passes after")
+        field("Proof", f"none: {without_proof(judgement)}")
     field("Tests", describe_counts(judgement))
     shown = [each for each in judgement.findings if each.evidence and each.weight != Weight.NOTE]
     for finding in judgement.findings:
-        label = coloured(finding.weight) + plain(" ")
-        field("Finding", label + _placed(finding) + plain(f" [{finding.kind}]", "dim"))
+        kind = plain(f" [{finding.kind}]", "dim")
+        if review and (answer := review.answer_to(finding)):
+            fact = _placed(finding.model_copy(update={"message": finding.fact}))
+            field("Finding", plain("answered ", "green") + fact + kind)
+            field("Answer", answer)
+            continue
+        field("Finding", coloured(finding.weight) + plain(" ") + _placed(finding) + kind)
         if finding in shown[:_WITH_EVIDENCE]:
             field("Evidence", "\n".join(finding.evidence.splitlines()[-_EVIDENCE_LINES:]))
     kinds = (each.kind for each in judgement.findings if each.weight != Weight.NOTE)
     if anchors := [kind.anchor for kind in dict.fromkeys(kinds) if isinstance(kind, Kind)]:
         field("Manual", shortened(anchors))
+
+
+def print_remarks(review: Review | None) -> None:
+    for remark in review.remarks if review else ():
+        field("Remark", remark)
 
 
 def _placed(finding: Finding) -> Text:
