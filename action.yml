@@ -28,7 +28,7 @@ runs:
         PYTHON: ${{ steps.python.outputs.python-path }}
       run: |
         "$PYTHON" -I -m venv "$RUNNER_TEMP/mergewright"
-        "$RUNNER_TEMP/mergewright/bin/pip" install --quiet "${GITHUB_ACTION_PATH}[notify]"
+        "$RUNNER_TEMP/mergewright/bin/pip" install --quiet "${GITHUB_ACTION_PATH}[notify,openai]"
 
     - name: Set up the sandbox
       shell: bash

@@ -37,7 +37,7 @@ class Conversation(Generic[T]):
 
     async def run(self) -> Outcome[T]:
         opening = await self._step("open", Opened, self._open)
-        history = History(opening, self._role.assignment.amendments)
+        history = History(opening, self._role.assignment.amendments, self._role.images)
         stop = self._meter.spent()
         while stop is None:
             advance = self._compact if self._recovery.must_compact else self._round

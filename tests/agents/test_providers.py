@@ -5,11 +5,12 @@ import re
 
 import pytest
 
+from agents.briefs import Picture
 from agents.loop.events import Asked, Opened
 from agents.loop.history import History, text_block
 from agents.models.model import AgentId, ModelRequest
 from agents.outcome import StopReason
-from tests.agents.rig import FINISH, script
+from tests.agents.rig import ASSIGNMENT, FINISH, script
 from tests.servers.messages import cut, error, refusal, say, stopped, together, use
 
 CLAUDE, GPT = "claude-sonnet-5-6", "openai:gpt-5"
@@ -161,6 +162,21 @@ async def test_pictures_and_strict_tools_reach_the_model(rig, model):
     assert body["messages"][0]["content"][1]["source"] == PICTURE["source"]
     assert (body["chat"]["tools"][0]["function"] if model == GPT else body["tools"][0])["strict"]
     assert reply.charge.tokens < 10_000  # Not by the picture's bytes.
+
+
+async def test_a_model_that_takes_no_pictures_is_told_that_there_was_one(rig, model):
+    def respond(call):
+        blocks = call.body["messages"][0]["content"]
+        if any(block["type"] == "image" for block in blocks):
+            return error(500, message="image input is not supported")
+        return FINISH
+
+    picture = Picture(name="shot.png", media_type="image/png", data=PNG)
+    shown = ASSIGNMENT.model_copy(update={"pictures": (picture,)})
+    outcome = await rig.work(respond, assignment=shown, model_id=model)
+    assert (outcome.stop.reason, len(rig.calls)) == (StopReason.SUCCESS, 2)
+    assert "A picture stood here" in rig.calls[1].text
+    assert "image input is not supported" in rig.last.journal.events[1].problem
 
 
 def test_an_older_record_is_sent_again_as_it_was():
