@@ -107,6 +107,9 @@ async def prompts(rig):
         found[name] = shown(rig.calls[-1])
     await rig.work(script(use("echo", text="A result."), too_long(), say("half() must stay.")))
     found["summary"], found["worker_after_compaction"] = map(shown, rig.calls[-2:])
+    rig.supervisor.amendments = ("Keep the API.",)
+    await rig.work(script())
+    found["amendment"] = rig.calls[-1].notices[-2]
     return found
 
 
