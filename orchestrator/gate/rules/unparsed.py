@@ -18,6 +18,8 @@ def check_parsed(patch: Patch) -> Iterator[Finding]:
             evidence = f"fingerprint {hashlib.sha256(file.new_bytes).hexdigest()[:16]}"
             what = f"{file.path} was not parsed: it {code.refusal}."
             yield Kind.UNREAD.found(what, file.path, evidence=evidence)
+        elif any(row.startswith("<" * 7 + " ") for row in file.added.values()):
+            continue  # The finding about its conflict markers says more.
         elif code.problem:
             yield Kind.UNPARSED.found(f"{file.path} {code.problem}.", file.path)
         elif file.old_code and file.old_code.problem:
