@@ -8,9 +8,10 @@ from orchestrator.api.opening import TextOrPath, engine_turn, open_mirror, open_
 from orchestrator.api.results import VerifyResult
 from orchestrator.changes.verify import default_base, gate_ref
 from orchestrator.dispatch.review_ref import review_ref
+from orchestrator.gate.change_kind import Expectation
 from orchestrator.runtime.runtime import Runtime
 from orchestrator.secrets.redaction import redact_value
-from worktrees.errors import SetupError
+from worktrees.errors import InputError, SetupError
 
 
 async def verify(
@@ -19,12 +20,16 @@ async def verify(
     repo: TextOrPath = ".",
     base: str | None = None,
     issue: TextOrPath | None = None,
+    expect: str | None = None,
     no_review: bool = False,
     check: str | None = None,
     no_sandbox: bool = False,
     observer: Observer = SILENT,
 ) -> VerifyResult:
     """Judge what merging `ref` into the base would give: the gate, then the verifier."""
+    if expect not in (None, *Expectation):
+        raise InputError(f"--expect takes only `fix`, and not `{expect}`.", "Or leave it out.")
+    expected = Expectation.FIX if expect or issue is not None else None
     turn = nullcontext() if no_review else engine_turn()
     async with turn, open_runtime(no_sandbox=no_sandbox) as (runtime, forges):
         mirror = await open_mirror(runtime, forges, repo)
@@ -40,7 +45,7 @@ async def verify(
             if await mirror.has_uncommitted():
                 observer.warning("Only commits are judged, and not your uncommitted edits.")
             observer.progress(f"checking {ref} with: {'; '.join(target.project.check)}")
-            found = await gate_ref(repository, target.base, ref)
+            found = await gate_ref(repository, target.base, ref, expect=expected)
             if not no_review:
                 found = await review_ref(runtime.services, repository, target, found, purpose)
     fields = found.judgement.model_dump() | found.model_dump(exclude={"judgement"})

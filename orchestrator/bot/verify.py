@@ -69,7 +69,7 @@ async def _judge(
 ) -> tuple[Verification, str]:
     runtime = starter.runtime
     async with runtime.repositories.open(mirror, target) as repository:
-        gated = await gate_ref(repository, target.base, pull.head)
+        gated = await gate_ref(repository, target.base, pull.head, expect=None)
         if not review:
             return gated, f"\n\nSay `@{runtime.settings.bot.name} verify` to add a model's review."
         issue = Issue.from_text(visible(f"{pull.title}\n\n{pull.body}") or "Untitled")

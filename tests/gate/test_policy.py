@@ -13,7 +13,7 @@ from orchestrator.gate.policy import ChangedPaths, Policy
 from orchestrator.gate.running.comparison import Depth
 from tests.gate.bench import Bench, kinds
 from tests.repos import CALC, QUICK_CHECK
-from worktrees.errors import ProjectError
+from worktrees.errors import InputError, ProjectError
 
 REFACTOR = {"calc.py": CALC["calc.py"].replace("x / 2", "x * 0.5")}
 
@@ -113,3 +113,13 @@ async def test_verify_and_merge_read_the_policy_from_the_base(repo, tmp_path):
     assert landing.merged == ["tidy"]
     assert [(each.ref, each.outcome) for each in landing.rejected] == [("bump", "held")]
     assert set(ran.read_text().split()) == {"six==1.0"}
+
+
+async def test_verify_asks_for_proof_only_if_a_fix_is_expected(repo):
+    repo.branch("words", {"calc.py": "# Sums.\n" + CALC["calc.py"]})
+    options = {"repo": repo.path, "no_sandbox": True, "no_review": True, "check": QUICK_CHECK}
+    assert (await api.verify("words", **options)).verdict == "accepted"
+    for asked in ({"expect": "fix"}, {"issue": "double(3) gives 9"}):
+        assert "unproven" in kinds(await api.verify("words", **asked, **options))
+    with pytest.raises(InputError, match="only `fix`"):
+        await api.verify("words", expect="feature", **options)

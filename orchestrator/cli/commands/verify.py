@@ -32,6 +32,10 @@ def verify(
     check: options.Check = None,
     no_sandbox: options.NoSandbox = False,
     as_json: options.Json = False,
+    expect: Annotated[
+        str | None,
+        Option(metavar="fix", help="Ask for proof whatever the kind of change, as --issue does."),
+    ] = None,
 ) -> None:
     """Judge what merging REF into the base would give: the gate, then the verifier.
 
@@ -44,6 +48,7 @@ def verify(
             repo=repo,
             base=base,
             issue=issue,
+            expect=expect,
             no_review=no_review,
             check=check,
             no_sandbox=no_sandbox,
