@@ -3,12 +3,15 @@
 import os
 import re
 import sys
+from functools import partial
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NoReturn
+from urllib.parse import unquote
 
 from orchestrator.api.opening import TextOrPath
 from orchestrator.bot.forges import Forges
 from orchestrator.forge.locate import parse_issue
+from orchestrator.records.pictures import IMAGE_SUFFIX, MAX_SOURCE_BYTES, with_pictures
 from orchestrator.records.request import MAX_ISSUE_CHARACTERS, Issue
 from worktrees.errors import InputError
 from worktrees.git.mirror import Mirror
@@ -20,23 +23,47 @@ _MAX_BYTES = 4 * MAX_ISSUE_CHARACTERS + 8
 async def read_issue(argument: TextOrPath, forges: Forges, mirror: Mirror) -> Issue:
     """A path object is always a file. What a string is depends on how it looks."""
     if not isinstance(argument, str):
-        return _from_file(os.fspath(argument))
+        return await _from_file(os.fspath(argument))
     if argument == "-":
-        return _from_stream(sys.stdin.buffer, "Standard input")
+        return await with_pictures(_from_stream(sys.stdin.buffer, "Standard input"), _no_picture)
     if parse_issue(argument):
         return await forges.read_issue(argument, mirror)
     if _names_a_file(Path(argument)) or _LIKE_A_FILE.fullmatch(argument):
-        return _from_file(argument)
-    return Issue.from_text(argument)
+        return await _from_file(argument)
+    return await with_pictures(Issue.from_text(argument), _no_picture)
 
 
-def _from_file(name: str) -> Issue:
+async def _from_file(name: str) -> Issue:
     if not _names_a_file(Path(name)):
         raise InputError(
             f"There is no file {name}.", "Correct the path, or describe the issue in words."
         )
     with Path(name).open("rb") as stream:
-        return _from_stream(stream, name)
+        issue = _from_stream(stream, name)
+    folder = Path(name).parent
+    words = (word.rstrip(".") for word in re.findall(r"[\w./-]+", issue.text))
+    named = [word for word in words if IMAGE_SUFFIX.search(word) and _names_a_file(folder / word)]
+    return await with_pictures(issue, partial(_picture_in, folder), named)
+
+
+async def _picture_in(folder: Path, link: str) -> bytes:
+    """An issue's file may be a stranger's, so it cannot name what lies elsewhere on the machine."""
+    if re.match(r"\w+:|//", link):
+        raise InputError("Only an issue that is read from the forge has its links fetched.")
+    try:
+        path = (folder / unquote(link)).resolve()
+        if not path.is_relative_to(folder.resolve()):
+            raise InputError("It is outside the folder of the issue's file.")
+        if not path.is_file():
+            raise InputError("There is no such file.")
+        with path.open("rb") as stream:
+            return stream.read(MAX_SOURCE_BYTES + 1)
+    except (OSError, ValueError, RuntimeError):
+        raise InputError("It cannot be read.") from None
+
+
+async def _no_picture(_: str) -> NoReturn:
+    raise InputError("Pictures are read only for an issue in a file or on the forge.")
 
 
 def _names_a_file(path: Path) -> bool:

@@ -39,6 +39,8 @@ async def verify(
         purpose = None if issue is None else await read_issue(issue, forges, mirror)
         if not no_review:
             await _prepare_verifier(runtime)
+            for loss in purpose.lost_pictures if purpose else ():
+                observer.warning(loss)
         async with runtime.repositories.open(mirror, target) as repository:
             for warning in (*mirror.warnings, *repository.pool.warnings):
                 observer.warning(warning)

@@ -16,6 +16,7 @@ from orchestrator.config.settings import Settings
 from orchestrator.forge.connect import connect
 from orchestrator.forge.locate import locate, on_forge, parse_issue, repository_of
 from orchestrator.forge.protocol import Forge
+from orchestrator.records.pictures import MAX_SOURCE_BYTES, with_pictures
 from orchestrator.records.request import Issue, Request, Target
 from worktrees.errors import InputError, SetupError
 from worktrees.git.branches import Branches
@@ -65,7 +66,8 @@ class Forges:
         talk = await Discussion.read(forge, number)
         if talk.thread.is_pull:
             raise InputError(f"{talk.thread.url} is a pull request.", "Name an issue.")
-        return (await Trust(forge, self._settings.bot).read(talk)).issue
+        trusted = await Trust(forge, self._settings.bot).read(talk)
+        return await with_attachments(forge, trusted.issue)
 
     async def link(self, request: Request, mirror: Mirror) -> Request:
         """Tie a request to the forge where it needs one, after the checks that cost nothing."""
@@ -99,6 +101,10 @@ class Forges:
             forge = await self.connect(origin.remote, origin.repository)
             return ForgePublisher(forge, origin, self._settings, self.notifier)
         return None
+
+
+async def with_attachments(forge: Forge, issue: Issue) -> Issue:
+    return await with_pictures(issue, lambda link: forge.attachment(link, MAX_SOURCE_BYTES))
 
 
 async def branches_of(forge: Forge, mirror: Mirror) -> Branches:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Self
 
-from orchestrator.bot.forges import Forges, branches_of, origin_for
+from orchestrator.bot.forges import Forges, branches_of, origin_for, with_attachments
 from orchestrator.bot.grants import at_head, is_trusted
 from orchestrator.bot.origin import Origin
 from orchestrator.bot.publisher import outcome
@@ -169,6 +169,7 @@ class Starter:
             name = self.runtime.settings.bot.name
             target = await at_head(mirror, target, onto, talk.ledger, name)
         into = onto.branch if onto else None
+        issue = await with_attachments(self.forge, issue)
         request = Request(issue=issue, target=target, pr=True, into=into)
         # Whoever reads the same thread arrives at the same id, and so at one run and one branch.
         seed = (talk.thread.url, orders, [each.run for each in talk.ledger.attempts])

@@ -4,6 +4,7 @@ import logging
 import time
 
 from orchestrator.bot import wording
+from orchestrator.bot.forges import with_attachments
 from orchestrator.bot.starter import Starter
 from orchestrator.bot.thread.discussion import Discussion
 from orchestrator.bot.thread.state import MARK, IssueAttempt, PullHead, ThreadState
@@ -82,7 +83,9 @@ async def _judge(
                 raise
             except SetupError as error:
                 return gated, f"\n\nNo model has reviewed it. {inert(error.cause)}"
-            return await review_ref(runtime.services, repository, target, gated, issue), ""
+            issue = await with_attachments(starter.forge, issue)
+            losses = "".join(f"\n\n{inert(loss)}" for loss in issue.lost_pictures)
+            return await review_ref(runtime.services, repository, target, gated, issue), losses
 
 
 def _noting(ledger: ThreadState, head: PullHead, order: str | None, cost: float) -> ThreadState:

@@ -44,7 +44,12 @@ async def review_ref(
     launcher = Launcher(
         services, repository, Snapshots(services.store, mirror, name), meter, knowledge
     )
-    assignment = Assignment(issue=text, check=target.project.check)
+    assignment = Assignment(
+        issue=text,
+        check=target.project.check,
+        pictures=issue.pictures if issue else (),
+        lost_pictures=issue.lost_pictures if issue else (),
+    )
     brief = await write_brief(mirror, gated.base, gated.commit, assignment, judgement)
     spec = AgentSpec(
         agent=AgentId(run=name, role="verifier"),

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from agents.briefs import Assignment
+from agents.briefs import Assignment, Picture
 from agents.models.model import AgentId
 from agents.outcome import Stop, StopReason
 from orchestrator.changes.repositories import OpenRepository
@@ -36,6 +36,7 @@ class Context:
     launcher: Launcher
     failing: tuple[str, ...] = ()
     """Red on the base. Empty until the base check, which agents do not wait for, has ended."""
+    pictures: tuple[Picture, ...] = ()
 
     @property
     def run(self) -> Run:
@@ -89,6 +90,8 @@ class Context:
             check=self.project.check,
             failing=self.failing,
             acceptance=self.run.acceptance,
+            pictures=self.pictures,
+            lost_pictures=self.run.request.issue.lost_pictures,
         )
 
     def spec(self, role: str, hop: int, model: str, tree: str) -> AgentSpec:

@@ -119,7 +119,9 @@ class Driver:
         launcher = Launcher(
             services, repository, self._snapshots(mirror), self._supervisor, knowledge
         )
-        context = self._context = Context(self._record, launcher)
+        await self._record.warn(*run.request.issue.lost_pictures)
+        pictures = await services.store.runs.pictures(run)
+        context = self._context = Context(self._record, launcher, pictures=pictures)
         return await first([self._advance(context), self._check_base(context)])
 
     async def _advance(self, context: Context) -> Ending:

@@ -44,6 +44,9 @@ class ForgeApi:
     async def get(self, path: str, **query: Any) -> Any:
         return await self.send("GET", path, query=query)
 
+    async def attachment(self, link: str, limit: int) -> bytes:
+        return await self._transport.attachment(link, limit)
+
     async def pages(self, path: str, query: Mapping[str, Any], key: str | None = None) -> list[Any]:
         """Every item of a list. `key` names the list where it is wrapped in an object."""
         items: list[Any] = []

@@ -53,6 +53,10 @@ class Forge(Protocol):
 
     async def thread(self, number: int) -> Thread: ...
 
+    async def attachment(self, link: str, limit: int) -> bytes:
+        """A file that was uploaded to the forge, cut a little past `limit` bytes. Any other link
+        raises `InputError`, and is not followed."""
+
     async def history(self, number: int) -> list[ThreadEvent]:
         """Oldest first."""
 

@@ -59,6 +59,9 @@ class RestForge(ABC):
                 return []
             raise
 
+    async def attachment(self, link: str, limit: int) -> bytes:
+        return await self.api.attachment(link, limit)
+
     async def git_header(self) -> str:
         return f"Authorization: Basic {await self._git_login()}"
 

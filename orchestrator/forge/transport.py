@@ -12,6 +12,7 @@ from typing import Any
 
 import httpx2
 
+from orchestrator.forge.attachments import Attachments
 from orchestrator.forge.credentials import Credential, current_token
 from worktrees.errors import MachineError
 
@@ -47,6 +48,10 @@ class ForgeTransport:
             finally:
                 if verb != "GET":
                     self._next_write = time.monotonic() + self._write_gap
+
+    async def attachment(self, link: str, limit: int) -> bytes:
+        async with self._turn, self._client() as client:
+            return await Attachments(self._url, self._credential).download(client, link, limit)
 
     async def _follow(self, verb: str, url: httpx2.URL, body: Any) -> HttpReply:
         """A renamed repository answers 301. The client's own redirects would turn POST into GET."""

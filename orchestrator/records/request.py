@@ -4,6 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from agents.briefs import Picture
 from orchestrator.config.limits import Limits
 from orchestrator.secrets.known import known
 from worktrees.errors import InputError
@@ -16,6 +17,9 @@ class Issue(BaseModel, frozen=True, extra="forbid"):
     text: str
     number: int | None = None
     url: str | None = None
+    pictures: tuple[Picture, ...] = ()
+    lost_pictures: tuple[str, ...] = ()
+    """For each image that it shows and no model will see, a sentence that says why."""
 
     @classmethod
     def from_text(cls, text: str, *, number: int | None = None, url: str | None = None) -> "Issue":

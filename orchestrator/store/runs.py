@@ -6,10 +6,12 @@ from typing import Any, Literal, get_args
 
 from pydantic import BaseModel
 
+from agents.briefs import Picture
 from orchestrator.records.events import EventKind, RunEvent
 from orchestrator.records.run import ACTIVE, Run, State
 from orchestrator.store.corruption import CorruptRunError, Skipped, decoding, warn
 from orchestrator.store.database import Database, Row, marks
+from orchestrator.store.memos import Memos
 from orchestrator.store.old_events import with_kind
 from worktrees.errors import InputError
 
@@ -70,11 +72,20 @@ class Runs:
             warn(error)
 
     async def add(self, run: Run, owner: str | None) -> None:
+        # The record is written at every stage, so the pictures are kept beside it.
+        for picture in run.request.issue.pictures:
+            await Memos(self._db).claim(_pictures_of(run.id), picture.name, picture.data)
         await self._db.rows(
             "INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
             *(run.id, run.request.target.repo, run.request.issue.url, run.state.value),
             *(run.created, owner, _dump(run.progress), _dump(run, exclude={"progress"})),
         )
+
+    async def pictures(self, run: Run) -> tuple[Picture, ...]:
+        """The issue's pictures, with their data."""
+        named = run.request.issue.pictures
+        kept = await Memos(self._db).all(_pictures_of(run.id)) if named else {}
+        return tuple(p.model_copy(update={"data": kept[p.name]}) for p in named if p.name in kept)
 
     async def save(self, run: Run, owner: str) -> None:
         if not await self._db.rows(
@@ -170,6 +181,7 @@ class Runs:
         """Charges stay: they are the account of what each day cost."""
         for table in ("events", "orders", "checkpoints"):
             await self._db.rows(f"DELETE FROM {table} WHERE run = ?", run_id)
+        await self._db.rows("DELETE FROM memos WHERE topic = ?", _pictures_of(run_id))
         await self._db.rows("DELETE FROM runs WHERE id = ?", run_id)
 
     async def add_event(self, run_id: str, event: RunEvent) -> None:
@@ -194,3 +206,7 @@ class Runs:
 
     async def drop_order(self, order: ControlRequest) -> None:
         await self._db.rows("DELETE FROM orders WHERE id = ?", order.id)
+
+
+def _pictures_of(run_id: str) -> str:
+    return f"pictures {run_id}"

@@ -128,6 +128,9 @@ class MemoryForge:
     async def git_header(self):
         return "Authorization: Basic bWVtb3J5"
 
+    async def attachment(self, link, limit):
+        raise SetupError("This forge has no attachments.")
+
     async def check_push(self):
         if self.me not in self.writers:
             raise SetupError(f"{self.me} may not push to {self.repository.name}.")

@@ -6,6 +6,7 @@ from itertools import accumulate
 
 from markdown_it import MarkdownIt
 
+from orchestrator.records.pictures import image_source
 from orchestrator.secrets.redaction import redact
 
 MAX_BODY = 65_536
@@ -79,6 +80,9 @@ def _layout(text: str) -> tuple[bytearray, list[tuple[int, int]]]:
 
 
 def _remnant(found: re.Match[str]) -> str:
+    if (found["tag"] or "").lower() == "img":
+        address = image_source(found[0])
+        return f"![image]({address})" if re.fullmatch(r"[^\s<>()]+", address) else "<img>"
     if found["tag"]:
         return f"<{found['tag']}>"
     if found["address"] is not None:
