@@ -88,4 +88,6 @@ class Recovery:
         if stop_reason == "max_tokens":
             self.max_tokens = _LARGEST_MAX_TOKENS
             self.advice = "Your last reply was too long, and none of it ran. Take a smaller step."
+        elif stop_reason == "invalid_tool_call":
+            self.advice = "None of your last reply ran: a call's arguments were not a JSON object."
         return None

@@ -1,5 +1,6 @@
 """This module retells the chunks of a Chat Completions stream as the events that `Draft` reads."""
 
+import json
 import re
 import secrets
 from collections.abc import Iterator
@@ -45,7 +46,8 @@ class Chunks:
             block = {"type": "tool_use", "id": self._id(call), "name": function.get("name")}
             yield from self._begin(key, block | {"input": {}})
         if arguments := function.get("arguments"):
-            yield self._piece(key, {"type": "input_json_delta", "partial_json": arguments})
+            text = arguments if isinstance(arguments, str) else json.dumps(arguments)
+            yield self._piece(key, {"type": "input_json_delta", "partial_json": text})
 
     def _id(self, call: Block) -> str:
         """The server's own, unless it is missing, odd or used before."""

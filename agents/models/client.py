@@ -137,7 +137,7 @@ class ModelClient:
                 return await self._attempt(wire, fitted, wire.body(fitted, extras))
             except (Outage, ModelError) as error:
                 said = str(error)
-                if request.pictures and re.search("image|multimodal", said, re.IGNORECASE):
+                if request.pictures and _is_about_pictures(error):
                     raise ModelError(Fault.PICTURES, said) from error
                 named = {name for name in extras if re.search(_EXTRAS[name], said)}
                 if isinstance(error, Outage) or not named:
@@ -190,6 +190,12 @@ class ModelClient:
         if stop_reason == "max_tokens" and window and charge.tokens >= window:
             stop_reason = "model_context_window_exceeded"
         return Reply(content=content, stop_reason=stop_reason, charge=charge, problem=problem)
+
+
+def _is_about_pictures(error: Outage | ModelError) -> bool:
+    # llama.cpp says so with a 500, but a rate limit on images is no reason to drop them.
+    lasting = isinstance(error, ModelError) or "not supported" in str(error)
+    return lasting and bool(re.search("image|multimodal", str(error), re.IGNORECASE))
 
 
 def _ending(failure: Exception | None) -> str | None:

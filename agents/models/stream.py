@@ -77,7 +77,7 @@ class Draft:
                 elif text:
                     block["input"] = from_json(text.encode(), allow_inf_nan=False)
             content = [block for block in self._blocks.values() if _is_kept(block)]
-        except (KeyError, ValueError):
+        except (KeyError, TypeError, ValueError):
             broken = "invalid_tool_call" if self._stop_reason == "tool_use" else self._stop_reason
             return [], broken
         return content, self._stop_reason

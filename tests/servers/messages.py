@@ -1,15 +1,12 @@
 """A local Messages API, as strict as the real one, whose replies come from a function."""
 
-import base64
 import itertools
 import json
 import re
-import struct
 import sys
 import threading
 import time
 import traceback
-import zlib
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
@@ -17,6 +14,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote, urlsplit
 
 from tests.servers.chat import as_messages, chat_error, chat_stream
+from tests.servers.frames import aws_frame, sse_frame
 from tests.servers.prefixes import Prefixes, tokens_in
 from tests.servers.rules import Invalid, blocks_of, check_parameters, require
 from tests.servers.turns import (
@@ -221,9 +219,9 @@ class _Handler(BaseHTTPRequestHandler):
         return self._reply(path, body, turn, message)
 
     def _reply(self, path, body, turn, message):
-        kind, frame = ("text/event-stream", _sse_frame)
+        kind, frame = ("text/event-stream", sse_frame)
         if BEDROCK.fullmatch(path):
-            kind, frame = ("application/vnd.amazon.eventstream", _aws_frame)
+            kind, frame = ("application/vnd.amazon.eventstream", aws_frame)
         if path == CHAT:
             payload = chat_stream(body["chat"], message, turn, OVERLOADED)
         elif body.get("stream"):
@@ -256,19 +254,3 @@ class _Handler(BaseHTTPRequestHandler):
         with suppress(ConnectionError):
             self.end_headers()
             self.wfile.write(payload)
-
-
-def _sse_frame(event):
-    return f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode()
-
-
-def _aws_frame(event):
-    fields = {b":message-type": b"event", b":event-type": b"chunk"}
-    headers = b"".join(
-        bytes([len(name)]) + name + struct.pack(">BH", 7, len(value)) + value
-        for name, value in fields.items()
-    )
-    payload = json.dumps({"bytes": base64.b64encode(json.dumps(event).encode()).decode()}).encode()
-    prelude = struct.pack(">II", 16 + len(headers) + len(payload), len(headers))
-    frame = prelude + struct.pack(">I", zlib.crc32(prelude)) + headers + payload
-    return frame + struct.pack(">I", zlib.crc32(frame))
