@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from agents.models.options import OPENAI_PREFIX
 from agents.outside.apis import ModelApi, anthropic_api, openai_api
 
 
@@ -97,7 +98,7 @@ env_key = "OPENAI_API_KEY"
 def _codex(executable: str, job: ProgramInput) -> ProgramCommand:
     # Its own sandbox cannot nest in ours. The default worker model is not one that it can use.
     flags = ["--sandbox", "danger-full-access", "--ephemeral", "--skip-git-repo-check"]
-    flags += [] if "claude" in job.model else ["--model", job.model]
+    flags += [] if "claude" in job.model else ["--model", job.model.removeprefix(OPENAI_PREFIX)]
     config = shlex.quote(_CODEX_CONFIG.format(url=job.proxy_url))
     command = (
         f'mkdir -p "$CODEX_HOME" && printf %s {config} >"$CODEX_HOME/config.toml"'
