@@ -64,8 +64,12 @@ class Gitea(RestForge):
 
     async def history(self, number: int) -> list[ThreadEvent]:
         # Asked for a page, the timeline does not say whether more follow. Unasked, it is whole.
-        events = await self.api.get(f"{self.root}/issues/{number}/timeline")
-        return [self._event(each) for each in events or ()]
+        events = await self.api.get(f"{self.root}/issues/{number}/timeline") or []
+        if any(each["type"] == "comment" for each in events):  # It leaves out their uploads.
+            comments = await self.api.get(f"{self.root}/issues/{number}/comments")
+            assets = {each["id"]: each.get("assets") for each in comments or ()}
+            events = [each | {"assets": assets.get(each["id"])} for each in events]
+        return [self._event(each) for each in events]
 
     def _event(self, data: Any) -> ThreadEvent:
         author, at = parse.user(data["user"]), data["created_at"]

@@ -2,7 +2,16 @@
 
 from typing import Any
 
-from orchestrator.forge.values import Comment, Linked, Pull, PullReview, Repository, Thread, User
+from orchestrator.forge.values import (
+    Comment,
+    Linked,
+    Pull,
+    PullReview,
+    Repository,
+    Thread,
+    Upload,
+    User,
+)
 
 
 def user(data: Any) -> User:
@@ -21,6 +30,13 @@ def repository(data: Any) -> Repository:
     )
 
 
+def _uploads(data: Any) -> tuple[Upload, ...]:
+    return tuple(
+        Upload(name=each["name"], url=each["browser_download_url"], at=each["created_at"])
+        for each in data.get("assets") or ()
+    )
+
+
 def thread(data: Any) -> Thread:
     labels = data.get("labels") or ()
     assignees = data.get("assignees") or filter(None, [data.get("assignee")])
@@ -36,6 +52,7 @@ def thread(data: Any) -> Thread:
         assignees=tuple(each["login"] for each in assignees),
         created=data["created_at"],
         updated=data.get("updated_at") or data["created_at"],
+        uploads=_uploads(data),
     )
 
 
@@ -65,6 +82,7 @@ def comment(data: Any) -> Comment:
         body=data.get("body") or "",
         at=data["created_at"],
         updated=data.get("updated_at") or data["created_at"],
+        uploads=_uploads(data),
     )
 
 

@@ -17,6 +17,14 @@ class Repository(BaseModel, frozen=True):
     default_branch: str
 
 
+class Upload(BaseModel, frozen=True):
+    """A file that Gitea shows below a text, whether or not the text links to it."""
+
+    name: str
+    url: str
+    at: datetime
+
+
 class Thread(BaseModel, frozen=True):
     """An issue, or the conversation of a pull request. The two share their numbers."""
 
@@ -31,6 +39,7 @@ class Thread(BaseModel, frozen=True):
     assignees: tuple[str, ...]
     created: datetime
     updated: datetime
+    uploads: tuple[Upload, ...] = ()
 
 
 class Pull(BaseModel, frozen=True):
@@ -60,6 +69,7 @@ class Comment(ThreadEvent, frozen=True):
     id: int
     body: str
     updated: datetime
+    uploads: tuple[Upload, ...] = ()
 
 
 class Labelled(ThreadEvent, frozen=True):

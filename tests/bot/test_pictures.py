@@ -6,10 +6,15 @@ import random
 
 import httpx2
 import pytest
+import requests
 from PIL import Image
 
 from orchestrator.api.issues import read_issue
+from orchestrator.bot.forges import with_attachments
+from orchestrator.bot.thread.discussion import Discussion
 from orchestrator.bot.thread.text import visible
+from orchestrator.bot.thread.trust import Trust
+from orchestrator.config.bot import BotOptions
 from orchestrator.config.settings import Settings
 from orchestrator.forge.attachments import Attachments
 from orchestrator.forge.credentials import FixedToken
@@ -60,6 +65,31 @@ def test_a_screenshot_on_the_forge_reaches_every_role(on, github, play, monkeypa
         assert "Only the forge's own attachments" in play.calls(role)[0].text
     assert any("elsewhere.png" in warning for warning in run["warnings"])
     assert not any("elsewhere" in request for request in server.requests)
+
+
+async def test_gitea_gives_each_upload_once_whether_or_not_the_text_shows_it(gitea):
+    number, server = gitea.issue(), gitea.server
+    comment = gitea.call("POST", f"/issues/{number}/comments", {"body": "And this."})["id"]
+
+    def upload(place, name):
+        return requests.post(
+            f"{server.api_url}/repos/owner/{gitea.name}/issues/{place}/assets",
+            headers={"Authorization": f"token {server.tokens['owner']}"},
+            files={"attachment": (name, SHOT)},
+            timeout=30,
+        ).json()["uuid"]
+
+    places = (number, number, f"comments/{comment}")
+    ids = [upload(place, "shot.png") for place in places]
+    gitea.edit(number, body=f"![shot](/attachments/{ids[0]})")
+    forge = await gitea.forge()
+    trusted = await Trust(forge, BotOptions()).read(await Discussion.read(forge, number))
+
+    issue = await with_attachments(forge, trusted.issue)
+
+    assert issue.lost_pictures == ()
+    assert [picture.name.rpartition("/")[2] for picture in issue.pictures] == ids
+    assert all(base64.b64decode(picture.data) == SHOT for picture in issue.pictures)
 
 
 async def fetch(link, api="https://api.github.com", redirects=None):

@@ -14,6 +14,7 @@ from orchestrator.bot.thread.text import visible
 from orchestrator.config.bot import BotOptions
 from orchestrator.forge.protocol import Forge
 from orchestrator.forge.values import Comment, PullReview, Renamed, Thread, ThreadEvent, User
+from orchestrator.records.pictures import IMAGE_SUFFIX
 from orchestrator.records.request import MAX_ISSUE_CHARACTERS, Issue
 from worktrees.errors import InputError
 
@@ -87,6 +88,7 @@ class Trust:
         cut = len(history) - len(since)
         title = await self._title(thread, since)
         opening = f"{visible(title)}\n\n{visible(await self._body(talk, order))}"
+        opening += await self._uploaded(thread, order)
         own, comments, later = ours(history, self._forge.me), [], []
         for index, event in enumerate(history):
             if not isinstance(event, Comment) or event in own or event.author.bot:
@@ -94,13 +96,28 @@ class Trust:
             if parse_command(event.body, self._options.name) not in (None, "fix"):
                 continue
             stood = not order or (index < cut and not _edited_since(event, order))
-            if (stood or await self.trusts(event.author)) and (text := visible(event.body)):
+            if not (stood or await self.trusts(event.author)):
+                continue
+            if text := (visible(event.body) + await self._uploaded(event, order)).strip():
                 comments.append(f"Comment by {event.author.login}:\n{text}")
                 later += [] if stood else [text]
         text = _fitted(opening, comments) or "Untitled"
         digest = hashlib.sha256(repr((getattr(order, "id", 0), opening, later)).encode())
         issue = Issue.from_text(text, number=thread.number, url=thread.url)
         return TrustedIssue(issue, digest.hexdigest()[:12])
+
+    async def _uploaded(self, post: Thread | Comment, order: ThreadEvent | None) -> str:
+        """Links to the post's pictures that its text does not show, less a stranger's late ones."""
+        shown = visible(post.body) if post.uploads else ""
+        return "".join(
+            [
+                f"\n\n![image]({each.url})"
+                for each in post.uploads
+                if IMAGE_SUFFIX.search(each.name)
+                and each.url.rpartition("/")[2] not in shown
+                and (not order or each.at < order.at or await self.trusts(post.author))
+            ]
+        )
 
     async def _title(self, thread: Thread, later: Sequence[ThreadEvent]) -> str:
         title = thread.title
