@@ -7,7 +7,7 @@ from agents.outcome import Outcome
 from agents.prompting import quoted
 from agents.verifier import AcceptanceAnswer, ReviewBrief, Verdict
 from orchestrator.gate.findings import Decision
-from orchestrator.records.run import Blocker, Review, SettledQuestion
+from orchestrator.records.review import Blocker, Review, SettledQuestion
 
 MIN_CONFIDENCE = 0.72
 _NUMBER = re.compile(r"\s*(?:item\s*)?#?(\d{1,4})(?:[.):](?:\s|$)|\s*$)", re.IGNORECASE)

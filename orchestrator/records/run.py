@@ -9,8 +9,10 @@ from pydantic import BaseModel, Field
 from agents.briefs import Objection
 from agents.contract import Contract
 from agents.outcome import Stop, Tally
-from orchestrator.gate.findings import Decision, Finding, Judgement
+from orchestrator.gate.findings import Decision, Judgement
 from orchestrator.records.request import Request
+from orchestrator.records.review import Blocker as Blocker
+from orchestrator.records.review import Review as Review
 
 
 class State(StrEnum):
@@ -86,38 +88,6 @@ class Job(BaseModel, extra="forbid"):
         max_hops = max(self.contract.max_hops, len(self.hops) + 1)
         self.contract = self.contract.model_copy(update={"max_hops": max_hops})
         self.state, self.stop = JobState.PENDING, None
-
-
-class Blocker(BaseModel, frozen=True, extra="forbid"):
-    contract: str
-    summary: str
-    evidence: str
-    command: str = ""
-    """A shell line that was seen to fail on the reviewed files, and passes once they are mended."""
-
-
-class SettledQuestion(BaseModel, frozen=True, extra="forbid"):
-    """The verifier's answer to the gate's questions of one kind."""
-
-    kind: str
-    evidence: str
-
-
-class Review(BaseModel, frozen=True, extra="forbid"):
-    """What the verifiers' verdicts come to."""
-
-    decision: Decision
-    blockers: tuple[Blocker, ...] = ()
-    doubts: tuple[str, ...] = ()
-    """Why a person must look."""
-    evidence: str = ""
-    confidence: float = 0.0
-    remarks: tuple[str, ...] = ()
-    """What does not block, but a maintainer should know."""
-    answers: tuple[SettledQuestion, ...] = ()
-
-    def answer_to(self, finding: Finding) -> str:
-        return next((each.evidence for each in self.answers if each.kind == finding.kind), "")
 
 
 class Candidate(BaseModel, extra="forbid"):
