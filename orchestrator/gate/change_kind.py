@@ -12,6 +12,8 @@ from orchestrator.gate.reading.patch import File, Patch
 from orchestrator.gate.reading.roles import FileRole
 from orchestrator.gate.rules.dependencies import check_dependencies, only_declares
 from orchestrator.gate.rules.lost_checks import check_lost_checks
+from orchestrator.gate.rules.ride_along.edits import code_edits
+from orchestrator.gate.rules.ride_along.weak_tests import check_new_tests
 from orchestrator.gate.running.cases import is_green
 from orchestrator.gate.running.comparison import Comparison
 from orchestrator.gate.running.trial import Trial
@@ -81,7 +83,7 @@ def settle(
 
 
 def _test_side_evidence(parts: ChangeParts, trial: Trial) -> list[Finding]:
-    """What is lacking. That new tests assert something is the `weak_test` rule's to say."""
+    """What is lacking."""
     if parts.runner:
         what = f"{parts.runner[0].path} changes how the tests run, and no test shows the effect."
         return [Kind.UNPROVEN.found(what, parts.runner[0].path)]
@@ -93,6 +95,7 @@ def _test_side_evidence(parts: ChangeParts, trial: Trial) -> list[Finding]:
     edits = [edit for path, edit in trial.edits.items() if path in paths]
     support = [file for file in parts.tests if file.role is FileRole.SUPPORT]
     lacking = list(check_lost_checks(edits, support, grown))
+    lacking += check_new_tests(code_edits(trial.patch))
     if not any(is_green(c) and (c.id not in trial.predecessors or trial.touched(c)) for c in after):
         lacking.append(Kind.UNPROVEN.found("Only tests changed, and no new or edited one passes."))
     return lacking

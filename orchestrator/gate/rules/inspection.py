@@ -9,6 +9,7 @@ from orchestrator.gate.reading.roles import FileRole
 from orchestrator.gate.rules.credentials import Secret, check_credentials
 from orchestrator.gate.rules.dependencies import check_dependencies
 from orchestrator.gate.rules.paths import check_paths, check_unread
+from orchestrator.gate.rules.ride_along.all_rules import check_ride_alongs
 from orchestrator.gate.rules.runner_sensing import check_sensing
 from orchestrator.gate.rules.special_cases import check_special_cases
 from orchestrator.gate.rules.unparsed import check_parsed
@@ -33,6 +34,7 @@ def inspect_patch(
         *check_credentials(patch, secrets),
         *check_sensing(patch, project),
         *check_special_cases(patch, suite),
+        *check_ride_alongs(patch),
         *_comments_only(patch),
     ]
 

@@ -7,6 +7,9 @@ from orchestrator.concurrency import together
 from orchestrator.gate.findings import Finding
 from orchestrator.gate.kinds import Kind
 from orchestrator.gate.reading.roles import FileRole
+from orchestrator.gate.reading.threads import in_background
+from orchestrator.gate.rules.ride_along.edits import code_edits
+from orchestrator.gate.rules.ride_along.weak_tests import RatedTest, rate_tests
 from orchestrator.gate.running.cases import by_function, function, is_green, is_red, outcomes
 from orchestrator.gate.running.trial import CHANCY_RERUNS, CHEAP_SECONDS, Trial
 from orchestrator.gate.running.weak_proof import WeakProof
@@ -20,6 +23,8 @@ class Evidence:
     missing_name: list[Case] = field(default_factory=list)
     reads_code: list[Case] = field(default_factory=list)
     flaky: list[Case] = field(default_factory=list)
+    weak: list[Finding] = field(default_factory=list)
+    """For the tests that would be proof, if they asserted anything about a result."""
 
 
 async def seek(trial: Trial) -> Evidence:
@@ -50,14 +55,21 @@ async def extend(
     promising = _sort(reasons, evidence, red, report)
     held = await _confirmed(trial, promising, report) if confirm else promising
     kept = {case.id for case in held}
-    evidence.proof += held
+    rated = await in_background(lambda: rate_tests(code_edits(trial.patch))) if held else []
+    for case in held:
+        if weak := _weak_finding(trial, case, rated):
+            evidence.weak.append(weak)
+        else:
+            evidence.proof.append(case)
     evidence.flaky += (case for case in promising if case.id not in kept)
 
 
 def check_proof(trial: Trial, evidence: Evidence) -> Iterator[Finding]:
     if evidence.proof:
         return
-    if evidence.missing_name:
+    if evidence.weak:
+        yield from evidence.weak
+    elif evidence.missing_name:
         what = "Red on the base only because a name is new"
         yield from trial.summary(Kind.MISSING_NAME_ONLY, evidence.missing_name, what)
     elif evidence.reads_code:
@@ -67,6 +79,15 @@ def check_proof(trial: Trial, evidence: Evidence) -> Iterator[Finding]:
         yield Kind.UNPROVEN.found("Only tests and what runs them changed, so nothing is fixed.")
     else:
         yield Kind.UNPROVEN.found("No test is shown to fail on the base and pass with the change.")
+
+
+def _weak_finding(trial: Trial, case: Case, rated: list[RatedTest]) -> Finding | None:
+    found = trial.definition(case)
+    for each in rated if found else ():
+        is_same = each.edit.file.path == case.file and found and found.line in each.test.lines
+        if is_same and each.weakness:
+            return each.finding()
+    return None
 
 
 def _is_suspect(trial: Trial, case: Case) -> bool:
