@@ -72,11 +72,9 @@ def _disabled_code(edit: CodeEdit) -> Iterator[Node]:
     for run in _runs_of_comments(edit):
         lines = [each for node in run for each in leftovers.comment_lines(node) if each.strip()]
         # A line of prose, such as "old version:", may lead.
-        for block in (lines, lines[1:]):
+        for block in filter(None, (lines, lines[1:])):
             was_code = any(len(each.strip()) > 8 and each.strip() in removed for each in block)
-            is_print = bool(block) and re.match(
-                r"\s*(print|console\.log|fmt\.Print\w*)\(", block[0]
-            )
+            is_print = re.match(r"\s*(print|console\.log|fmt\.Print\w*)\(", block[0])
             is_example = block is not lines and re.search(
                 r"(?i)example|e\.g|usage|like|as:", lines[0]
             )
