@@ -135,7 +135,7 @@ async def test_a_broken_sandbox_says_how_to_get_one(repo, open_pool, tmp_path, m
 async def test_without_overlays_dependencies_are_read_only(
     repo, open_pool, tmp_path, sh, monkeypatch
 ):
-    refuse = 'case "$*" in *--tmp-overlay*) echo "Unknown option"; exit 1;; esac'
+    refuse = 'case "$*" in *--tmp-overlay*|*lowerdir=*) echo "Unknown option"; exit 1;; esac'
     program(tmp_path / "bin/bwrap", f'{refuse}; exec {shutil.which("bwrap")} "$@"')
     put_on_path(monkeypatch, tmp_path / "bin")
     repo.write({"node_modules/dep": "dep"})

@@ -2,9 +2,11 @@
 
 import asyncio
 import re
+import shutil
 from collections.abc import Iterator
+from dataclasses import replace
 
-from worktrees.checks import detect_javascript, detect_python
+from worktrees.checks import detect_javascript, detect_others, detect_python
 from worktrees.checks.project_files import ROOT, Guess, ProjectFiles, outermost
 from worktrees.errors import ProjectError
 from worktrees.git.mirror import Mirror
@@ -29,11 +31,29 @@ async def _guess(mirror: Mirror, commit: str, project: Project) -> Project:
             "Name the test command with --check (or `check` in mergewright.toml), "
             "or pass --check none to go on without tests.",
         )
+    return _following(guesses, project)
+
+
+def _following(guesses: list[Guess], project: Project) -> Project:
     builds = [f"({guess.from_root(guess.build)})" for guess in guesses if guess.build]
     check = tuple(guess.from_root(guess.check) for guess in guesses)
     return project.model_copy(
         update={"check": check, "build": project.build or " && ".join(builds)}
     )
+
+
+async def alternatives(mirror: Mirror, commit: str, project: Project) -> list[Project]:
+    """Other ways to test than the detected one, for `init` to try."""
+    survey = await ProjectFiles.of(mirror, commit, project)
+    chosen = await asyncio.to_thread(_choose, survey)
+    ways = [_make(survey)]
+    for check in detect_javascript.bare_runners(survey):
+        ways.append([replace(g, check=check) if _is_root_script(g) else g for g in chosen])
+    return [_following(way, project) for way in ways if way and way != chosen]
+
+
+def _is_root_script(guess: Guess) -> bool:
+    return guess.folder == ROOT and bool(re.fullmatch(r"(p?npm|yarn|bun run) test", guess.check))
 
 
 async def suggest_setup(mirror: Mirror, commit: str) -> str:
@@ -44,6 +64,7 @@ async def suggest_setup(mirror: Mirror, commit: str) -> str:
         detect_javascript.setup(survey),
         "go mod download" if survey.has(ROOT, "go.sum") else "",
         "cargo fetch" if survey.has(ROOT, "Cargo.toml") else "",
+        *detect_others.setups(survey),
     )
     return " && ".join(filter(None, steps))
 
@@ -56,6 +77,12 @@ def _choose(survey: ProjectFiles) -> list[Guess]:
         *detect_python.guesses(survey),
         *detect_javascript.guesses(survey),
     ]
+    tested = [guess.folder for guess in guesses if guess.has_tests]
+    for program, guess in detect_others.guesses(survey):
+        # Beside another suite, CMake usually builds an extension for it.
+        extension = program == "ctest" and any(map(guess.folder.is_relative_to, tested))
+        if not tested or (shutil.which(program) and not extension):
+            guesses.append(guess)
     return (
         [guess for guess in guesses if guess.has_tests]
         or _make(survey)
@@ -71,7 +98,9 @@ def _go(survey: ProjectFiles) -> Iterator[Guess]:
 
 def _rust(survey: ProjectFiles) -> Iterator[Guess]:
     for folder in outermost(survey.folders_with("Cargo.toml")):
-        yield Guess(folder, "cargo test --workspace", True)  # any source file may hold tests
+        nextest = survey.has(folder, ".config/nextest.toml") and shutil.which("cargo-nextest")
+        check = "cargo nextest run --workspace" if nextest else "cargo test --workspace"
+        yield Guess(folder, check, True)  # any source file may hold tests
 
 
 def _make(survey: ProjectFiles) -> list[Guess]:

@@ -9,11 +9,14 @@ from pathlib import PurePosixPath
 from worktrees.checks.project_files import ROOT, Guess, ProjectFiles, outermost
 
 _SUFFIXES = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts")
+_RUNNERS = ("vitest", "jest", "mocha", "ava")
 _OUTPUT = re.compile(r"\b(dist|build|out|lib)/")
 _RELATIVE_IMPORT = re.compile(r"""(?:require\(|from )['"](\.[^'"]*)""")
 _INSTALLS = {
     "pnpm-lock.yaml": "pnpm install --frozen-lockfile",
     "yarn.lock": "yarn install --frozen-lockfile",
+    "bun.lock": "bun install --frozen-lockfile",
+    "bun.lockb": "bun install --frozen-lockfile",
     "package-lock.json": "npm ci",
 }
 
@@ -24,16 +27,27 @@ def guesses(survey: ProjectFiles) -> Iterator[Guess]:
     for folder in scripted:
         manager = _manager(survey, folder)
         build = f"{manager} run build" if _needs_build(survey, folder) else ""
-        yield Guess(folder, f"{manager} test", True, build)
+        # `bun test` is bun's own runner, whatever the script says.
+        yield Guess(folder, "bun run test" if manager == "bun" else f"{manager} test", True, build)
     if scripted:
         return
     for folder in outermost(packages) or [ROOT]:
         if any(path.suffix in _SUFFIXES and folder in path.parents for path in survey.files):
             tools = _table(survey, folder, "devDependencies")
-            runner = next((name for name in ("vitest", "jest", "mocha") if name in tools), None)
+            runner = next((name for name in _RUNNERS if name in tools), None)
             check = f"npx --no-install {runner}" if runner else "node --test"
+            if not runner and survey.has(folder, "bun.lock", "bun.lockb", "bunfig.toml"):
+                check = "bun test"
             has_tests = bool(packages and survey.tests_in(folder, *_SUFFIXES))
             yield Guess(folder, check, has_tests, declared=bool(packages))
+
+
+def bare_runners(survey: ProjectFiles) -> Iterator[str]:
+    """The steps of the root's test script that start a runner, without its linters."""
+    steps = _table(survey, ROOT, "scripts").get("test", "").split("&&")
+    for step in map(str.strip, steps if len(steps) > 1 else ()):
+        if {*_RUNNERS, "tape", "--test"}.intersection(step.split()):
+            yield step
 
 
 def setup(survey: ProjectFiles) -> str:

@@ -10,6 +10,8 @@ class HookEvent(BaseModel, frozen=True, extra="forbid"):
     planned: tuple[str, ...] = ()
     case: Case | None = None
     rewritten: bool = False
+    retried: str = ""
+    failed_otherwise: bool = False
     problem: str = ""
     foreign_imports: tuple[str, ...] = ()
     selected: bool = False
@@ -38,6 +40,9 @@ def _apply(event: HookEvent, results: Results) -> None:
         results.add(event.case)
         if event.rewritten:
             results.rewritten.add(event.case.id)
+    if event.retried:
+        results.retried.add(event.retried)
+    results.failed_otherwise |= event.failed_otherwise
     if event.problem:
         results.problems.append(event.problem)
     results.foreign_imports.update(event.foreign_imports)

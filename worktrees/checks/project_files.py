@@ -18,6 +18,7 @@ _NOT_THE_PROJECT = {
 _TEXTS = {
     *("package.json", "Makefile", "makefile", "GNUmakefile"),
     *("pyproject.toml", "setup.cfg", "setup.py", "tox.ini", ".python-version"),
+    *("CMakeLists.txt", "Rakefile"),
 }
 _SAMPLED_TESTS = 20
 

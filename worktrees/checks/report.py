@@ -37,3 +37,6 @@ class Report(BaseModel, frozen=True):
     foreign_imports: tuple[str, ...] = ()  # project code imported from outside the worktree
     rewritten: tuple[str, ...] = ()  # tests that failed, though a hook reported otherwise
     unnamed: tuple[tuple[str, int], ...] = ()  # entries that gave no results, with exit codes
+    retried: tuple[str, ...] = ()  # tests that failed, and that the runner itself ran again
+    # Entries that failed for more than the failures on record, such as a floor for coverage.
+    failed_otherwise: tuple[str, ...] = ()

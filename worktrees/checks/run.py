@@ -30,7 +30,7 @@ async def run_check(
     """
     selection = harness.Selection(only, names)
     commands = () if project.check == ("none",) else project.check
-    total, outputs, unnamed = Results(), [], []
+    total, outputs, unnamed, failed_otherwise = Results(), [], [], []
     seconds, timed_out = 0.0, False
     for number, command in enumerate(commands, 1):
         label = f"check {number}: " if len(commands) > 1 else ""
@@ -39,6 +39,8 @@ async def run_check(
         outputs.append(clip(done.output + results.output, MAX_OUTPUT // len(commands)))
         if not results.runners:
             unnamed.append((command, done.exit_code))
+        elif done.exit_code or results.failed_otherwise:
+            failed_otherwise.append(command)
         seconds += done.seconds
         if timed_out := done.timed_out:
             total.problems.insert(0, f"The check did not finish in {timeout:g} seconds.")
@@ -56,6 +58,8 @@ async def run_check(
         foreign_imports=tuple(sorted(total.foreign_imports)),
         rewritten=tuple(sorted(total.rewritten)),
         unnamed=tuple(unnamed),
+        retried=tuple(sorted(total.retried)),
+        failed_otherwise=tuple(failed_otherwise),
     )
 
 
@@ -77,9 +81,14 @@ async def _run(
         old_reports = await asyncio.to_thread(junit.reports_in, tree)
         inside = worktree.lease_inside / name
         script = harness.script(command, project.services, inside, selection)
-        done = await worktree.run(script, timeout=max(timeout, 0.1))
+        done = await worktree.run(script, timeout=max(timeout, 0.1), limit=FLOOD_BYTES)
         context = CommandContext(
-            tree, worktree.inside.resolve(), folder / "reports", label, old_reports
+            tree,
+            worktree.inside.resolve(),
+            folder / "reports",
+            label,
+            old_reports,
+            output=done.output,
         )
         results = await asyncio.to_thread(_read, context)
         results.exit_code = results.exit_code or done.exit_code
@@ -88,7 +97,9 @@ async def _run(
                 "A `services` command failed or did not return. Each must return once its "
                 "service is ready; start a server that stays in the foreground with `&`."
             )
-        if done.dropped > FLOOD_BYTES:
+        if done.exceeded:
+            results.problems.insert(0, done.exceeded)
+        if done.dropped:
             results.problems.append(f"The check printed more than {FLOOD_BYTES // 10**6} MB.")
         return done, results
     finally:
@@ -117,5 +128,6 @@ def _merge(total: Results, results: Results, label: str) -> None:
     total.problems += [label + problem for problem in results.problems]
     total.foreign_imports |= results.foreign_imports
     total.rewritten |= results.rewritten
+    total.retried |= results.retried
     total.selected |= results.selected
     total.exit_code = total.exit_code or results.exit_code

@@ -2,9 +2,12 @@
 
 import re
 import stat
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from functools import cached_property
+from os.path import commonpath
 from pathlib import Path, PurePosixPath
 
 from worktrees.checks.report import Case, Status
@@ -13,6 +16,7 @@ from worktrees.confined import Confined, NotPlainError, TooLargeError
 MAX_REPORT_BYTES = 64_000_000
 MAX_REPORTS = 20_000
 MAX_MESSAGE = 4000
+NOT_OURS = {".git", "node_modules", ".venv", "venv", ".tox", "site-packages"}
 _SEVERITY = (Status.SKIPPED, Status.PASSED, Status.ERROR, Status.FAILED)
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 
@@ -30,6 +34,8 @@ class Results:
     problems: list[str] = field(default_factory=list)
     foreign_imports: set[str] = field(default_factory=set)
     rewritten: set[str] = field(default_factory=set)
+    retried: set[str] = field(default_factory=set)
+    failed_otherwise: bool = False
     selected: bool = False
     # A runner that reported its failures exits 0, so that `a && b` and make go on to the next
     # runner. The status that it would have given is kept here.
@@ -54,6 +60,25 @@ class CommandContext:
     label: str  # tells this entry from the other workspaces, if there are any
     old_reports: Mapping[Path, bytes]  # JUnit files that were in the tree before the command
     bytes_left: int = MAX_REPORT_BYTES
+    output: str = ""  # what the command printed
+
+    @cached_property
+    def printed(self) -> str:
+        """The output without colours or carriage returns."""
+        return _COLOUR.sub("", self.output).replace("\r\n", "\n")
+
+    def locate(self, ending: str, near: str = "") -> str | None:
+        """The file whose path ends like this. Of several, the one closest to the path `near`."""
+        named = self._files.get(ending.rpartition("/")[2], ())
+        found = [path for path in named if f"/{path}".endswith(f"/{ending}")]
+        return max(found, key=lambda path: len(commonpath([path, near.lstrip("/")])), default=None)
+
+    @cached_property
+    def _files(self) -> dict[str, list[str]]:
+        by_name = defaultdict(list)
+        for path in sorted((name for name, _ in Confined(self.tree).walk(NOT_OURS)), key=len):
+            by_name[path.rpartition("/")[2]].append(path)
+        return by_name
 
     def holder(self, path: Path) -> Confined:
         """What every access to `path` goes through. It refuses a path that lies elsewhere."""

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from worktrees.errors import MachineError
+from worktrees.sandbox.limits import ULIMITS
 from worktrees.sandbox.process import LIFELINE, run_process
 from worktrees.sandbox.toolchain import SYSTEM
 
@@ -21,8 +22,21 @@ _INIT = f"""
 line=${LIFELINE}; unset {LIFELINE}
 {{ read -r -u "$line"; kill -KILL 0; }} >/dev/null 2>&1 &
 exec 2>/dev/null
+[[ -z ${ULIMITS} ]] || {{ ulimit -f "${{{ULIMITS}% *}}"; ulimit -u "${{{ULIMITS}#* }}"; }}
+unset {ULIMITS}
 (eval "exec 2>&1 $line<&-"; exec "$@")
 exit $?
+"""
+# Before 0.11 bubblewrap cannot mount overlays. So an outer one, which confines nothing and runs
+# only this script, mounts them in a namespace of its own and then starts the real one.
+_STAGE = Path("/sys/fs")  # Every Linux has it, and no command is shown anything from it.
+_MOUNT = shutil.which("mount", path=os.defpath) or "/bin/mount"
+_STAGE_OVERLAYS = f"""
+for at in {_STAGE}/*; do
+    {_MOUNT} -in -t overlay -o "lowerdir=$at/lower,upperdir=$at/upper,workdir=$at/work,userxattr" \\
+        overlay "$at/merged" || exit
+done
+exec "$@"
 """
 _REMEDY = (
     "Install bubblewrap 0.8 or newer (`apt install bubblewrap`) and allow user namespaces (on "
@@ -34,11 +48,14 @@ _REMEDY = (
 
 @dataclass(frozen=True)
 class Mount:
-    """Writes to a `discard` mount succeed and last for one command, where overlays work."""
+    """Writes to a `discard` mount succeed and last for one command, where overlays work.
+
+    A `folder` is empty, and a `link` leads to its source. Neither shows anything of the host.
+    """
 
     source: Path
     target: Path
-    access: Literal["read", "write", "discard", "hide"] = "read"
+    access: Literal["read", "write", "discard", "hide", "folder", "link"] = "read"
 
 
 @dataclass(frozen=True)
@@ -46,6 +63,8 @@ class Bubblewrap:
     program: str
     overlays: bool
     base: tuple[str, ...]
+    staged: bool = False
+    """Whether the overlays are mounted by us, for a bubblewrap that has none."""
 
     @classmethod
     async def probe(cls, folder: Path) -> "Bubblewrap":
@@ -55,8 +74,8 @@ class Bubblewrap:
             why = "is not installed" if sys.platform == "linux" else "runs only on Linux"
             raise MachineError(f"There is no working sandbox: bubblewrap {why}.", _REMEDY)
         base = _base()
-        for overlays in (True, False):
-            found = cls(program, overlays, base)
+        for overlays, staged in ((True, False), (True, True), (False, False)):
+            found = cls(program, overlays, base, staged)
             argv = found.argv([Mount(folder, Path("/run/probe"), "discard")], Path("/"), ["true"])
             done = await run_process(argv, cwd=folder, env={"PATH": os.defpath}, timeout=30)
             if not done.exit_code:
@@ -67,14 +86,35 @@ class Bubblewrap:
         self, mounts: Sequence[Mount], cwd: Path, command: Sequence[str], *, network: bool = False
     ) -> list[str]:
         words = [self.program, *self.base, *(["--share-net"] if network else [])]
+        lowers: list[Path] = []
         # Parents first, since a later mount covers an earlier one.
         for mount in sorted(mounts, key=lambda mount: len(mount.target.parts)):
-            words += self._words(mount)
+            if self.staged and mount.access == "discard":
+                words += ["--bind", f"{_STAGE}/{len(lowers)}/merged", str(mount.target)]
+                lowers.append(mount.source)
+            else:
+                words += self._words(mount)
         shell = [_BASH, "--norc", "-c", _INIT, "init"]
-        return [*words, "--remount-ro", "/", "--chdir", str(cwd), "--", *shell, *command]
+        words += ["--remount-ro", "/", "--chdir", str(cwd), "--", *shell, *command]
+        return [*self._stage(lowers), *words] if lowers else words
+
+    def _stage(self, lowers: Sequence[Path]) -> list[str]:
+        words = [self.program, "--unshare-user", "--uid", "0", "--gid", "0", "--cap-add", "ALL"]
+        words += ["--die-with-parent", "--dev-bind", "/", "/", "--chdir", "/"]
+        words += ["--size", _TMP_BYTES, "--tmpfs", str(_STAGE)]
+        for number, lower in enumerate(lowers):
+            words += ["--ro-bind", str(lower), f"{_STAGE}/{number}/lower"]
+            for part in ("upper", "work", "merged"):
+                words += ["--dir", f"{_STAGE}/{number}/{part}"]
+        # With -p, bash takes no start-up file or function from the environment.
+        return [*words, "--", _BASH, "--norc", "-p", "-c", _STAGE_OVERLAYS, "stage"]
 
     def _words(self, mount: Mount) -> list[str]:
         source, target = str(mount.source), str(mount.target)
+        if mount.access == "folder":
+            return ["--dir", target]
+        if mount.access == "link":
+            return ["--symlink", source, target]
         if mount.access == "hide":
             return ["--size", _TMP_BYTES, "--tmpfs", target]
         if mount.access == "discard" and self.overlays:

@@ -25,15 +25,36 @@ _FIXED = {
     "GIT_TERMINAL_PROMPT": "0",
     # Bytecode is trusted by size and second, so a quick edit would run the old code.
     "PYTHONDONTWRITEBYTECODE": "1",
+    # Otherwise .NET maps a file of terabytes, which the limit on file size refuses.
+    "DOTNET_EnableWriteXorExecute": "0",
     "PIP_DISABLE_PIP_VERSION_CHECK": "1",
 }
-OFFLINE = {"UV_NO_SYNC": "1", "UV_OFFLINE": "1", "CARGO_NET_OFFLINE": "true", "PIP_RETRIES": "0"}
+OFFLINE = {
+    "UV_NO_SYNC": "1",
+    "UV_OFFLINE": "1",
+    "CARGO_NET_OFFLINE": "true",
+    "PIP_RETRIES": "0",
+    "npm_config_fetch_retries": "0",
+    "COREPACK_ENABLE_NETWORK": "0",
+    "pnpm_config_pm_on_fail": "ignore",
+}
+_GRADLE = (".gradle", ".gradle.kts")
 
 STORES = {
     "go/pkg/mod": ("go.mod",),
     ".cargo/registry": ("Cargo.toml",),
     ".cargo/git": ("Cargo.toml",),
     ".m2/repository": ("pom.xml",),
+    ".m2/wrapper": ("mvnw",),
+    ".gradle/caches": _GRADLE,
+    ".gradle/wrapper": _GRADLE,
+    ".gradle/jdks": _GRADLE,
+    ".yarn/berry": ("yarn.lock",),
+    ".cache/yarn": ("yarn.lock",),
+    ".local/share/pnpm/store": ("pnpm-lock.yaml",),
+    ".local/share/pnpm/.tools": ("pnpm-lock.yaml",),
+    ".bun/install/cache": ("bun.lock", "bun.lockb"),
+    ".local/share/gem/ruby": ("Gemfile", ".gemspec"),
     ".nuget/packages": (".csproj", ".fsproj"),
     ".local/share/uv/python": ("uv.lock",),
     ".local/share/virtualenvs": ("Pipfile",),

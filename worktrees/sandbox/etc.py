@@ -19,26 +19,30 @@ _PARTS = (
     *("alternatives", "ld.so.cache", "hosts", "nsswitch.conf", "localtime", "os-release"),
     *("mime.types", "protocols", "services", "fonts", "ssl/certs", "ssl/openssl.cnf"),
     *("ssl/cert.pem", "pki/ca-trust", "pki/tls/certs", "ca-certificates/extracted"),
-    *("java*", "maven/m2.conf", "php", "R", "chromium.d", "crypto-policies"),
+    *("java*", "maven/m2.conf", "maven/logging", "php", "R", "chromium.d", "crypto-policies"),
 )
+_PNPM_STORE = "store-dir=~/.local/share/pnpm/store\n"
 
 
 def prepare(parent: Path, home: Path) -> Path:
     """A copy under `parent`, made anew when the host's files change."""
     uid, gid = identity()
-    accounts = {
+    written = {
         "passwd": f"mergewright:x:{uid}:{gid}::{home}:/bin/bash\n"
         "nobody:x:65534:65534::/:/bin/false\n",
         "group": f"mergewright:x:{gid}:\nnogroup:x:65534:\n",
+        # pnpm would fetch the version that a project pins, and keep its store in the worktree.
+        "pnpm-offline": f"{_PNPM_STORE}manage-package-manager-versions=false\n",
+        "pnpm-online": _PNPM_STORE,
     }
     parts = sorted(path for glob in _PARTS for path in Path("/etc").glob(glob) if path.exists())
-    state = repr([accounts, [(path, path.stat().st_mtime) for path in parts]])
+    state = repr([written, [(path, path.stat().st_mtime) for path in parts]])
     folder = parent / hashlib.sha256(state.encode()).hexdigest()[:20]
     if folder.exists():
         return folder
     parent.mkdir(exist_ok=True)
     draft = Path(tempfile.mkdtemp(dir=parent))
-    for name, text in accounts.items():
+    for name, text in written.items():
         (draft / name).write_text(text)
     for path in parts:
         target = draft / path.relative_to("/etc")

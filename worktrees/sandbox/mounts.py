@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from worktrees.confined import Confined
@@ -20,6 +20,15 @@ def can_mount(mount: Mount, inside: Path, tree: Path) -> bool:
         if kind != stat.S_IFDIR:
             return step == name and mount.source.is_file() and kind != stat.S_IFLNK
     return mount.source.is_dir()
+
+
+def waypoints(folders: Mapping[Path, Path], shown: Sequence[Path]) -> list[Mount]:
+    """Stand-ins for the folders that a path passes through, where nothing else provides them."""
+    return [
+        Mount(real, folder, "folder" if real == folder else "link")
+        for folder, real in folders.items()
+        if not any(folder.is_relative_to(path) or path.is_relative_to(folder) for path in shown)
+    ]
 
 
 def covers(sockets: Sequence[Path], shown: Sequence[Path]) -> list[Mount]:

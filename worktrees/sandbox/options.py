@@ -23,3 +23,8 @@ class SandboxOptions(BaseModel, frozen=True, extra="forbid"):
         (), description="Further variables that only `setup` inherits, such as a registry token."
     )
     setup_seconds: float = Field(1800, gt=0, description="How long `setup` may run.")
+    memory_mb: int | None = Field(
+        None, gt=0, description="The most memory for a command. Default: 3/4 of the machine's."
+    )
+    processes: int = Field(2048, gt=0, description="The most processes for a command, at once.")
+    file_mb: int = Field(16_384, gt=0, description="The largest file that a command may write.")

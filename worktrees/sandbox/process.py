@@ -6,7 +6,7 @@ import signal
 import subprocess
 import tempfile
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,6 +27,8 @@ class Completed:
     timed_out: bool
     dropped: int
     seconds: float
+    exceeded: str = ""
+    """Names the limit on memory, processes or file size that stopped the command."""
 
 
 class _Capture(asyncio.SubprocessProtocol):
@@ -65,8 +67,12 @@ async def run_process(
     timeout: float,
     stdin: bytes = b"",
     limit: int = 2_000_000,
+    watch: Callable[[int], Awaitable[str]] | None = None,
 ) -> Completed:
-    """Run `argv`, which should end its descendants when the `LIFELINE` descriptor closes."""
+    """Run `argv`, which should end its descendants when the `LIFELINE` descriptor closes.
+
+    `watch` is given the process id. If it returns, the process is stopped for that reason.
+    """
     started = time.monotonic()
     capture = _Capture(limit)
     watched, held = os.pipe()
@@ -94,15 +100,32 @@ async def run_process(
         try:
             # Cancelled here, asyncio would kill the one process that can end the others.
             transport, _ = await uninterrupted(spawn)
-            timed_out = not await _within(timeout, capture.exited)
+            timed_out, exceeded = await _wait(timeout, capture, watch, transport.get_pid())
         finally:
             lifeline.close()
             await uninterrupted(_finish(spawn.result()[0], capture))
     code = transport.get_returncode() or 0
     seconds = time.monotonic() - started
-    return Completed(
-        128 - code if code < 0 else code, capture.text(), timed_out, capture.dropped, seconds
-    )
+    code = 128 - code if code < 0 else code
+    return Completed(code, capture.text(), timed_out, capture.dropped, seconds, exceeded)
+
+
+async def _wait(
+    seconds: float, capture: _Capture, watch: Callable[[int], Awaitable[str]] | None, pid: int
+) -> tuple[bool, str]:
+    """Whether the time ran out, and what `watch` said."""
+
+    async def until_exit() -> str:
+        await capture.exited.wait()
+        return ""
+
+    waits = [asyncio.ensure_future(each) for each in (until_exit(), watch and watch(pid)) if each]
+    try:
+        ended, _ = await asyncio.wait(waits, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        for wait in waits:
+            wait.cancel()
+    return not (ended or capture.exited.is_set()), "".join(wait.result() for wait in ended)
 
 
 async def _finish(transport: asyncio.SubprocessTransport, capture: _Capture) -> None:

@@ -5,6 +5,7 @@ It starts before every such command, so it imports as little as it can.
 
 import _thread
 import os
+import resource
 import sys
 import time
 
@@ -15,6 +16,10 @@ _PR_SET_CHILD_SUBREAPER = 36
 def main(argv: list[str]) -> int:
     lifeline = int(os.environ.pop("MERGEWRIGHT_LIFELINE"))
     os.set_inheritable(lifeline, False)
+    if limits := os.environ.pop("MERGEWRIGHT_ULIMITS", ""):
+        largest, hard = int(limits.split()[0]) * 1024, resource.getrlimit(resource.RLIMIT_FSIZE)[1]
+        if hard == resource.RLIM_INFINITY or largest < hard:
+            resource.setrlimit(resource.RLIMIT_FSIZE, (largest, largest))
     if sys.platform == "linux":
         import ctypes
 

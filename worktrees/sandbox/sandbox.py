@@ -16,7 +16,8 @@ from worktrees.files import as_typed
 from worktrees.git.mirror import Mirror
 from worktrees.sandbox import environment, etc
 from worktrees.sandbox.bubblewrap import Bubblewrap, Mount
-from worktrees.sandbox.mounts import can_mount, covers
+from worktrees.sandbox.limits import CommandLimits
+from worktrees.sandbox.mounts import can_mount, covers, waypoints
 from worktrees.sandbox.options import SandboxOptions
 from worktrees.sandbox.ports import forwarded
 from worktrees.sandbox.process import Completed, run_process
@@ -60,6 +61,9 @@ class Sandbox:
         self._mirror = mirror
         self._home = Path.home() if len(Path.home().parts) > 1 else Path("/home/mergewright")
         self._tools: list[Path] = []
+        self._waypoints: dict[Path, Path] = {}
+        self._has_pnpm = False
+        self._limits = CommandLimits.of(options)
         self._etc = Path()
         self._covered: list[Path] = []
 
@@ -93,6 +97,8 @@ class Sandbox:
             if not deps.folders[name].is_relative_to(state):
                 tools.add_programs(deps.folders[name] / "bin")  # .venv may be a link.
         tools.add(environment.rustup_home())
+        self._waypoints = tools.waypoints
+        self._has_pnpm = bool(shutil.which("pnpm")) or any("pnpm" in each for each in commands)
         self._tools = [
             path
             for path in tools.paths
@@ -136,14 +142,16 @@ class Sandbox:
                 argv = self.bwrap.argv(mounts, self.tree_inside(slot), argv, network=grant.online)
             else:
                 argv = self._unmounted(slot, grant, launch.command, env)
-            return await run_process(
+            done = await run_process(
                 argv,
                 cwd=slot.tree,
-                env=env,
+                env=env | self._limits.variables,
                 timeout=launch.timeout,
                 stdin=launch.stdin,
                 limit=launch.limit,
+                watch=self._limits.watch,
             )
+        return self._limits.named_in(done)
 
     def _variables(self, slot: Slot, grant: Grant) -> dict[str, str]:
         env = environment.command_variables(self.options)
@@ -210,6 +218,10 @@ class Sandbox:
             *etc.mounts(self._etc, Path("/etc"), shown),
         ]
         mounts += covers(self._covered, [*SYSTEM, *shown])
+        mounts += waypoints(self._waypoints, [*SYSTEM, *shown, tree])
+        if self._has_pnpm:
+            settings = self._etc / ("pnpm-online" if grant.online else "pnpm-offline")
+            mounts.append(Mount(settings, home / ".config/pnpm/rc"))
         if any(state.is_relative_to(path) for path in (*SYSTEM, *shown)):
             mounts.append(Mount(state, state, "hide"))
         if grant.online:  # pyenv's pip fails unless it can rewrite the shims.

@@ -30,6 +30,7 @@ _SYSTEM_PREFIXES = tuple(f"{folder}/" for folder in SYSTEM)
 _SHARED = ("/", "/tmp", "/var", "/var/tmp", "/home", "/Users", "/opt", "/run", "/etc", "/mnt")
 _WORD = re.compile(r"""[^\s'";&|()<>:=]+""")
 _QUOTED_PATH = re.compile(r"""(?<=['"])/[^'"]+(?=['"])""")
+_CD = re.compile(r"""\bcd\s+['"]?([^\s'";&|()]+)""")
 _HOME = re.compile(r"^\$(?:HOME|\{HOME\})(?=/)")
 
 
@@ -41,6 +42,8 @@ class Toolchain:
         self._private = {path for folder in folders for path in (folder, *folder.parents)}
         self._found: set[Path] = set()
         self._seen: set[Path] = set()
+        self.waypoints: dict[Path, Path] = {}
+        """Folders that a program's path leaves again by `..`, and where each really is."""
 
     @property
     def paths(self) -> list[Path]:
@@ -53,7 +56,7 @@ class Toolchain:
 
     def add_programs(self, folder: Path) -> None:
         """A folder of programs, as on PATH, with what its links lead to."""
-        if self._too_wide(folder):
+        if self._too_wide(folder := self._without_detours(folder)):
             return
         self._add_installation(folder)
         real = Path(os.path.realpath(folder))
@@ -70,12 +73,13 @@ class Toolchain:
         """Programs that commands name by a path. Other files that they name stay hidden."""
         for command in commands:
             words = [*_WORD.findall(command), *_QUOTED_PATH.findall(command)]
-            for word in (_HOME.sub("~", word) for word in words if "/" in word):
-                path = Path(os.path.normpath(start / os.path.expanduser(word)))  # noqa: PTH111
+            folders = [start, *(start / name for name in _CD.findall(command))]
+            named = (_expanded(word) for word in words if "/" in word)
+            for path in dict.fromkeys(folder / word for word in named for folder in folders):
                 if path.name == "bin":
                     self.add_programs(path)
                 elif _is_program(path) or path.parts[-2:] == ("bin", "activate"):
-                    self._add_program(path)
+                    self._add_program(path := self._without_detours(path))
                     self._follow(path)
 
     def add_environment(self, venv: Path) -> None:
@@ -84,7 +88,19 @@ class Toolchain:
         with suppress(OSError):
             text = (venv / "pyvenv.cfg").read_text(errors="replace")
             if found := re.search(r"^home\s*=\s*(/.*/bin)\s*$", text, re.MULTILINE):
-                self._add_installation(Path(found[1]))
+                self._add_installation(self._without_detours(Path(found[1])))
+
+    def _without_detours(self, path: Path) -> Path:
+        """Where the kernel would take a path with `..`, which follows links before it goes up."""
+        if ".." not in path.parts:
+            return path
+        at = Path("/")
+        for part in path.parts:
+            if part == ".." and at.is_dir():
+                self.waypoints[at] = at.resolve()
+                self.waypoints[at.resolve()] = at.resolve()
+            at = at.resolve().parent if part == ".." else at / part
+        return at
 
     def _follow(self, link: str | Path) -> None:
         if _is_program(link):  # and so no loop of links
@@ -133,6 +149,10 @@ def outermost(paths: Iterable[Path]) -> list[Path]:
         if not _in_system(path) and not (kept and path.is_relative_to(kept[-1])):
             kept.append(path)
     return kept
+
+
+def _expanded(word: str) -> str:
+    return os.path.expanduser(_HOME.sub("~", word).removeprefix("$PWD/"))  # noqa: PTH111
 
 
 # These three work on text, since /usr/bin alone holds hundreds of links.

@@ -16,6 +16,7 @@ _REPORTS = Path(os.environ["MERGEWRIGHT_REPORTS"])
 _SELECTION = Path(os.environ["MERGEWRIGHT_HOOKS"], "only.json")
 _STARTED = _SELECTION.stat().st_ctime
 _ONLY = json.loads(_SELECTION.read_text())
+NARROWING = _ONLY["files"] is not None or _ONLY["names"] is not None
 _MAX_MESSAGE = 4000
 
 

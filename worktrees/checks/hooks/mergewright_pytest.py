@@ -34,10 +34,12 @@ class Witness:
 
     def __init__(self) -> None:
         self.raised: dict[str, str] = {}
+        self.called: set[str] = set()
 
     @hook(hookwrapper=True, trylast=True)
     def pytest_runtest_setup(self, item: Any) -> Iterator[None]:
         self.raised.pop(item.nodeid, None)  # a rerun starts afresh
+        self.called.discard(item.nodeid)
         self._see(item, (yield))
 
     @hook(hookwrapper=True, trylast=True)
@@ -46,6 +48,7 @@ class Witness:
 
     @hook(hookwrapper=True, trylast=True)
     def pytest_runtest_call(self, item: Any) -> Iterator[None]:
+        self.called.add(item.nodeid)
         self._see(item, (yield))
 
     def _see(self, item: Any, outcome: Any) -> None:
@@ -85,6 +88,7 @@ class PytestRecorder:
         self.cases: dict[str, dict[str, Any]] = {}
         self.files: dict[Any, str] = {}
         self.root = Path.cwd()
+        self.failures = 0
 
     @hook(hookwrapper=True, tryfirst=True)
     def pytest_load_initial_conftests(self, early_config: Any) -> Iterator[None]:
@@ -108,6 +112,9 @@ class PytestRecorder:
             maxfail=0, continue_on_collection_errors=True, lf=False, stepwise=False, testmon=False
         )
         config.pluginmanager.register(Narrower(self.stream))
+        coverage = config.pluginmanager.get_plugin("_cov")
+        if coverage and events.NARROWING:  # A few tests cannot reach the whole suite's floor.
+            coverage.options.cov_fail_under = 0
 
     @hook(hookwrapper=True, tryfirst=True)
     def pytest_collection(self, session: Any) -> Iterator[None]:
@@ -142,6 +149,7 @@ class PytestRecorder:
 
     @hook(tryfirst=True)
     def pytest_runtest_logreport(self, report: Any) -> None:
+        self.failures += report.failed
         case = self.cases.get(report.nodeid)
         if case is None:  # xdist's controller adds only what a worker did not live to say
             if report.when == "???":
@@ -150,7 +158,10 @@ class PytestRecorder:
             return
         if report.outcome == "rerun":
             self.witness.raised.pop(report.nodeid, None)
+            self.stream.send(retried=case["id"])
             return
+        if report.when == "setup" and report.passed and report.nodeid in self.witness.called:
+            return  # A plugin that reruns tests reports their set-up only after their call.
         raised = self.witness.raised.pop(report.nodeid, None)
         if report.failed:
             self.stream.case(case, "failed" if report.when == "call" else "error", _text(report))
@@ -161,6 +172,9 @@ class PytestRecorder:
             self.stream.case(case, "skipped", getattr(report, "wasxfail", "") or _text(report))
         elif report.when == "call" and not hasattr(report, "context"):  # not a subtest
             self.stream.case(case, "passed")
+
+    def pytest_collectreport(self, report: Any) -> None:
+        self.failures += report.failed
 
     def pytest_keyboard_interrupt(self, excinfo: Any) -> None:
         self.stream.send(problem=f"pytest was stopped early: {str(excinfo.value)[:200]}")
@@ -176,6 +190,8 @@ class PytestRecorder:
             self.stream.send(problem=f"pytest could not run the tests (exit status {status}).")
         elif not hasattr(session.config, "workerinput"):
             session.exitstatus = 0
+            if session.testsfailed > self.failures:  # as pytest-cov marks too little coverage
+                self.stream.send(failed_otherwise=True)
         self.stream.end(0 if status == _NO_TESTS else status)
 
     def _describe(self, node: Any) -> dict[str, Any]:

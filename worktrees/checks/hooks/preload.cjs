@@ -4,6 +4,7 @@ const path = require("node:path");
 const RUNNERS = {
   jest: /\/\.?bin\/jest(\.js)?$/,
   vitest: /\/(\.?bin\/vitest|vitest\/vitest\.mjs)$/,
+  ava: /\/\.?bin\/ava$|\/ava\/(entrypoints\/)?cli\.m?js$/,
   mocha: /\/\.?bin\/_?mocha(\.js)?$|\/mocha\/lib\/cli\/cli\.js$/,
 };
 const NOT_A_RUN = /^(-v|-h|--version|--help|--listTests|--showConfig|--clearCache|list|init|bench)$/;
@@ -62,6 +63,8 @@ if (env.MERGEWRIGHT_REPORTS && !env.MERGEWRIGHT_TESTING && argv[1]) {
   const runner = Object.keys(RUNNERS).find((name) => RUNNERS[name].test(argv[1]));
   if (runner === "mocha") {
     require("./mocha.cjs"); // Its launcher may start a second process, which runs the tests.
+  } else if (runner === "ava") {
+    if (!argv.some((arg) => /^(--version|--help|reset-cache)$/.test(arg))) require("./ava.cjs");
   } else if (runner && !argv.some((arg) => NOT_A_RUN.test(arg))) {
     env.MERGEWRIGHT_TESTING = "1";
     joinRunner(runner);

@@ -10,6 +10,8 @@ from worktrees.checks.report import Case, Status
 from worktrees.checks.runner import CommandContext, Results, Runner
 
 _CARGO = r"""
+[[ " $* " =~ \ nextest\ r(un)?\  && ! " $* " =~ \ --(no-run|help)\  ]] &&
+    source "$MERGEWRIGHT_HOOKS/nextest.sh"
 [[ " $* " =~ ^\ ((\+|-)[^\ ]+\ )*t(est)?\  && ! " $* " =~ \ --(no-run|list|help)\  ]] ||
     PATH=$unshimmed exec "$real" "$@"
 args=() ours=(--no-fail-fast --message-format=json)
@@ -120,11 +122,11 @@ def _cases(
         yield doc[0], Case(id=identity, status=Status.PASSED, file=file, name=name)
     for test in tests if root else ():
         *modules, name = test.split("::")
-        file = _module_file(root or workspace, modules, context)
+        file = module_file(root or workspace, modules, context)
         yield test, Case(id=f"{root}::{test}", status=Status.PASSED, file=file, name=name)
 
 
-def _module_file(root: PurePosixPath, modules: list[str], context: CommandContext) -> str:
+def module_file(root: PurePosixPath, modules: list[str], context: CommandContext) -> str:
     for depth in range(len(modules), 0, -1):
         stem = root.parent.joinpath(*modules[:depth])
         for file in (f"{stem}.rs", f"{stem}/mod.rs"):

@@ -1,4 +1,6 @@
-"""This adapter reads `node --test`, and jest, vitest, mocha and tape via `hooks/preload.cjs`."""
+"""This adapter reads `node --test`, and the runners that `hooks/preload.cjs` joins."""
+
+import re
 
 from worktrees.checks.events import read_events
 from worktrees.checks.runner import CommandContext, Results, Runner
@@ -25,11 +27,15 @@ while (($#)); do
 done
 exec "$real" "${args[@]}"
 """
+# Neither jest nor vitest tells a reporter of this.
+_UNDER_COVERED = re.compile(r"^(Jest: .* threshold .* not met|ERROR: Coverage .* not meet)", re.M)
 
 
 def read(context: CommandContext, results: Results) -> None:
-    for runner in ("node", "jest", "vitest", "mocha", "tape"):
+    for runner in ("node", "jest", "vitest", "mocha", "tape", "ava"):
         read_events(context, results, runner)
+    if results.runners & {"jest", "vitest"} and _UNDER_COVERED.search(context.printed):
+        results.failed_otherwise = True
 
 
 RUNNER = Runner(read, _PRELUDE, {"node": _NODE})
