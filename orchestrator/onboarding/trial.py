@@ -1,20 +1,27 @@
 """`SetupTrial` finds commands that test a repository, by running them as the gate would."""
 
+import asyncio
 import shutil
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import count
 
 from orchestrator.changes.repositories import Repositories
 from orchestrator.config.settings import Settings
 from orchestrator.gate.running.baseline import Baseline
 from orchestrator.records.request import Target
-from worktrees.checks.detect import detect, suggest_setup
+from worktrees.checks.detect import alternatives, detect, suggest_setup
+from worktrees.checks.detect_ci import ci_projects
 from worktrees.checks.layout import is_test_file
 from worktrees.dependencies import is_dependency_folder
-from worktrees.errors import SetupError
+from worktrees.errors import ProjectError, SetupError
 from worktrees.git.mirror import Mirror
 from worktrees.project import Project
+
+_MOST_CI_JOBS = 2
+_SHOWN_LINES = 12
+_TICK_SECONDS = 15
 
 
 @dataclass(frozen=True)
@@ -28,10 +35,26 @@ class SetupTrial:
         return self.baseline.tests_run - len(self.baseline.failing)
 
     @property
+    def proves_packages(self) -> bool:
+        return self.passing > 0 and not self.baseline.failing
+
+    def must_work(self) -> None:
+        """A few red tests among green ones are the project's own. Any other failure is refused."""
+        failing, code = self.baseline.failing, self.baseline.exit_code
+        if failing and self.passing <= 0:
+            cause = "The check fails, and no test passes."
+        elif code and not failing:
+            cause = f"The check exits with {code}, though it names no test that fails."
+        else:
+            return
+        tail = "\n".join(self.baseline.output.strip().splitlines()[-_SHOWN_LINES:])[-1500:]
+        raise ProjectError(f"{cause}\n{tail}\n")
+
+    @property
     def summary(self) -> str:
         ran, failing = self.baseline.tests_run, self.baseline.failing
         if not ran:
-            ending = "fails" if failing else "ends well"
+            ending = "fails" if failing or self.baseline.exit_code else "ends well"
             return f"The check {ending}, and names no test that ran."
         text = f"{ran} test{'s' * (ran != 1)} ran in {self.baseline.seconds:.1f} s."
         if failing:
@@ -61,35 +84,106 @@ async def candidates(mirror: Mirror, given: Project, *, for_ci: bool) -> list[Pr
     return sorted(projects, key=_borrows_our_python)
 
 
+async def other_ways(mirror: Mirror, given: Project, detected: list[Project]) -> list[Project]:
+    """What the project's CI runs, and the runners-up of detection. None if the check was given."""
+    if given.check:
+        return []
+    commit = await mirror.resolve(None)
+    setup = max((each.setup for each in detected), default=given.setup)
+    from_ci = [
+        each.model_copy(update={"setup": given.setup or each.setup or setup})
+        for each in (await ci_projects(mirror, commit))[:_MOST_CI_JOBS]
+    ]
+    return [
+        *from_ci,
+        *await alternatives(mirror, commit, given.model_copy(update={"setup": setup})),
+    ]
+
+
 async def best_trial(
-    settings: Settings, mirror: Mirror, projects: list[Project], tell: Callable[[str], None]
+    settings: Settings,
+    mirror: Mirror,
+    projects: list[Project],
+    tell: Callable[[str], None],
+    others: Sequence[Project] = (),
 ) -> SetupTrial:
-    """The first with no red test, or else the one with the most green."""
-    repositories, base = Repositories(settings), await mirror.resolve(None)
-    trials: list[SetupTrial] = []
-    errors: dict[str, SetupError] = {}
+    """Of the trials that work, the first of those in which the most tests pass.
+
+    `projects` are one check on different packages, so they are tried only until one is green.
+    """
+    search = _Search(settings, mirror, tell)
     for project in projects:
-        tell(f"trying: {' && '.join(filter(None, (project.setup, project.build, *project.check)))}")
+        if await search.attempt(project):
+            break
+    for project in others:
+        if green := next((each.project for each in search.trials if each.proves_packages), None):
+            if _same_check(project, green):
+                continue
+            project = project.model_copy(update={"setup": green.setup})
+        await search.attempt(project)
+    return search.best()
+
+
+class _Search:
+    def __init__(self, settings: Settings, mirror: Mirror, tell: Callable[[str], None]) -> None:
+        self._settings, self._mirror, self._tell = settings, mirror, tell
+        self._repositories = Repositories(settings)
+        self._tried: list[Project] = []
+        self._errors: list[tuple[Project, SetupError]] = []
+        self.trials: list[SetupTrial] = []
+
+    async def attempt(self, project: Project) -> bool:
+        """Whether it ran with nothing red."""
+        if project in self._tried:
+            return False
+        self._tried.append(project)
+        steps = filter(None, (project.setup, project.build, *project.check))
+        self._tell(f"trying: {' && '.join(steps)}")
         target = Target(
-            repo=mirror.source,
-            base=base,
+            repo=self._mirror.source,
+            base=await self._mirror.resolve(None),
             project=project,
-            limits=settings.limits,
-            sandbox=settings.sandbox.enabled,
+            limits=self._settings.limits,
+            sandbox=self._settings.sandbox.enabled,
         )
+        ticking = asyncio.create_task(self._tick())
         try:
-            trial = await try_target(repositories, mirror, target)
+            trial = await try_target(self._repositories, self._mirror, target)
+            trial.must_work()
         except SetupError as error:
-            tell(error.cause.partition("\n")[0])
-            errors[project.setup] = error
-            continue
-        if not trial.baseline.failing:
-            return trial
-        tell(trial.summary)
-        trials.append(trial)
-    if not trials:
-        raise errors[max(errors)]  # The attempt that had a `setup` got the furthest.
-    return max(trials, key=lambda trial: trial.passing)
+            first, *rest = error.cause.strip().splitlines()
+            for line in (first, *(f"  {line}" for line in rest[-_SHOWN_LINES:])):
+                self._tell(line)
+            self._errors.append((project, error))
+            return False
+        finally:
+            ticking.cancel()
+        self._tell(trial.summary)
+        self.trials.append(trial)
+        return not trial.baseline.failing
+
+    def best(self) -> SetupTrial:
+        best = max(self.trials, key=lambda trial: trial.passing, default=None)
+        failed_setups = [error for project, error in self._errors if project.setup]
+        if best is None:  # An attempt that had a `setup` got the furthest.
+            raise (failed_setups or [self._errors[0][1]])[0]
+        # Without its packages a check may end well only because it found nothing to run.
+        if failed_setups and not best.project.setup and best.passing <= len(best.baseline.failing):
+            raise failed_setups[0]
+        return best
+
+    async def _tick(self) -> None:
+        for seconds in count(_TICK_SECONDS, _TICK_SECONDS):
+            await asyncio.sleep(_TICK_SECONDS)
+            self._tell(f"still running, after {seconds} s")
+
+
+def _same_check(one: Project, other: Project) -> bool:
+    def words(project: Project) -> list[str]:
+        text = " ".join(project.check).replace(" run ", " ")
+        return [word for word in text.split() if "python" not in word.lower() and word != "-m"]
+
+    return words(one) == words(other)
 
 
 def _borrows_our_python(project: Project) -> bool:

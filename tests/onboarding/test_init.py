@@ -97,3 +97,60 @@ def test_any_command_survives_being_written():
 
 def test_the_path_of_our_own_python_is_not_written():
     assert tomllib.loads(settings_text(Project(check=f"{sys.executable} -m pytest"))) == {}
+
+
+@pytest.mark.needs("bwrap", "npm")
+@pytest.mark.parametrize("tests", [{}, {"test.js": "require('six')"}])
+def test_a_failing_postinstall_is_shown_and_nothing_is_written(cli, tmp_path, tests):
+    manifest = json.loads(PACKAGE["package.json"])
+    manifest["scripts"] = {"test": "node test.js", "postinstall": "cat cause.txt; exit 1"}
+    files = {name: text for name, text in PACKAGE.items() if name != "six.test.js"}
+    files |= {"package.json": json.dumps(manifest), "cause.txt": "libfoo is missing\n"}
+    clone = Repo(tmp_path / "package", files | tests)
+    result = cli("init", "--repo", clone.path)
+    assert (result.status, "libfoo is missing" in result.err) == (2, True)
+    assert clone.git("status", "--porcelain") == ""
+
+
+@pytest.mark.parametrize("check", ["cat why; exit 1", "echo 1..1; echo ok 1; cat why; exit 1"])
+def test_a_check_that_was_seen_to_fail_is_not_written(cli, tmp_path, check):
+    clone = Repo(tmp_path / "bare", {"why": "the reason\n"})
+    result = cli("init", "--repo", clone.path, "--check", check, "--no-sandbox")
+    assert (result.status, "the reason" in result.err) == (2, True)
+    assert clone.git("status", "--porcelain") == ""
+
+
+WORKFLOW = """\ufeffon: push
+jobs:
+  test:
+    steps:
+      - uses: actions/checkout@v4
+      - run: sudo apt-get install nothing
+      - run: |
+          echo ${{ matrix.os }}
+          sh run-tests.sh
+        working-directory: lib
+"""
+
+
+def test_the_check_that_names_the_most_tests_wins_though_only_ci_has_it(cli, tmp_path):
+    files = {"Makefile": "test:\n\techo demo\n", "lib/run-tests.sh": "echo 1..1; echo ok 1 - a"}
+    clone = Repo(tmp_path / "c", files)
+    assert "WARNING" in cli("init", "--repo", clone.path, "--no-sandbox").err
+    clone.commit({".github/workflows/ci.yml": WORKFLOW, ".github/workflows/bad.yml": "a: [\n"})
+    result = cli("init", "--repo", clone.path, "--no-sandbox", "--force")
+    assert (written(clone), "WARNING" in result.err) == (
+        {"check": "cd lib && sh run-tests.sh"},
+        False,
+    )
+
+
+@pytest.mark.needs("bwrap", "npm")
+def test_a_linter_that_fails_in_the_test_script_is_left_out(cli, tmp_path):
+    files = {
+        "package.json": json.dumps({"scripts": {"test": "false && node --test"}}),
+        "a.test.js": "require('node:test')('a', () => {});",
+    }
+    clone = Repo(tmp_path / "package", files)
+    assert cli("init", "--repo", clone.path).status == 0
+    assert written(clone) == {"check": "node --test"}

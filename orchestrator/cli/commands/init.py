@@ -11,14 +11,18 @@ from orchestrator.cli.output.terminal import emit, err, field, one_line, out, pl
 from orchestrator.config.repository import FILE
 from orchestrator.config.settings import Settings, load_settings
 from orchestrator.onboarding import files
-from orchestrator.onboarding.trial import SetupTrial, best_trial, candidates
-from worktrees.errors import InputError, SetupError
+from orchestrator.onboarding.trial import SetupTrial, best_trial, candidates, other_ways
+from worktrees.errors import InputError, ProjectError, SetupError
 from worktrees.git.mirror import Mirror
 from worktrees.project import Project
 
 _WORKFLOW_STEPS = (
     "In each workflow, replace YOUR_ORG with the owner of your copy of Mergewright.\n"
     "On the forge, add the repository secret ANTHROPIC_API_KEY."
+)
+_NO_TESTS = (
+    "WARNING: this check names no test, so it may test nothing and can prove no change. If the "
+    "project has tests, run `init --force --check CMD` with the command that runs them."
 )
 
 
@@ -38,6 +42,7 @@ def init(
 ) -> None:
     """Detect how the project is tested, try that in the sandbox, and write mergewright.toml.
 
+    It also tries what the project's CI runs, and keeps the check in which the most tests pass.
     Where the tests need packages that are not installed, it adds a `setup` command and runs that
     too, with the network. Needs no key, and asks nothing.
     """
@@ -52,9 +57,9 @@ def init(
         kept = [name for name in texts if files.is_taken(checkout, name) and not force]
         project = trial = None
         if FILE not in kept:
-            projects = await candidates(mirror, given, for_ci=workflows)
-            trial = None if no_trial else await _try(settings, mirror, projects)
-            project = trial.project if trial else max(projects, key=lambda each: each.setup)
+            projects, others = await _ways(mirror, given, for_ci=workflows)
+            trial = None if no_trial else await _try(settings, mirror, projects, others)
+            project = trial.project if trial else max(projects or others, key=lambda p: p.setup)
             texts[FILE] = files.settings_text(project)
         written = [name for name in texts if name not in kept]
         for name in written:
@@ -70,11 +75,27 @@ def init(
     execute(run())
 
 
-async def _try(settings: Settings, mirror: Mirror, projects: list[Project]) -> SetupTrial:
+async def _ways(
+    mirror: Mirror, given: Project, *, for_ci: bool
+) -> tuple[list[Project], list[Project]]:
+    try:
+        projects = await candidates(mirror, given, for_ci=for_ci)
+    except ProjectError:
+        if others := await other_ways(mirror, given, []):
+            return [], others
+        raise
+    return projects, await other_ways(mirror, given, projects)
+
+
+async def _try(
+    settings: Settings, mirror: Mirror, projects: list[Project], others: list[Project]
+) -> SetupTrial:
     if await mirror.has_uncommitted():
         err.print("note: only committed files are tested.")
     try:
-        trial = await best_trial(settings, mirror, projects, lambda s: err.print(one_line(s, 300)))
+        trial = await best_trial(
+            settings, mirror, projects, lambda s: err.print(one_line(s, 300)), others
+        )
     except SetupError as error:
         raise type(error)(
             error.cause,
@@ -83,6 +104,8 @@ async def _try(settings: Settings, mirror: Mirror, projects: list[Project]) -> S
         ) from None
     for warning in trial.warnings:
         err.print(plain(f"warning: {warning}"))
+    if not trial.baseline.tests_run and trial.project.check != ("none",):
+        err.print(plain(_NO_TESTS, "bold red"))
     return trial
 
 

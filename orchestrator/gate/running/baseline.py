@@ -11,7 +11,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from orchestrator.gate.reading.edited_tests import outline
 from orchestrator.gate.reading.patch import as_text
@@ -47,6 +47,8 @@ class Baseline(BaseModel, frozen=True):
     tests_run: int
     failing: tuple[str, ...]
     seconds: float
+    exit_code: int = Field(0, exclude=True)
+    output: str = Field("", exclude=True)
 
 
 class Baselines:
@@ -121,7 +123,8 @@ class Baselines:
         if not named(report) and (report.exit_code or not report.complete):
             files = await pool.mirror.files(base.tree)
             if not any(is_test_file(path, pool.project) for path in files):
-                return Report(complete=True, exit_code=report.exit_code, seconds=report.seconds)
+                kept = report.model_dump(include={"exit_code", "seconds", "output"})
+                return Report(complete=True, **kept)
         if not report.complete:
             raise _broken(f"The check fails on the base. {report.problem}", report, _INSTALL)
         stuck, total = await self._cannot_start(base, report)

@@ -23,6 +23,19 @@ def check_report(before: Report, after: Report) -> Iterator[Finding]:
     elif after.exit_code and not before.exit_code and not any(map(is_red, after.cases.values())):
         what = f"No test fails, but the check exits with {after.exit_code}, and with 0 on the base."
         yield Kind.CHECK_RED.found(what, evidence=after.output)
+    elif _fails_beside_red_tests(before, after):
+        what = (
+            "The check fails for more than the tests that are red on the base, and did not there."
+        )
+        yield Kind.CHECK_RED.found(what, evidence=after.output)
+
+
+def _fails_beside_red_tests(before: Report, after: Report) -> bool:
+    """A red test makes both exit statuses alike, and would hide a floor for coverage or a lint."""
+    red = (case.id for case in after.cases.values() if is_red(case))
+    new = set(after.failed_otherwise) - set(before.failed_otherwise) - dict(before.unnamed).keys()
+    known = bool(named(before)) and all(is_red(before.cases.get(test)) for test in red)
+    return bool(new) and known and not after.selected
 
 
 async def check_red(trial: Trial, *, rerun: bool) -> tuple[list[Finding], list[Case]]:
@@ -58,7 +71,8 @@ async def check_red(trial: Trial, *, rerun: bool) -> tuple[list[Finding], list[C
         what = "fails on the base too and names no tests, so new failures cannot be told from old."
         findings += trial.findings(Kind.CHECK_STILL_RED, (c for c in old if c.id in commands), what)
     kept = {case.id for case in steady}
-    return findings, [case for case in new if case.id not in kept]
+    retried = [case for test in trial.after.retried if (case := trial.after.cases.get(test))]
+    return findings, [*(case for case in new if case.id not in kept), *filter(is_green, retried)]
 
 
 def _was_red(trial: Trial, case: Case) -> bool:
