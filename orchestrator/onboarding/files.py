@@ -6,6 +6,7 @@ import sys
 from importlib.resources import files
 from pathlib import Path
 
+from orchestrator.config.policy import policy_text
 from worktrees.errors import InputError
 from worktrees.project import Project
 
@@ -20,7 +21,7 @@ _EXAMPLES = {
 
 
 def settings_text(project: Project) -> str:
-    values = project.model_dump(exclude_defaults=True)
+    values = project.model_dump(exclude_defaults=True, exclude={"policy"})
     if not values.get("setup") and any(sys.executable in each for each in project.check):
         del values["check"]  # A path of this machine, which detection will find again.
     parts = [_HEADER]
@@ -29,6 +30,7 @@ def settings_text(project: Project) -> str:
             parts.append(f"# {field.description}\n{name} = {_toml(values[name])}")
         elif name in _EXAMPLES:
             parts.append(f"# {field.description}\n# {name} = {_toml(_EXAMPLES[name])}")
+    parts.append(policy_text(project.policy).rstrip())
     return "\n\n".join(parts) + "\n"
 
 

@@ -74,6 +74,7 @@ async def test_a_hung_test_is_named_within_a_limit_that_follows_from_the_base(
     findings = (await bench.judge({"calc.py": stuck}, rerun=False)).findings
     (hung,) = (each for each in findings if each.kind == "no_report")
     assert "check_slack" in hung.message
+    assert "test_calc.py::test_half" in hung.message
 
 
 async def test_passed_and_skipped_tests_are_both_counted(tmp_path):

@@ -9,6 +9,7 @@ import pytest
 
 from tests.repos import Repo
 from worktrees.checks.run import run_check
+from worktrees.errors import MachineError
 
 pytestmark = pytest.mark.needs("bwrap")
 
@@ -45,6 +46,13 @@ async def test_a_program_is_found_by_a_path_with_dots(tmp_path, open_pool, sh, c
     async with pool.lease(pool.base) as worktree:
         assert await sh(worktree, command) == "found"
         await sh(worktree, f"test ! -e {tmp_path}/aside/deep/private")
+
+
+async def test_a_bubblewrap_that_is_too_old_is_named(repo, open_pool, tmp_path, monkeypatch):
+    program(tmp_path / "old/bwrap", '[ "$1" = --version ] && echo bubblewrap 0.6.1')
+    monkeypatch.setenv("PATH", f"{tmp_path / 'old'}:{os.environ['PATH']}")
+    with pytest.raises(MachineError, match=r"0\.6\.1 is too old.*conda-forge"):
+        await open_pool(repo)
 
 
 async def test_an_old_bubblewrap_discards_writes_too(repo, open_pool, sh, without_overlays):

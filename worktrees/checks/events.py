@@ -19,19 +19,19 @@ class HookEvent(BaseModel, frozen=True, extra="forbid"):
 
 
 def read_events(context: CommandContext, results: Results, runner: str) -> None:
-    planned: set[str] = set()
+    planned: dict[str, None] = {}  # in the order of the run, so that the first missing one hung
     for text in context.texts(f"{runner}.*.jsonl"):
         results.runners.add(runner)
         event = HookEvent()
         for line in filter(None, text.split("\n")):
             event = HookEvent.model_validate_json(line)
-            planned.update(event.planned)
+            planned.update(dict.fromkeys(event.planned))
             _apply(event, results)
         if event.exit_code is None:
             results.problems.append(f"{runner} stopped before the end of its run.")
-    if missing := sorted(planned - results.cases.keys()):
+    if missing := [test for test in planned if test not in results.cases]:
         results.problems.append(
-            f"{len(missing)} collected test(s) gave no result, such as {missing[0][:200]}."
+            f"{len(missing)} collected test(s) gave no result. The first is {missing[0][:200]}."
         )
 
 

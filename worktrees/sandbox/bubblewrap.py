@@ -1,6 +1,7 @@
 """This module builds the bubblewrap command line that confines one command."""
 
 import os
+import re
 import shutil
 import sys
 from collections.abc import Sequence
@@ -38,6 +39,11 @@ for at in {_STAGE}/*; do
 done
 exec "$@"
 """
+_UPGRADE = (
+    "Your system's own package may be no newer. Debian 12 and Ubuntu 24.04 have one; elsewhere, "
+    "`conda install -c conda-forge bubblewrap`, or build it from "
+    "github.com/containers/bubblewrap, and put it first on PATH."
+)
 _REMEDY = (
     "Install bubblewrap 0.8 or newer (`apt install bubblewrap`) and allow user namespaces (on "
     "Ubuntu 24.04: `sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0`). In a "
@@ -80,6 +86,9 @@ class Bubblewrap:
             done = await run_process(argv, cwd=folder, env={"PATH": os.defpath}, timeout=30)
             if not done.exit_code:
                 return found
+        asked = await run_process([program, "--version"], cwd=folder, env={}, timeout=30)
+        if old := re.match(r"bubblewrap (0\.[0-7]\.\d+)", asked.output):
+            raise MachineError(f"bubblewrap {old[1]} is too old: 0.8 or newer is needed.", _UPGRADE)
         raise MachineError(f"There is no working sandbox: {done.output.strip()}.", _REMEDY)
 
     def argv(

@@ -17,7 +17,7 @@ _MAVEN_RAN = re.compile(r"^(?:\[\w+\] )?Tests run: \d+, Failures: ", re.MULTILIN
 _BROKEN = {
     "maven": re.compile(
         r"^\[ERROR\] (?:Failed to execute goal (?:on project|\S*(?:compiler|surefire|kotlin)-)"
-        r"|.*The forked VM terminated|Plugin \S+ or one of its dependencies).*",
+        r"|Plugin \S+ or one of its dependencies).*|^(?:\[ERROR\] )?The forked VM terminated.*",
         re.MULTILINE,
     ),
     "gradle": re.compile(
