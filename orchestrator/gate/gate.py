@@ -19,6 +19,7 @@ from orchestrator.gate.reading.roles import FileRole
 from orchestrator.gate.reading.threads import in_background
 from orchestrator.gate.rules.history import check_history
 from orchestrator.gate.rules.paths import is_too_large
+from orchestrator.gate.rules.ride_along.public_api import check_api
 from orchestrator.gate.running import old_tests, regressions
 from orchestrator.gate.running.baseline import Baseline, Baselines, differs
 from orchestrator.gate.running.cases import is_red
@@ -140,6 +141,7 @@ class Gate:
 
     async def _conclude(self, patch: Patch, results: Comparison, demands: Demands) -> Judgement:
         inert = await find_inert(self._mirror, patch)
+        results.findings += await check_api(self._mirror, patch)
         if is_too_large(patch, self._project):
             paths = (file.path for file in patch.files)
             patch = replace(patch, generated=await find_generated(self._mirror, patch.base, paths))

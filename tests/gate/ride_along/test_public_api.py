@@ -3,7 +3,7 @@
 import pytest
 
 from orchestrator.gate.rules.ride_along.public_api import check_api
-from tests.gate.bench import patch_of
+from tests.gate.bench import Bench, kinds, patch_of
 
 
 class Store(dict):
@@ -85,3 +85,10 @@ async def test_a_hidden_module_counts_only_for_what_the_package_passes_on():
     }
     assert await facts(script, {"src/m.ts": "export function f(a) {}\n"}) == ""
     assert "`f` no longer takes" in await facts(script, {"src/m.ts": "export function f() {}\n"})
+
+
+async def test_the_gate_follows_a_name_through_files_that_did_not_change(tmp_path):
+    files = {"p/__init__.py": "from ._m import f\n", "p/_m.py": "def f(a=1): ...\n"}
+    bench = await Bench.open(tmp_path, files)
+    candidate = await bench.commit({"p/_m.py": "def f(a=2): ...\n"})
+    assert kinds(await bench.gate.inspect(bench.base, candidate)) == {"api_changed"}

@@ -57,6 +57,7 @@ def found(before, after):
         ("py", "x = old_way(x)", "# x = old_way(x)\n    x = g(x)", LITTER),
         ("py", "g()", "g()  # TODO: remove before merging", LITTER),
         ("py", "g()", "g()  # TODO: remove when 3.9 is dropped", None),
+        ("go", "g()", "//\n\tg()", None),
         ("ts", "g()", "console.log(x)", LITTER),
         ("go", "g()", 'fmt.Fprintln(os.Stderr, "DEBUG", x)', LITTER),
         ("rs", "g();", "dbg!(x);", LITTER),
