@@ -104,6 +104,8 @@ def test_settings_may_tighten_and_not_loosen(path, frame, tight, loose):
 def test_settings_may_move_to_another_file():
     after = {"mypy.ini": None, "pyproject.toml": "[tool.mypy]\nstrict = true\n"}
     assert found({"mypy.ini": "[mypy]\nstrict = True\n"}, after) == set()
+    flat = {".eslintrc": None, "eslint.config.mjs": 'import ours from "our-rules"\n'}
+    assert found({".eslintrc": '{"extends": ["our-rules"]}'}, flat) == set()
 
 
 def test_stray_files_are_known_by_name_and_place():

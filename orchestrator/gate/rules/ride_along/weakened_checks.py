@@ -18,6 +18,7 @@ _HOLDS_COMMANDS = re.compile(
     r"|CMakeLists\.txt|pom\.xml|build\.gradle(\.kts)?|\.pre-commit-config\.yaml|.*\.(mk|sh)"
 )
 _EXAMPLE = re.compile(r"(^|/)(_?examples?|samples?|demos?)/")
+_SHARED_SETS = ("eslint", "extends")
 _CHECKER = r"\b(ruff|flake8|mypy|pyright|\w*lint|tsc|clippy|vet|staticcheck|rubocop|biome)\b"
 _NEVER_FAILS = re.compile(
     rf"{_CHECKER}.*(\|\| *(true|:|exit 0|echo)|--exit-zero|--issues-exit-code[= ]0|--noCheck"
@@ -57,6 +58,10 @@ def _settings(files: Sequence[File]) -> Iterator[Finding]:
         # A tool that comes with demands of its own is no loss, nor is one that it replaces.
         adopted = {t for t in has - had if tightens({k: v for k, v in new.items() if k[0] == t})}
         excused = adopted | (had - has if has - had else set())
+        # ESLint's flat configuration imports the shared sets that the older one names.
+        written = "\n".join(file.new for file, _, _ in read if file.is_new)
+        if imported := [each for each in old.get(_SHARED_SETS, []) if each in written]:
+            new[_SHARED_SETS] = [*new.get(_SHARED_SETS, []), *imported]
         for keys, how in loosened(old, new):
             if keys[0] not in excused:
                 file = next(
