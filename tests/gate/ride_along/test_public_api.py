@@ -1,5 +1,7 @@
 """A change that breaks callers is named, and one that only moves or adds is not."""
 
+from dataclasses import replace
+
 import pytest
 
 from orchestrator.gate.rules.ride_along.public_api import check_api
@@ -92,3 +94,12 @@ async def test_the_gate_follows_a_name_through_files_that_did_not_change(tmp_pat
     bench = await Bench.open(tmp_path, files)
     candidate = await bench.commit({"p/_m.py": "def f(a=2): ...\n"})
     assert kinds(await bench.gate.inspect(bench.base, candidate)) == {"api_changed"}
+
+
+@pytest.mark.parametrize(("package", "gone"), [("from .sub.m import f\n", 0), ("\n", 1)])
+async def test_a_module_may_move_if_its_package_still_exports_its_names(package, gone):
+    code = "def f(a): ...\n"
+    patch = patch_of({"p/sub/m.py": code}, {"p/sub/m.py": code})
+    moved = replace(patch, files=(replace(patch.files[0], old_path="p/m.py"),))
+    store = Store(base={"p/m.py": code}, candidate={"p/__init__.py": package, "p/sub/m.py": code})
+    assert len(await check_api(store, moved)) == gone

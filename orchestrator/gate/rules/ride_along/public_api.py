@@ -19,6 +19,7 @@ from worktrees.languages.parsing import MAX_PARSED
 
 _SHARED_NAMES = ("go", "ruby", "c")
 """In these, a name may move to a neighbouring file and stay what it was."""
+_MIGRATION = re.compile(r"(^|/)(migrations?|migrate|alembic)/")
 _OBJECT_METHODS = re.compile(r"(equals|hashCode|toString)\(")
 _MADE_BY_DECORATOR = re.compile(r"__(init|repr|eq|hash|[lg][te]|ne)__")
 
@@ -37,7 +38,11 @@ async def check_api(store: Files, patch: Patch) -> list[Finding]:
 
     def read() -> list[tuple[CodeEdit, Interface, Interface]]:
         sources = (e for e in code_edits(patch) if e.file.role is FileRole.SOURCE)
-        offered = (e for e in sources if not AUXILIARY.search(e.file.old_path))
+        offered = (
+            e
+            for e in sources
+            if not any(p.search(e.file.old_path) for p in (AUXILIARY, _MIGRATION))
+        )
         return [(e, old.add(e.old), new.add(e.new)) for e in offered if not e.new.problem]
 
     edits = await in_background(read)
@@ -71,7 +76,10 @@ def _homes(edit: CodeEdit, edits: Sequence[CodeEdit]) -> list[str]:
         ]
     stem = posixpath.splitext(was)[0]
     alike = re.compile(rf"((src|lib)/)?{re.escape(stem)}(/(__init__|index|mod))?\.\w+")
-    return [was, *(e.file.path for e in edits if alike.fullmatch(e.file.path))]
+    homes = [was, *(e.file.path for e in edits if alike.fullmatch(e.file.path))]
+    if edit.new.language == "python" and was != now:
+        homes.append(posixpath.join(posixpath.dirname(was), "__init__.py"))
+    return homes
 
 
 async def _changes(
