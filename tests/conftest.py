@@ -6,6 +6,8 @@ import pytest
 from orchestrator.secrets.known import known
 from tests.repos import CALC, Repo
 
+GITS_OWN = ("GIT_AUTHOR_", "GIT_COMMITTER_", "GIT_CONFIG_")
+
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail a test that would be skipped")
@@ -30,9 +32,11 @@ def pytest_runtest_makereport(item):
 def home(tmp_path, monkeypatch):
     """A throwaway state folder, and none of the developer's own keys or settings."""
     for name in list(os.environ):
-        if name.startswith(("MERGEWRIGHT_", "ANTHROPIC_", "OPENAI_", "GITHUB_")):
+        if name.startswith(("MERGEWRIGHT_", "ANTHROPIC_", "OPENAI_", "GITHUB_", *GITS_OWN)):
             monkeypatch.delenv(name)
     monkeypatch.setenv("ANTHROPIC_CONFIG_DIR", str(tmp_path / "no-profiles"))
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     known.forget()
     # No test speaks TLS, and loading the machine's certificates costs each client 0.1 s.
     monkeypatch.delenv("SSL_CERT_FILE", raising=False)

@@ -121,6 +121,7 @@ async def run_issues(
             for run in runs:
                 observer.run_left(run)
             return runs
+        runtime.repositories.progress = observer.progress
         await runtime.prepare_agents(model=model)
         async with runtime.services.open_repository(mirror, requests[0].target):
             runs = [await runtime.submit(request) for request in requests]

@@ -1,11 +1,13 @@
 """`verify` judges a branch that anyone wrote."""
 
 from contextlib import nullcontext
+from pathlib import Path
 
 from orchestrator.api.issues import read_issue
 from orchestrator.api.observer import SILENT, Observer
 from orchestrator.api.opening import TextOrPath, engine_turn, open_mirror, open_runtime
 from orchestrator.api.results import VerifyResult
+from orchestrator.changes.packages import require_setup
 from orchestrator.changes.verify import default_base, gate_ref
 from orchestrator.dispatch.review_ref import review_ref
 from orchestrator.gate.change_kind import Expectation
@@ -23,6 +25,8 @@ async def verify(
     expect: str | None = None,
     no_review: bool = False,
     check: str | None = None,
+    install: bool = False,
+    config: TextOrPath | None = None,
     no_sandbox: bool = False,
     observer: Observer = SILENT,
 ) -> VerifyResult:
@@ -35,19 +39,25 @@ async def verify(
         mirror = await open_mirror(runtime, forges, repo)
         await mirror.resolve(ref)
         start = base or await default_base(mirror, ref)
-        target = await runtime.repositories.target(mirror, start, check=check)
+        file = None if config is None else Path(config).expanduser()
+        target = await runtime.repositories.target(mirror, start, check=check, config=file)
+        if install:
+            require_setup(target.project)
         purpose = None if issue is None else await read_issue(issue, forges, mirror)
         if not no_review:
             await _prepare_verifier(runtime)
             for loss in purpose.lost_pictures if purpose else ():
                 observer.warning(loss)
+        for warning in mirror.warnings:
+            observer.warning(warning)
+        runtime.repositories.progress = observer.progress
         async with runtime.repositories.open(mirror, target) as repository:
-            for warning in (*mirror.warnings, *repository.pool.warnings):
+            for warning in repository.pool.warnings:
                 observer.warning(warning)
             if await mirror.has_uncommitted():
                 observer.warning("Only commits are judged, and not your uncommitted edits.")
             observer.progress(f"checking {ref} with: {'; '.join(target.project.check)}")
-            found = await gate_ref(repository, target.base, ref, expect=expected)
+            found = await gate_ref(repository, target.base, ref, expect=expected, install=install)
             if not no_review:
                 found = await review_ref(runtime.services, repository, target, found, purpose)
     fields = found.judgement.model_dump() | found.model_dump(exclude={"judgement"})

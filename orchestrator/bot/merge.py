@@ -82,7 +82,7 @@ async def merge(starter: Starter, talk: Discussion, pull: Pull, order: Order) ->
             repository,
             branches,
             pull.base,
-            (settings.commit.name, settings.commit.email),
+            settings.commit,
             [name] if talk.ledger.approved == pull.head else [],
         )
         landing = await queue.land({name: pull.head}, since=target.base)

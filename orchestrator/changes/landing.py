@@ -18,6 +18,8 @@ class RefusalKind(StrEnum):
     TARGET_REWRITTEN = "target_rewritten"
     """The ref rests on commits that the target does not have, and would bring them in."""
     INSTALL_FAILED = "install_failed"
+    COMMIT_REFUSED = "commit_refused"
+    """One of the user's git hooks refuses the commit that would land it."""
 
 
 class Refusal(BaseModel, frozen=True, extra="forbid"):

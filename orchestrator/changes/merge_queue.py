@@ -3,25 +3,32 @@
 A branch only ever moves to a commit that the gate has passed.
 """
 
+import shlex
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from itertools import takewhile
 
+from orchestrator.changes.committer import CommitRefusedError, Committer
 from orchestrator.changes.landing import Landing, Refusal, RefusalKind
 from orchestrator.changes.packages import (
     InstallError,
     changes_dependencies,
+    installs_differ,
     pool_of_approved,
     pool_of_base,
+    require_setup,
+    say_which_packages,
 )
 from orchestrator.changes.repositories import OpenRepository
 from orchestrator.concurrency import together
+from orchestrator.config.settings import CommitOptions
 from orchestrator.gate.findings import Finding, Weight
+from orchestrator.gate.kinds import Kind
 from orchestrator.gate.running.comparison import Depth
 from worktrees.errors import InputError, OutageError, ProjectError
 from worktrees.git.branches import Branches
-from worktrees.git.cherry_pick import cherry_pick
-from worktrees.git.merge import merge
+from worktrees.git.cherry_pick import as_sibling
+from worktrees.pool.merge_drivers import merge_with_drivers
 from worktrees.pool.pool import Pool
 from worktrees.project import Project
 
@@ -63,11 +70,21 @@ class MergeQueue:
     repository: OpenRepository
     branches: Branches
     into: str
-    author: tuple[str, str]
+    author: CommitOptions | tuple[str, str]
+    """The operator's `[commit]` settings, or just a name and an address."""
     approved: Collection[str] = ()
     """Refs whose holds a person has accepted."""
     under_review: bool = False
     """The target is a pull request's own branch, which has yet to be approved and merged."""
+    install: bool = False
+    """A person has asked for `setup` to run on each ref that changes the dependencies."""
+
+    @property
+    def committer(self) -> Committer:
+        options = self.author
+        if isinstance(options, tuple):
+            options = CommitOptions(name=options[0], email=options[1])
+        return Committer(self.repository.pool, options, self.into)
 
     async def land(
         self, refs: Mapping[str, str], *, since: str | None = None, replay: bool = False
@@ -80,6 +97,8 @@ class MergeQueue:
         """
         project = self.repository.pool.project
         await check_target(self.branches, self.into, project, under_review=self.under_review)
+        if self.install:
+            require_setup(project)
         runs_before = self.repository.gate.check_runs
         for _ in range(MAX_ROUNDS):
             tip = await self.branches.tip(self.into)
@@ -88,7 +107,7 @@ class MergeQueue:
             since, landing = since or tip, Landing(commit=tip)
             own = await self._own_changes(landing, refs, since, replay)
             await self._select(landing, await self._admit(tip, own, landing))
-            if landing.commit == tip or await self.branches.advance(self.into, landing.commit, tip):
+            if landing.commit == tip or await self._advance(landing, tip):
                 await self._recount(landing, refs)
                 landing.check_runs = self.repository.gate.check_runs - runs_before
                 return landing
@@ -96,6 +115,18 @@ class MergeQueue:
             f"{self.into} moved {MAX_ROUNDS} times while the merge was being tested.",
             "Try again when it is quieter.",
         )
+
+    async def _advance(self, landing: Landing, tip: str) -> bool:
+        filters = self.repository.pool.filters
+        if self.repository.mirror.config.filters and await self.branches.is_checked_out(self.into):
+            self.branches.smudged, left = await filters.for_checkout(tip, landing.commit)
+            if left:
+                names = shlex.join(left)
+                landing.warnings.append(
+                    f"These files of your checkout are as git stores them, since their filter "
+                    f"could not run here. `rm -- {names} && git restore -- {names}` runs it."
+                )
+        return await self.branches.advance(self.into, landing.commit, tip)
 
     async def _recount(self, landing: Landing, refs: Mapping[str, str]) -> None:
         """A refused ref has landed after all if one that mends it was built on top of it."""
@@ -118,7 +149,7 @@ class MergeQueue:
             start = await mirror.merge_base(since, commit)
             if start is None or await mirror.is_ancestor(start, tip):
                 own[ref] = commit
-            elif replay and (again := await cherry_pick(mirror, commit, tip, self.author)):
+            elif replay and (again := await self._replay(commit, tip)):
                 own[ref] = again
             else:
                 reason = f"It builds on {start[:10]}, which is not in {self.into}. "
@@ -127,12 +158,26 @@ class MergeQueue:
                 landing.rejected.append(Refusal(ref=ref, reason=reason, outcome=kind))
         return own
 
+    async def _replay(self, commit: str, onto: str) -> str | None:
+        """The commit made again, or `onto` if that has the change. None if the two conflict."""
+        mirror, pool = self.repository.mirror, self.repository.pool
+        merged = await merge_with_drivers(pool, await as_sibling(mirror, onto, commit), commit)
+        if merged.conflicts:
+            return None
+        if merged.tree == await mirror.tree_of(onto):
+            return onto
+        message = await mirror.git("log", "-1", "--format=%B", commit)
+        return await self.committer.commit(merged.tree, [onto], message)
+
     async def _select(self, landing: Landing, waiting: dict[str, str]) -> None:
         """Move the landing to the commit that holds every ref that can land, tested as a whole."""
         tip = landing.commit
+        # These go alone, so that `setup` runs on nothing else that is new.
+        alone = {*self.approved, *[r for r in waiting if await self._installs(tip, waiting[r])]}
         while waiting:
-            # An approved ref goes alone, so that `setup` runs on nothing else that is new.
-            batch = [*takewhile(lambda ref: ref not in self.approved, waiting)] or [*waiting][:1]
+            batch = [*takewhile(lambda ref: ref not in alone, waiting)] or [*waiting][:1]
+            if self.repository.gate.policy.demands_proof:  # One ref's must not cover another's.
+                batch = batch[:1]
             chain, refusals = await self._stack(landing.commit, {r: waiting[r] for r in batch})
             try:
                 good, blocking = await self._green_length(landing, chain)
@@ -150,6 +195,12 @@ class MergeQueue:
             landing.rejected += refusals
             waiting = {ref: commit for ref, commit in waiting.items() if ref not in batch}
 
+    async def _installs(self, tip: str, commit: str) -> bool:
+        if not self.install:
+            return False
+        fork = await self.repository.mirror.merge_base(tip, commit) or tip
+        return await installs_differ(self.repository.pool, fork, commit)
+
     async def _admit(self, tip: str, refs: Mapping[str, str], landing: Landing) -> dict[str, str]:
         """Settle what needs no test run: refs that are in already, and those the rules refuse."""
         mirror, gate, waiting = self.repository.mirror, self.repository.gate, {}
@@ -164,7 +215,10 @@ class MergeQueue:
                 landing.merged.append(ref)
                 continue
             seen = await together([gate.inspect(fork, commit), gate.inspect_history(tip, commit)])
-            if blocking := self._blocking([*seen[0], *seen[1]], [ref]):
+            blocking = self._blocking([*seen[0], *seen[1]], [ref])
+            # With `install`, whoever is to accept new packages first learns how the tests fare.
+            tested_first = self.install and all(map(_is_about_packages, blocking))
+            if blocking and not (tested_first and await self._installs(tip, commit)):
                 landing.rejected.append(Refusal.for_findings(ref, blocking))
             else:
                 waiting[ref] = commit
@@ -176,14 +230,24 @@ class MergeQueue:
             if await mirror.is_ancestor(head, commit):
                 head = commit
             elif not await mirror.is_ancestor(commit, head):
-                merged = await merge(mirror, head, commit)
+                merged = await merge_with_drivers(self.repository.pool, head, commit)
                 if merged.conflicts:
                     reason = f"It conflicts in {', '.join(merged.conflicts[:10])}. "
                     reason += f"Merge {self.into} into it, resolve that, and queue it again."
                     refusals.append(Refusal(ref=ref, reason=reason, outcome=RefusalKind.CONFLICT))
                     continue
-                message = f"Merge {ref} into {self.into}"
-                head = await mirror.commit(merged.tree, [head, commit], message, author=self.author)
+                what = f"{ref} into {self.into}"
+                try:
+                    head = await self.committer.commit(
+                        merged.tree,
+                        [head, commit],
+                        f"Merge {what}",
+                        alternatives=[f"chore: merge {what}"],
+                    )
+                except CommitRefusedError as error:
+                    kind = RefusalKind.COMMIT_REFUSED
+                    refusals.append(Refusal(ref=ref, reason=str(error), outcome=kind))
+                    continue
             chain.append(_Link(ref, head))
         return chain, refusals
 
@@ -212,20 +276,23 @@ class MergeQueue:
         refs, read = [link.ref for link in chain], await gate.inspect(base, head)
         pool = base_pool = await self._base_pool(base)
         bumps = changes_dependencies(read) and all(ref in self.approved for ref in refs)
-        if bumps and pool.project.setup:
+        if (bumps and pool.project.setup) or await self._installs(base, head):
             pool = await pool_of_approved(pool, head)
         judgement = await gate.judge(
             base, head, depth=Depth.MERGE, rerun=rerun, pool=pool, base_pool=base_pool
         )
         # Each ref was inspected alone. A batch is not held for, say, the sum of their sizes.
         seen = {each for each in read if each.weight == Weight.HOLD}
+        if pool is not base_pool:
+            seen = {each for each in seen if bumps or not _is_about_packages(each)}
         findings = [finding for finding in judgement.findings if finding not in seen]
+        findings = say_which_packages(findings, pool, own=pool is not base_pool)
         blocking = self._blocking(findings, refs)
         if not blocking:
             landing.findings += [each for each in findings if each not in landing.findings]
             landing.tests_run = judgement.tests_run
             if bumps and not pool.project.setup:
-                landing.warnings = [_NO_SETUP]
+                landing.warnings += [] if _NO_SETUP in landing.warnings else [_NO_SETUP]
         return blocking
 
     async def _base_pool(self, base: str) -> Pool:
@@ -245,6 +312,10 @@ class MergeQueue:
     def _blocking(self, findings: Collection[Finding], refs: list[str]) -> list[Finding]:
         weights = (Weight.VETO,) if all(ref in self.approved for ref in refs) else _BLOCKING
         return [finding for finding in findings if finding.weight in weights]
+
+
+def _is_about_packages(finding: Finding) -> bool:
+    return finding.kind is Kind.DEPENDENCIES_CHANGED
 
 
 def _faults(findings: list[Finding]) -> set[tuple[str, str | None, str | None]]:

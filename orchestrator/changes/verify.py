@@ -4,6 +4,12 @@ import re
 
 from pydantic import BaseModel
 
+from orchestrator.changes.packages import (
+    InstallError,
+    installs_differ,
+    pool_of_approved,
+    say_which_packages,
+)
 from orchestrator.changes.repositories import OpenRepository
 from orchestrator.gate.change_kind import Expectation
 from orchestrator.gate.findings import Decision, Finding, Judgement, Weight
@@ -11,8 +17,8 @@ from orchestrator.gate.kinds import Kind
 from orchestrator.gate.policy import ChangedPaths, Policy
 from orchestrator.records.run import Review
 from worktrees.errors import InputError, SetupError
-from worktrees.git.merge import merge
 from worktrees.git.mirror import Mirror
+from worktrees.pool.merge_drivers import merge_with_drivers
 
 _TRUNKS = ("main", "master", "origin/HEAD")
 _RED = {Kind.NEWLY_RED, Kind.NO_REPORT, Kind.CHECK_RED, Kind.BUILD_RED}
@@ -57,9 +63,17 @@ async def default_base(mirror: Mirror, ref: str) -> str | None:
 
 
 async def gate_ref(
-    repository: OpenRepository, base: str, ref: str, *, expect: Expectation | None = Expectation.FIX
+    repository: OpenRepository,
+    base: str,
+    ref: str,
+    *,
+    expect: Expectation | None = Expectation.FIX,
+    install: bool = False,
 ) -> Verification:
-    """The gate's judgement of what merging the ref into the base would give."""
+    """The gate's judgement of what merging the ref into the base would give.
+
+    With `install`, `setup` runs on the change, and each side is tested on its own packages.
+    """
     mirror, commit = repository.mirror, await repository.mirror.resolve(ref)
     fork = await mirror.merge_base(base, commit)
     if fork is None:
@@ -74,7 +88,7 @@ async def gate_ref(
     policy = repository.gate.policy
     findings = list(await repository.gate.inspect_history(base, commit))
     if fork != base:
-        merged = await merge(mirror, base, commit)
+        merged = await merge_with_drivers(repository.pool, base, commit)
         if merged.conflicts:
             what = f"It conflicts with the base in {', '.join(merged.conflicts[:10])}"
             what += ", so it was judged where it branched off."
@@ -83,11 +97,28 @@ async def gate_ref(
             base = fork
         else:
             commit = await mirror.commit(merged.tree, [base, commit], f"Merge {ref}")
-    judgement = await repository.gate.judge(base, commit, expect=expect)
-    findings += excusing_new_packages(judgement.findings, policy)
+    judgement = await _judge(repository, base, commit, expect, install)
+    findings += judgement.findings
     findings.sort(key=lambda finding: finding.weight.rank)
     judgement = judgement.model_copy(update={"findings": tuple(findings)})
     return Verification(base=base, commit=commit, judgement=judgement)
+
+
+async def _judge(
+    repository: OpenRepository, base: str, commit: str, expect: Expectation | None, install: bool
+) -> Judgement:
+    gate, pool = repository.gate, repository.pool
+    if own := install and await installs_differ(pool, base, commit):
+        try:
+            pool = await pool_of_approved(pool, commit)
+        except InstallError as error:
+            what, _, output = error.cause.partition("\n")
+            failure = Kind.BUILD_RED.found(what.removesuffix(":") + ".", evidence=output)
+            return Judgement(findings=(failure, *await gate.inspect(base, commit)))
+    judgement = await gate.judge(base, commit, expect=expect, pool=pool)
+    found = judgement.findings if own else excusing_new_packages(judgement.findings, gate.policy)
+    findings = tuple(say_which_packages(found, pool, own=own))
+    return judgement.model_copy(update={"findings": findings})
 
 
 def excusing_new_packages(

@@ -14,6 +14,10 @@ Check = Annotated[
     str | None,
     Option("--check", metavar="CMD", help="The test command, or `none`. Default: detected."),
 ]
+Install = Annotated[
+    bool,
+    Option("--install", help="Run `setup` on the change, with the network, and test its packages."),
+]
 NoSandbox = Annotated[
     bool, Option("--no-sandbox", help="Run commands unconfined, with your own permissions.")
 ]

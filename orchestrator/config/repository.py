@@ -1,6 +1,7 @@
 """This module reads a repository's `mergewright.toml`, trusted less than operator settings."""
 
 from contextlib import suppress
+from pathlib import Path
 
 from pydantic import ValidationError, field_validator
 
@@ -9,7 +10,7 @@ from orchestrator.config.policy import read_policy
 from orchestrator.config.reading import explained, parse_toml
 from orchestrator.config.settings import Settings
 from orchestrator.gate.policy import SETTINGS_FILE
-from worktrees.errors import ProjectError, SetupError
+from worktrees.errors import InputError, ProjectError, SetupError
 from worktrees.git.mirror import Mirror
 from worktrees.project import PolicyRule, Project
 
@@ -25,18 +26,40 @@ class RepositoryFile(Project, Limits, frozen=True):
         return read_policy(table)
 
 
-async def read_repository_file(mirror: Mirror, base: str) -> tuple[Project, Limits]:
-    """The project's commands, and the limits that it asks for."""
-    values = parse_toml(await _uncommitted(mirror) or await mirror.read(base, FILE) or b"", FILE)
+async def read_repository_file(
+    mirror: Mirror, base: str, config: Path | None = None
+) -> tuple[Project, Limits]:
+    """The project's commands, and the limits that it asks for. `config` replaces its own file."""
+    name = str(config or FILE)
+    data = _given(config) if config else await _uncommitted(mirror) or await mirror.read(base, FILE)
+    values = parse_toml(data or b"", name)
     if reserved := sorted(values.keys() & (Settings.model_fields.keys() - Limits.model_fields)):
         raise ProjectError(
-            f"{FILE}: a repository cannot set `{reserved[0]}`.",
+            f"{name}: a repository cannot set `{reserved[0]}`.",
             "Move it to the operator's config.toml.",
         )
-    with explained(RepositoryFile, FILE):
+    with explained(RepositoryFile, name):
         given = RepositoryFile.model_validate(values).model_dump(exclude_unset=True)
-    limits = {name: given.pop(name) for name in Limits.model_fields if name in given}
+    limits = {key: given.pop(key) for key in Limits.model_fields if key in given}
     return Project(**given), Limits(**limits)
+
+
+async def predates_file(mirror: Mirror, base: str) -> bool:
+    """Whether the checked-out commit has the file, and the base is judged without it."""
+    if await mirror.find(base, [FILE]) or await _uncommitted(mirror):
+        return False
+    with suppress(InputError):  # The checked-out branch may have no commits.
+        return bool(await mirror.find(await mirror.resolve(None), [FILE]))
+    return False
+
+
+def _given(config: Path) -> bytes:
+    try:
+        return config.read_bytes()
+    except OSError as error:
+        raise InputError(
+            f"Cannot read {config}: {error.strerror}.", f"Give --config a file like {FILE}."
+        ) from None
 
 
 def ignored_files_of(mirror: Mirror) -> tuple[str, ...]:

@@ -45,9 +45,18 @@ class ReviewOptions(BaseModel, frozen=True, extra="forbid"):
 class CommitOptions(BaseModel, frozen=True, extra="forbid"):
     """The `[commit]` table of the operator's settings."""
 
-    name: str = Field("Mergewright", min_length=1, description="The author of commits.")
-    email: str = Field("mergewright@localhost", min_length=1, description="The author's address.")
+    name: str = Field(
+        "Mergewright",
+        min_length=1,
+        description="The author of commits. Unset, git's `user.name` comes first.",
+    )
+    email: str = Field(
+        "mergewright@localhost",
+        min_length=1,
+        description="The address. Unset, git's `user.email` comes first.",
+    )
     sign_off: bool = Field(False, description="Adds a `Signed-off-by` line.")
+    hooks: bool = Field(True, description="Run the repository's git hooks, in the sandbox.")
 
 
 class Settings(Limits, frozen=True):

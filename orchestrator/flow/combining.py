@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from agents.briefs import Objection
 from agents.contract import WHOLE_REPOSITORY
 from orchestrator.dispatch.review import instruction
+from orchestrator.flow.committing import sent_back_by_git
 from orchestrator.flow.context import Context
 from orchestrator.flow.installing import pending_install
 from orchestrator.flow.rework import send_back, to_answer_for
@@ -13,7 +14,7 @@ from orchestrator.gate.kinds import Kind
 from orchestrator.gate.running.comparison import Depth
 from orchestrator.records.events import EventKind
 from orchestrator.records.run import Candidate, Job
-from worktrees.git.merge import merge
+from worktrees.pool.merge_drivers import merge_with_drivers
 
 
 @dataclass
@@ -37,7 +38,7 @@ async def stack(context: Context, jobs: list[Job]) -> Stack:
         if await mirror.is_ancestor(below, commit):
             pile.head = commit
         elif not await mirror.is_ancestor(commit, below):
-            merged = await merge(mirror, below, commit)
+            merged = await merge_with_drivers(context.pool, below, commit)
             if merged.conflicts:
                 pile.conflicted = job
                 break
@@ -50,7 +51,7 @@ async def rebase(context: Context, job: Job, onto: str) -> tuple[str, ...]:
     """Move a job's work onto others', leaving markers where they conflict, and say where."""
     if onto == job.start:
         return ()
-    merged = await merge(context.mirror, onto, job.commit)
+    merged = await merge_with_drivers(context.pool, onto, job.commit)
     commit = await context.commit(merged.tree, job.commit, onto)
     job.start, job.tree, job.commit = onto, merged.tree, commit
     return merged.conflicts
@@ -84,7 +85,13 @@ async def combine(context: Context) -> Candidate | None:
         await context.record.log(
             EventKind.GATED, f"gate: {judgement.tests_run} tests ran, {proof} prove the change"
         )
-    return None if await _sent_back(context, pile, candidate.judgement) else candidate
+    if await _sent_back(context, pile, candidate.judgement):
+        return None
+    last, below = [layer for layer in pile.layers if layer[0].claim == "done"][-1]
+    if await sent_back_by_git(context, candidate, last):
+        await rebase(context, last, below)
+        return None
+    return candidate
 
 
 async def _sent_back(context: Context, pile: Stack, judgement: Judgement) -> bool:

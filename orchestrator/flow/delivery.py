@@ -7,7 +7,8 @@ from pydantic import BaseModel
 from agents.outcome import StopReason
 from agents.protocols import Journal
 from orchestrator.changes.merge_queue import MergeQueue
-from orchestrator.flow.commit_message import branch_name, commit_message
+from orchestrator.flow.commit_message import branch_name
+from orchestrator.flow.committing import squash
 from orchestrator.flow.context import Context, HaltError
 from orchestrator.gate.findings import Weight
 from orchestrator.gate.kinds import Kind
@@ -37,13 +38,13 @@ async def deliver(context: Context, candidate: Candidate) -> bool:
     run = context.run
     await require_wanted(context)
     if run.request.into:
-        commit = await _squash(context, candidate.tree, draft=False)
+        commit = await squash(context, candidate.tree, draft=False)
         if not await _land(context, run.request.into, commit, candidate.approved):
             return False
     elif candidate.delivered == run.pushed:
         run.commit = run.pushed
     else:
-        commit = await _squash(context, candidate.tree, draft=False)
+        commit = await squash(context, candidate.tree, draft=False)
         await _push(context, commit)
         candidate.delivered = commit
     await _publish(context, draft=False)
@@ -66,19 +67,8 @@ async def offer_draft(context: Context) -> None:
         return
     await require_wanted(context)
     if not run.pushed or await context.mirror.tree_of(run.pushed) != tree:
-        await _push(context, await _squash(context, tree, draft=True))
+        await _push(context, await squash(context, tree, draft=True))
     await _publish(context, draft=True)
-
-
-async def _squash(context: Context, tree: str, *, draft: bool) -> str:
-    """One commit of exactly that tree. It follows a draft, so that no push is ever forced."""
-    run, options = context.run, context.settings.commit
-    message, parent = commit_message(run, options, draft=draft), run.pushed or run.base
-    commit = await context.mirror.commit(
-        tree, [parent], message, author=(options.name, options.email), when=run.created
-    )
-    await context.snapshots.keep(commit, commit, parent)
-    return commit
 
 
 async def _branches(context: Context) -> Branches:
@@ -133,12 +123,12 @@ async def _land(context: Context, into: str, commit: str, approved: bool) -> boo
     name = branch_name(run)
 
     async def land() -> str | None:
-        branches, author = await _branches(context), (options.name, options.email)
+        branches = await _branches(context)
         queue = MergeQueue(
             context.repository,
             branches,
             into,
-            author,
+            options,
             [name] if approved else [],
             under_review=run.request.pr,
         )

@@ -6,7 +6,9 @@ from contextlib import AsyncExitStack, suppress
 from agents.knowledge.gathering import gather
 from agents.outcome import Stop, StopReason
 from orchestrator.bugs import report_bug
+from orchestrator.changes.committer import check_signing
 from orchestrator.changes.merge_queue import check_target
+from orchestrator.changes.users_git import message_convention, not_obeyed
 from orchestrator.concurrency import first
 from orchestrator.config.settings import config_folder
 from orchestrator.dispatch.launcher import Launcher
@@ -106,6 +108,9 @@ class Driver:
         mirror = self._mirror = await self._open_mirror()
         if run.request.into and not run.request.pr and not is_delivered(run):
             await check_target(Branches(mirror), run.request.into, target.project, unsigned=True)
+        options = services.settings.commit
+        if not (run.jobs or run.request.diagnose):
+            await check_signing(mirror, options)
         repository = await self._held.enter_async_context(services.open_repository(mirror, target))
         learnt = await LessonStore(services.store.memos, target.repo).all()
         knowledge = await gather(
@@ -116,6 +121,10 @@ class Driver:
             lessons=list(learnt.values()) if services.settings.lessons else [],
         )
         await self._record.warn(*mirror.warnings, *repository.pool.warnings, *knowledge.warnings)
+        await self._record.warn(*await not_obeyed(mirror, target.base, options, run.request.into))
+        if convention := await message_convention(mirror, target.base, options):
+            instructions = f"{knowledge.instructions}\n\n{convention}".strip()
+            knowledge = knowledge.model_copy(update={"instructions": instructions})
         launcher = Launcher(
             services, repository, self._snapshots(mirror), self._supervisor, knowledge
         )

@@ -31,6 +31,7 @@ from orchestrator.gate.running.check_runner import (
     count_run,
 )
 from orchestrator.gate.running.comparison import Comparison, Depth, compare
+from orchestrator.gate.running.lint import check_lint
 from orchestrator.gate.running.report_cache import CachedReport
 from orchestrator.gate.running.trial import Trial
 from orchestrator.gate.running.versions import Versions, combine, with_tests
@@ -107,7 +108,7 @@ class Gate:
         results = Comparison()
         if patch.files:
             versions = await combine(self._mirror, patch)
-            async with running([self._lint(runs, versions)]) as (lint,):
+            async with running([check_lint(runs, self._project.lint, versions)]) as (lint,):
                 results = await self._test(runs, patch, versions, depth, rerun)
                 results.findings += await lint
         same_packages = runs.pool is (base_pool or self._runs.pool)
@@ -146,17 +147,6 @@ class Gate:
             paths = (file.path for file in patch.files)
             patch = replace(patch, generated=await find_generated(self._mirror, patch.base, paths))
         return await in_background(conclude, patch, self._project, inert, results, demands)
-
-    async def _lint(self, runs: CheckRunner, versions: Versions) -> list[Finding]:
-        commands = self._project.lint
-        red = await runs.lint(versions.candidate, commands) if commands else {}
-        already = await runs.lint(versions.base, red) if red else {}
-        return [
-            Kind.ALREADY_RED.found(f"`{command}` fails on the base as well.")
-            if command in already
-            else Kind.LINT_RED.found(f"`{command}` fails, and passes on the base.", evidence=output)
-            for command, output in red.items()
-        ]
 
     async def _test(
         self, runs: CheckRunner, patch: Patch, versions: Versions, depth: Depth, rerun: bool

@@ -10,7 +10,9 @@ from agents.models.client import ModelClient
 from agents.models.credentials import check_credentials
 from agents.models.model import AgentId, ModelError, ModelRequest
 from orchestrator.bot.forges import Forges
+from orchestrator.changes.committer import check_signing
 from orchestrator.changes.repositories import Repositories
+from orchestrator.changes.users_git import not_obeyed, obeyed
 from orchestrator.config.settings import Settings, config_folder, load_settings
 from orchestrator.forge.connect import connect
 from orchestrator.forge.locate import locate
@@ -60,7 +62,12 @@ class Doctor:
         mirror = await Mirror.open(self._repo, self._settings.home, auth_header=header)
         commit = await mirror.resolve(None)
         self._mirror = mirror
-        return Diagnosis("ok", f"{await mirror.git('version')}; {mirror.source} at {commit[:10]}.")
+        options = self._settings.commit
+        await check_signing(mirror, options)
+        dropped = await not_obeyed(mirror, commit, options, await mirror.default_branch())
+        lines = [f"{await mirror.git('version')}; {mirror.source} at {commit[:10]}."]
+        lines += [*await obeyed(mirror, commit, options), *dropped]
+        return Diagnosis("warning" if dropped else "ok", "\n".join(lines))
 
     async def _database(self) -> Diagnosis:
         with Store(self._settings) as store:

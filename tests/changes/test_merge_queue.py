@@ -6,7 +6,7 @@ import pytest
 from orchestrator.changes.merge_queue import MergeQueue
 from orchestrator.changes.repositories import Repositories
 from orchestrator.config.settings import load_settings
-from tests.repos import QUICK_CHECK, Repo
+from tests.repos import CALC, CALC_FIX, QUICK_CHECK, Repo
 from worktrees.errors import SetupError
 from worktrees.git.branches import Branches
 
@@ -148,3 +148,15 @@ async def test_a_bump_that_nothing_installs_lands_with_a_warning(parts):
     landing = await land(parts, ["bump"], approved=["bump"])
 
     assert (landing.merged, "old packages" in landing.warnings[0]) == (["bump"], True)
+
+
+async def test_where_proof_is_demanded_one_refs_proof_does_not_cover_another(repo):
+    repo.commit({"mergewright.toml": '[policy]\nunproven = "veto"\n'})
+    repo.git("branch", "target")
+    repo.branch("proven", CALC_FIX)
+    repo.branch("unproven", {"calc.py": CALC["calc.py"].replace("x / 2", "x * 0.5")})
+
+    landing = await land(repo, ["proven", "unproven"])
+
+    assert landing.merged == ["proven"]
+    assert [(each.ref, each.outcome) for each in landing.rejected] == [("unproven", "vetoed")]

@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import sys
+from contextlib import nullcontext
 
 import pytest
 
@@ -48,6 +49,12 @@ def test_a_disk_that_fills_leaves_the_checkout_as_it_was(tmp_path, home, pytestc
     assert "stash" not in said
 
 
+@pytest.fixture
+def host_filters(monkeypatch):
+    """A filter that fails stands for a write that does, so here the host's git may run it."""
+    monkeypatch.setattr("worktrees.git.branches.standing_in", lambda git, *_: nullcontext(git))
+
+
 async def half_written(repo, home, smudge):
     """The error of a fast-forward in which git writes each `z` file through this command."""
     repo.commit({"z": "old\n", "folder/file": "file", "plain": "plain"})
@@ -64,13 +71,13 @@ async def half_written(repo, home, smudge):
     return refusal.value
 
 
-async def test_a_half_written_checkout_is_restored(repo, home):
+async def test_a_half_written_checkout_is_restored(repo, home, host_filters):
     assert "Your files are as they were" in (await half_written(repo, home, "grep old")).cause
     assert repo.git("status", "--short", "--ignored") == "M test_calc.py"
     assert not (repo.path / "a").exists()
 
 
-async def test_what_cannot_be_restored_is_named_with_a_command_that_works(repo, home):
+async def test_what_cannot_be_restored_is_named_with_a_command_that_works(repo, home, host_filters):
     error = await half_written(repo, home, "false")
     assert "missing or cut short: z." in error.cause
     repo.git("config", "filter.odd.smudge", "cat")

@@ -3,6 +3,7 @@
 import asyncio
 import shlex
 import time
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,6 +13,8 @@ from worktrees.git.command import Git, GitResult, split
 from worktrees.git.fast_forward import IN_THE_WAY, fast_forward
 from worktrees.git.mirror import Mirror
 from worktrees.git.remote import FETCH, Remote
+from worktrees.git.user.config import UserConfig
+from worktrees.git.user.stand_in import Smudged, standing_in
 from worktrees.locks import locked, uninterrupted
 
 LOCK_PATIENCE = 3
@@ -28,6 +31,8 @@ class Branches:
         self._mirror = mirror
         self._local = None if url else mirror.local
         self._remote = mirror.remote
+        self.smudged: Sequence[Smudged] = ()
+        """The filtered files that the next move of a checked-out branch writes or replaces."""
         if url or (auth_header and not mirror.local):
             self._remote = Remote(mirror.git, url or mirror.source, auth_header)
 
@@ -46,7 +51,7 @@ class Branches:
         return await self._move(ref, commit, "")
 
     async def check_advanceable(self, branch: str, *, unsigned: bool = False) -> None:
-        """Raise what is known to stop a landing. `unsigned` says that its commit will be."""
+        """Raise what is known to stop a landing. `unsigned` says that we make its commit."""
         ref = await self._ref(branch)
         if not await self._look(ref):
             raise InputError(
@@ -58,8 +63,12 @@ class Branches:
         async with locked(self._mirror.path / "branches.flock"):
             folder = await _checkout_of(self._local, ref)
             await _require_unlocked(self._local, folder, ref)
+        unsigned = unsigned and not self._mirror.config.signs
         if unsigned and folder and await _wants_signatures(users_git(folder)):
             raise _unsigned(folder, branch)
+
+    async def is_checked_out(self, branch: str) -> bool:
+        return bool(self._local and await _checkout_of(self._local, await self._ref(branch)))
 
     async def advance(self, branch: str, new: str, expected: str) -> bool:
         """Fast-forward from `expected` to `new`. False if the branch is at neither."""
@@ -104,7 +113,8 @@ class Branches:
             return GitResult(1, b"", "it has moved")
         # Moving only the ref would leave the files behind, as a staged revert.
         git, branch = users_git(folder), ref.removeprefix("refs/heads/")
-        reply = await fast_forward(git, branch, expected, new)
+        with standing_in(git, await UserConfig.read(git), self.smudged) as filterless:
+            reply = await fast_forward(filterless, branch, expected, new)
         if reply.code and "GPG signature" in reply.error and await _wants_signatures(git):
             raise _unsigned(folder, branch)
         return reply
@@ -130,8 +140,8 @@ def _unsigned(folder: Path, branch: str) -> SetupError:
     allow = shlex.join(["git", "-C", str(folder), "config", "merge.verifySignatures", "false"])
     return InputError(
         f"merge.verifySignatures is set in {folder}, so {branch} takes only commits with a "
-        "trusted signature, and Mergewright signs none.",
-        f"Sign and merge the work yourself, or allow it with `{allow}` and try again.",
+        "trusted signature, and this one would have none.",
+        f"Set commit.gpgsign with a key that git trusts, or allow it with `{allow}`.",
     )
 
 

@@ -14,6 +14,11 @@ from typing import Any
 from worktrees.errors import GitError, MachineError
 from worktrees.locks import uninterrupted
 
+NEWER_GIT = (
+    "Install git 2.38 or newer. If your system's own package is older: on Ubuntu, `sudo "
+    "add-apt-repository ppa:git-core/ppa` and then upgrade git; on macOS, `brew install git`; "
+    "anywhere, `conda install -c conda-forge git`."
+)
 _SETTINGS = {
     "core.hooksPath": os.devnull,
     "core.fsmonitor": "false",

@@ -1,10 +1,16 @@
 """This module makes three-way merges without a checkout."""
 
+from dataclasses import replace
+
 from pydantic import BaseModel
 
 from worktrees.errors import GitError, InputError
+from worktrees.git.attributes import attributed
 from worktrees.git.command import split
 from worktrees.git.mirror import Mirror
+
+# No driver runs on the host. In its place this marks the clashes, and reports a conflict.
+_UNRESOLVED = "git merge-file --zdiff3 -L ours -L base -L theirs %A %O %B; exit 1"
 
 
 class Merged(BaseModel, frozen=True):
@@ -15,10 +21,14 @@ class Merged(BaseModel, frozen=True):
 
 
 async def merge(mirror: Mirror, ours: str, theirs: str) -> Merged:
-    reply = await mirror.git.attempt(
-        *("-c", "merge.conflictStyle=zdiff3", "merge-tree", "--write-tree", "-z"),
-        *("--name-only", "--no-messages", "--end-of-options", ours, theirs),
-    )
+    """Under the attributes of `ours`. A file that needs one of the user's drivers conflicts."""
+    settings = {**mirror.git.settings, **mirror.config.merging, "merge.conflictStyle": "zdiff3"}
+    settings |= {f"merge.{name}.driver": _UNRESOLVED for name in mirror.config.merge_drivers}
+    async with attributed(mirror, ours) as git:
+        reply = await replace(git, settings=settings).attempt(
+            *("merge-tree", "--write-tree", "-z", "--name-only", "--no-messages"),
+            *("--end-of-options", ours, theirs),
+        )
     if "unrelated histories" in reply.error:
         shallow = (mirror.path / "shallow").exists()
         raise InputError(

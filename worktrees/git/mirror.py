@@ -14,11 +14,14 @@ from pathlib import Path
 from worktrees.errors import InputError, MachineError, SetupError
 from worktrees.files import as_typed, remove
 from worktrees.git.checkout import Local, moved
-from worktrees.git.command import Git, GitResult
+from worktrees.git.command import NEWER_GIT, Git, GitResult
 from worktrees.git.lfs import lfs_warnings
 from worktrees.git.objects import FULL_ID, Change, Objects
 from worktrees.git.remote import Remote, is_url, without_credentials
 from worktrees.git.repair import SIGNS, repair
+from worktrees.git.user.config import UserConfig
+from worktrees.git.user.rules import Rules
+from worktrees.git.user.stand_in import without_filters
 from worktrees.locks import locked
 
 __all__ = ["Change", "Mirror"]
@@ -40,6 +43,10 @@ class Mirror(Objects):
         self.checkout = local.root if local and not local.bare else None
         self.remote = Remote(self.git, source, header)
         self.warnings: list[str] = []
+        self.config = UserConfig()
+        self.rules = Rules()
+        self.named_by: Path | None = None
+        """The folder by which the user named a local repository, which may lie within it."""
         self._lock = home / "mirrors" / f"{self.name}.lock"
         self._opening = (source, header)
 
@@ -59,11 +66,13 @@ class Mirror(Objects):
                     raise moved(folder) from None
                 raise
             mirror = cls(str(local.root), home, local, None)
+            mirror.named_by = folder.resolve()
         try:
             mirror.path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
             async with locked(mirror._lock):
                 if not mirror._exists():
                     await mirror._create()
+            await mirror._adopt_users_rules()
         except OSError as error:
             raise MachineError(
                 f"Cannot write to the state folder {home}: {error.strerror}.",
@@ -109,7 +118,12 @@ class Mirror(Objects):
         """Whether the checkout has edits or new files that git does not ignore."""
         if not (self.local and self.checkout):
             return False
-        return bool(await self.local.git("status", "--porcelain", "--ignore-submodules=dirty"))
+        git = without_filters(self.local.git, self.config)
+        return bool(await git("status", "--porcelain", "--ignore-submodules=dirty"))
+
+    @property
+    def personal_git(self) -> Git:
+        return self.local.git if self.local else super().personal_git
 
     def reach(self, url: str) -> Remote:
         """Another repository. It gets our credentials only if it is on the source's host."""
@@ -130,6 +144,14 @@ class Mirror(Objects):
             deepen = ("--unshallow",) if await self._can_deepen(remote) else ()
             await remote.fetch(f"+{commit}:{ref}", options=options + deepen)
         return self._holds(ref) or await self.has(ref)
+
+    async def _adopt_users_rules(self) -> None:
+        self.config = await UserConfig.read(self.personal_git, self.local and self.local.root)
+        self.rules = Rules.of(self.config)
+        self.rules.install(self.path)
+        self.git = replace(
+            self.git, settings={**self.git.settings, **self.rules.settings(self.path)}
+        )
 
     def _holds(self, ref: str) -> bool:
         """A crash can leave a ref's file empty."""
@@ -217,7 +239,7 @@ class Mirror(Objects):
         git = Git(self.path.parent)
         version = await git("version")
         if tuple(map(int, re.findall(r"\d+", version)[:2])) < _OLDEST_GIT:
-            raise MachineError(f"{version} is too old.", "Install git 2.38 or newer.")
+            raise MachineError(f"{version} is too old.", NEWER_GIT)
         object_format = self.local.object_format if self.local else await self._remote_format()
         draft = self.path.with_suffix(".draft")
         for remains in (draft, self.path):

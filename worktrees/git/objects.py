@@ -10,10 +10,13 @@ from pydantic import BaseModel
 
 from worktrees.errors import GitError
 from worktrees.git.blobs import MAX_TEXT_BYTES, Blobs
-from worktrees.git.command import join, split
+from worktrees.git.command import Git, join, split
+from worktrees.git.user.signing import sign
 from worktrees.locks import locked
 
 FULL_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+Identity = tuple[str, str]
+"""A name and an address."""
 _IDENTITY = ("Mergewright", "mergewright@localhost")
 _DIFF = ("diff-tree", "-r", "--no-ext-diff", "--no-textconv")
 _PINS = "refs/mergewright/"
@@ -117,20 +120,28 @@ class Objects(Blobs):
         parents: Sequence[str],
         message: str,
         *,
-        author: tuple[str, str] | None = None,
+        author: Identity | None = None,
         when: float | None = None,
+        authored: str | None = None,
+        committer: Identity | None = None,
+        signed: bool = False,
     ) -> str:
-        """The same inputs give the same id, if `when` is among them."""
-        name, email = author or _IDENTITY
-        values = {"NAME": name.strip() or _IDENTITY[0], "EMAIL": email}
+        """The same inputs give the same id, if `when` is among them and it is not `signed`."""
+        env = identity_variables(author or _IDENTITY, committer or author or _IDENTITY)
         if when is not None:
-            values["DATE"] = f"@{int(when)} +0000"
-        env = {f"GIT_{who}_{k}": v for who in ("AUTHOR", "COMMITTER") for k, v in values.items()}
-        flags = [word for parent in parents for word in ("-p", parent)]
-        text = message.replace("\0", "").rstrip("\n") + "\n"
-        return await self.git(
-            "commit-tree", *flags, tree, stdin=text.encode(errors="replace"), env=env
-        )
+            env |= dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), f"@{int(when)} +0000")
+        if authored:
+            env["GIT_AUTHOR_DATE"] = authored
+        arguments = [*(word for parent in parents for word in ("-p", parent)), tree]
+        text = (message.replace("\0", "").rstrip("\n") + "\n").encode(errors="replace")
+        if signed:
+            return await sign(self.personal_git, self.path / "objects", arguments, text, env)
+        return await self.git("commit-tree", *arguments, stdin=text, env=env)
+
+    @property
+    def personal_git(self) -> Git:
+        """Git that reads the user's own configuration."""
+        return Git(self.path, env={"GIT_DIR": str(self.path)}, personal=True)
 
     async def overlay(self, rev: str, donor: str, paths: Iterable[str]) -> str:
         """The tree of `rev` with these files as `donor` has them, or lacks them."""
@@ -210,6 +221,13 @@ class Objects(Blobs):
         if reply.code not in (0, 1):
             raise GitError(f"git {args[0]} failed: {reply.error}")
         return None if reply.code else reply.text
+
+
+def identity_variables(author: Identity, committer: Identity) -> dict[str, str]:
+    env = {}
+    for who, (name, email) in (("AUTHOR", author), ("COMMITTER", committer)):
+        env |= {f"GIT_{who}_NAME": name.strip() or _IDENTITY[0], f"GIT_{who}_EMAIL": email}
+    return env
 
 
 def _lines(items: Iterable[str]) -> bytes:

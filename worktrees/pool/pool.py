@@ -2,8 +2,9 @@
 
 import asyncio
 import os
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
+from functools import partial
 from pathlib import Path
 from subprocess import CalledProcessError
 
@@ -16,6 +17,7 @@ from worktrees.locks import locked, uninterrupted
 from worktrees.pool import compiler_cache, inner_git, setup_cache
 from worktrees.pool.borrow import borrow
 from worktrees.pool.fifos import never_blocked
+from worktrees.pool.filters import Filters
 from worktrees.pool.submodules import Submodules
 from worktrees.pool.tracker import Tracker
 from worktrees.pool.worktree import Worktree
@@ -34,6 +36,7 @@ _NO_BUILD = (
     "Compiled modules are copied from your checkout, so tests will not see a change to their "
     "source. To have them compiled again, set `build` in mergewright.toml."
 )
+_UNSMUDGED = "Tests see its files as git stores them, and no agent's edit to one is committed."
 
 
 class Pool:
@@ -53,6 +56,12 @@ class Pool:
         self._users = Dependencies()
         self._key = ""
         self._tags = b""
+        self.base_names = b""
+        """The refs by which commands know the base."""
+        self.filters = Filters(mirror, partial(self._lease, base, base), trusted=trusted)
+        self.installed = Dependencies()
+        """The packages that commands find."""
+        self._progress: Callable[[str], None] | None = None
 
     @classmethod
     async def open(
@@ -63,13 +72,14 @@ class Pool:
         options: SandboxOptions,
         *,
         trusted: bool = True,
+        progress: Callable[[str], None] | None = None,
     ) -> "Pool":
         """Probe the sandbox and run `setup` on `base`. trust.py says what `trusted` grants."""
         given = allowed(project, options, trusted=trusted)
         sandbox = await Sandbox.open(mirror, given.options, covered=given.covered)
         pool = cls(mirror, base, given.project, sandbox, trusted)
         pool.warnings += given.warnings
-        pool._asked = (project, options)
+        pool._asked, pool._progress = (project, options), progress
         await pool._submodules.discover(base)
         await pool._survey()
         if project.setup or (options.enabled and options.wrapper):
@@ -79,11 +89,15 @@ class Pool:
                         f"The sandbox cannot run a command: {done.output.strip()}",
                         "Correct the [sandbox] settings, or pass --no-sandbox.",
                     )
+        await pool.filters.smudged(base)
+        pool.warnings += [f"{why}\n{_UNSMUDGED}" for why in pool.filters.broken.values()]
         return pool
 
     async def at(self, commit: str) -> "Pool":
         """A pool under the same rules, with the packages that `setup` installs for `commit`."""
-        return await Pool.open(self.mirror, commit, *self._asked, trusted=self.trusted)
+        return await Pool.open(
+            self.mirror, commit, *self._asked, trusted=self.trusted, progress=self._progress
+        )
 
     @asynccontextmanager
     async def lease(
@@ -94,7 +108,16 @@ class Pool:
         With `keep_caches`, what the compilers cache warms later leases. Ask for it only where
         no agent's code or command will run.
         """
-        tree = tree or commit
+        stored = tree or commit
+        shown = await self.filters.smudged(stored)
+        async with self._lease(commit, shown, keep_caches and stored == self.base) as worktree:
+            worktree.clean = partial(self.filters.cleaned, stored=stored, shown=shown)
+            yield worktree
+
+    @asynccontextmanager
+    async def _lease(
+        self, commit: str, tree: str, keep_caches: bool = False
+    ) -> AsyncIterator[Worktree]:
         seed = self.mirror.home / "caches" / self.mirror.name / self._key
         with self._slot() as slot:
             with _disk_errors():
@@ -103,7 +126,7 @@ class Pool:
                 if self.mounted:
                     await compiler_cache.lend(self.mirror, seed, slot, tree)
             yield worktree
-            if keep_caches and self.mounted and tree == self.base:
+            if keep_caches and self.mounted:
                 await uninterrupted(asyncio.to_thread(compiler_cache.keep, seed, slot, tree))
 
     @contextmanager
@@ -124,7 +147,9 @@ class Pool:
         project, sandbox = self.project, self._sandbox
         found, ignored = await of_checkout(self.mirror, project)
         self._users = found | Dependencies(stores=users_stores(await self.mirror.files(self.base)))
+        self.installed = self._users
         self._tags = await inner_git.list_tags(self.mirror)
+        self.base_names = await inner_git.name_base(self.mirror, self.base)
         if not project.build and any(name.endswith(".so") for name in found.files):
             self.warnings.append(_NO_BUILD)
         files = await setup_cache.fingerprint(self.mirror, self.base, project.setup)
@@ -151,6 +176,8 @@ class Pool:
             return setup_cache.load(folder)
 
     async def _run_setup(self, slot: Slot, folder: Path) -> None:
+        if self._progress:
+            self._progress(f"running setup on {self.base[:10]}: {self.project.setup}")
         grant = Grant(Dependencies(), self.base, online=True, trusted=self.trusted)
         tracker = await self._check_out(slot, self.base, self.base, Dependencies())
         seconds = self._sandbox.options.setup_seconds
@@ -174,7 +201,7 @@ class Pool:
         )
 
     async def _furnish(self, slot: Slot, commit: str, tree: str, ours: Dependencies) -> Worktree:
-        dependencies = self._users | ours
+        dependencies = self.installed = self._users | ours
         tracker = await self._check_out(slot, commit, tree, dependencies)
 
         def provide() -> None:
@@ -202,7 +229,7 @@ class Pool:
             except (GitError, OSError):  # Whatever the last holder left, start from nothing.
                 if stale == slot.root:
                     raise
-        inner_git.create(self.mirror, self._sandbox, slot, commit, self._tags)
+        inner_git.create(self.mirror, self._sandbox, slot, commit, self.base_names + self._tags)
         if tree != commit:  # So that `git diff` shows the work so far. No command has run yet.
             await tracker.unstage(commit, slot.lease / "git/index")
         return tracker

@@ -25,6 +25,7 @@ _MANIFESTS = (
 )
 _MANIFEST = re.compile("|".join(map(translate, (*_MANIFESTS, *NATIVE_SOURCES))))
 _STORES = (*STORES, ".local/lib", ".gem")
+_STATE_THEIR_VERSION = ("package.json", "package-lock.json", "npm-shrinkwrap.json")
 _DISPOSABLE = ("__pycache__", ".pytest_cache")
 
 
@@ -36,7 +37,23 @@ async def fingerprint(mirror: Mirror, commit: str, command: str) -> str:
         for path, entry in (await mirror.entries(commit)).items()
         if path in words or _decides_install(path)
     }
+    npm = [path for path in ids if path.rpartition("/")[2] in _STATE_THEIR_VERSION]
+    manifests = await mirror.read_many(commit, npm)
+    # One package of a workspace may be linked to another, or fetched, by that other's version.
+    if sum(path.endswith("package.json") for path in manifests) == 1:
+        ids |= {path: _without_version(data) or ids[path] for path, data in manifests.items()}
     return digest(command, ids)
+
+
+def _without_version(data: bytes) -> str | None:
+    """A release changes the package's own version, and nothing that is installed."""
+    try:
+        manifest = json.loads(data)
+        for table in (manifest, manifest.get("packages", {}).get("", {})):
+            table.pop("version", None)
+    except (ValueError, AttributeError, TypeError, RecursionError):
+        return None
+    return digest(manifest)
 
 
 def _decides_install(path: str) -> bool:

@@ -40,11 +40,15 @@ class Tracker:
         """Lists the files whose bytes may differ from a checkout's, although git sees no change."""
         self._last = ""
         self._start: tuple[str, ...] = ()
-        self._attributes_changed = False
+        self._any_may_convert = mirror.config.is_on("core.autocrlf")
         self.git = Git(
             tree,
             env={"GIT_DIR": str(admin), "GIT_WORK_TREE": str(tree), "GIT_LITERAL_PATHSPECS": "1"},
-            settings={"core.excludesFile": str(admin / "exclude"), "core.bare": "false"},
+            settings={
+                **mirror.rules.settings(mirror.path),
+                "core.excludesFile": str(admin / "exclude"),
+                "core.bare": "false",
+            },
             rescue=mirror.git.rescue,
         )
 
@@ -55,7 +59,12 @@ class Tracker:
             folder.mkdir(parents=True, exist_ok=True)
         (self._admin / "commondir").write_bytes(bytes(self._mirror.path) + b"\n")
         (self._admin / "HEAD").write_text(f"{commit}\n")
-        (self._admin / "exclude").write_bytes(os.fsencode("\n".join(self._hidden)))
+        rules = self._mirror.rules
+        (self._admin / "exclude").write_bytes(rules.ignores + os.fsencode("\n".join(self._hidden)))
+        stamp = self._admin / "conversions"
+        if (stamp.read_text() if stamp.exists() else "") != rules.conversions:
+            (self._admin / "index").unlink(missing_ok=True)  # So every file is written again.
+            stamp.write_text(rules.conversions)
         (self._admin / "index.lock").unlink(missing_ok=True)
         listing = asyncio.ensure_future(self._mirror.entries(tree, folders=True))
         try:
@@ -161,9 +170,9 @@ class Tracker:
 
     async def _keep_untouched(self, changed: list[str], present: set[str]) -> set[str]:
         """Give files whose bytes are as they began their old blobs, unconverted. Returns them."""
-        self._attributes_changed |= any(path.endswith(ATTRIBUTES) for path in changed)
+        self._any_may_convert |= any(path.endswith(ATTRIBUTES) for path in changed)
         doubtful = present
-        if present and not self._attributes_changed:
+        if present and not self._any_may_convert:
             doubtful = await converted(self.git, present)
         if doubtful:
             with self._converted.open("ab") as listed:

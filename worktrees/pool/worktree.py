@@ -4,7 +4,7 @@ import asyncio
 import os
 import secrets
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from types import MappingProxyType
@@ -40,6 +40,8 @@ class Worktree:
         self._grant = grant
         self._tracker = tracker
         self._index = asyncio.Lock()
+        self.clean: Callable[[str], Awaitable[str]] | None = None
+        """Puts a tree through the user's clean filters."""
 
     async def run(
         self,
@@ -73,4 +75,5 @@ class Worktree:
     async def snapshot(self) -> str:
         """The files as a git tree, less ignored files, caches and dependencies."""
         async with self._index, never_blocked(self.files):
-            return await self._tracker.snapshot()
+            tree = await self._tracker.snapshot()
+        return await self.clean(tree) if self.clean else tree

@@ -21,6 +21,7 @@ def merge(
     check: options.Check = None,
     no_sandbox: options.NoSandbox = False,
     as_json: options.Json = False,
+    install: options.Install = False,
 ) -> None:
     """Test the refs together, and move the branch to exactly the commit that passed.
 
@@ -33,6 +34,7 @@ def merge(
             into=into,
             repo=repo,
             check=check,
+            install=install,
             no_sandbox=no_sandbox,
             observer=TerminalObserver(as_json),
         )
@@ -55,6 +57,8 @@ def _print(landing: api.MergeResult) -> None:
         out.print(coloured(word) + plain(f" {refusal.ref}", "bold") + plain(f": {refusal.reason}"))
     for finding in landing.findings:
         field("Finding", coloured(finding.weight) + plain(f" {finding.message}"))
+    for warning in landing.warnings:
+        field("Warning", warning)
     moved = "stays at" if landing.commit == landing.start else f"moved from {landing.start[:10]} to"
     field("Branch", f"{landing.into} {moved} {landing.commit[:10]}")
     if landing.tests_run:

@@ -36,6 +36,10 @@ def verify(
         str | None,
         Option(metavar="fix", help="Ask for proof whatever the kind of change, as --issue does."),
     ] = None,
+    install: options.Install = False,
+    config: Annotated[
+        str | None, Option(metavar="FILE", help="Use this in place of the base's mergewright.toml.")
+    ] = None,
 ) -> None:
     """Judge what merging REF into the base would give: the gate, then the verifier.
 
@@ -51,6 +55,8 @@ def verify(
             expect=expect,
             no_review=no_review,
             check=check,
+            install=install,
+            config=config,
             no_sandbox=no_sandbox,
             observer=TerminalObserver(as_json),
         )

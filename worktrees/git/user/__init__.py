@@ -1,0 +1,1 @@
+"""This package reads the user's own git set-up, and applies the parts that belong on the host."""

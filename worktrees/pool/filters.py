@@ -1,0 +1,153 @@
+"""`Filters` runs the user's clean and smudge filters in the sandbox, on the base's own files."""
+
+import os
+import shlex
+from collections.abc import Callable, Collection, Mapping
+from contextlib import AbstractAsyncContextManager
+from typing import Literal
+
+from worktrees.errors import ProjectError
+from worktrees.git import lfs
+from worktrees.git.attributes import attribute_values
+from worktrees.git.mirror import Mirror
+from worktrees.git.user.stand_in import Smudged
+from worktrees.pool.inner_git import LARGEST_FILE, SECONDS, settings_as_variables
+from worktrees.pool.worktree import Worktree
+
+_Direction = Literal["clean", "smudge"]
+# Line endings are converted on the host, so only the filter is wanted here.
+_ONLY_THE_FILTER = "* -text -ident !eol !working-tree-encoding filter=chosen\n"
+
+
+class Filters:
+    """`lease_base` gives a worktree of the base whose files are as git stores them."""
+
+    def __init__(
+        self,
+        mirror: Mirror,
+        lease_base: Callable[[], AbstractAsyncContextManager[Worktree]],
+        *,
+        trusted: bool,
+    ) -> None:
+        self._mirror = mirror
+        self._lease_base = lease_base
+        # A filter may decrypt, and a stranger's test can print what it finds.
+        self._drivers = mirror.config.filters if trusted else {}
+        self._drivers.pop(lfs.FILTER, None)
+        self._results: dict[tuple[_Direction, str, str, str], bytes] = {}
+        self.broken: dict[str, str] = {}
+        """Why each filter that cannot smudge here failed. Its files stay as they are stored."""
+
+    async def smudged(self, tree: str) -> str:
+        """The tree with its files as a checkout shows them."""
+        shown = await self._smudge(tree)
+        return await self._mirror.replace(tree, shown) if shown else tree
+
+    async def cleaned(self, snapshot: str, *, stored: str, shown: str) -> str:
+        """The tree that `git add` would make. The worktree began as `shown`, made from `stored`."""
+        if not self._drivers:
+            return snapshot
+        before, now = await self._mirror.entries(shown), await self._mirror.entries(snapshot)
+        edited = [path for path, entry in now.items() if before.get(path) != entry]
+        cleaned: dict[str, bytes] = {}
+        for name, paths in (await self._by_driver(snapshot, edited)).items():
+            try:
+                if name in self.broken:
+                    raise ProjectError(self.broken[name])
+                cleaned |= await self._run("clean", name, snapshot, paths)
+            except ProjectError as error:
+                raise ProjectError(
+                    f"{paths[0]} cannot be committed as git would commit it. {error.cause}\n",
+                    "Nothing unfiltered was committed. Make the filter work in the sandbox "
+                    "(docs/git.md), or make this change yourself.",
+                ) from error
+        if shown != stored:
+            original = await self._mirror.entries(stored)
+            kept = [p for p, entry in now.items() if before.get(p) == entry != original.get(p)]
+            snapshot = await self._mirror.overlay(snapshot, stored, kept)
+        return await self._mirror.replace(snapshot, cleaned) if cleaned else snapshot
+
+    async def for_checkout(self, old: str, new: str) -> tuple[list[Smudged], list[str]]:
+        """What moving a checkout needs: both versions of each filtered file that differs.
+
+        The second list names the new files that could not be smudged.
+        """
+        mirror, files, left = self._mirror, list[Smudged](), list[str]()
+        if not (mirror.checkout and mirror.config.filters):
+            return files, left
+        before, after = await mirror.entries(old), await mirror.entries(new)
+        for rev, entries in ((old, before), (new, after)):
+            differing = [path for path in entries if before.get(path) != after.get(path)]
+            names = await attribute_values(mirror, rev, "filter", differing)
+            paths = [path for path, name in names.items() if name in mirror.config.filters]
+            smudged = await self._smudge(rev, paths)
+            for path, stored in (await mirror.read_many(rev, paths)).items():
+                large = names[path] == lfs.FILTER
+                shown = lfs.contents(mirror.config, stored) if large else smudged.get(path)
+                if shown is not None:
+                    files.append(Smudged(path, stored, shown))
+                elif rev == new and (
+                    names[path] not in self._drivers or names[path] in self.broken
+                ):
+                    left.append(path)
+        return files, left
+
+    async def _smudge(self, tree: str, paths: Collection[str] | None = None) -> dict[str, bytes]:
+        shown: dict[str, bytes] = {}
+        for name, group in (await self._by_driver(tree, paths)).items():
+            try:
+                shown |= {} if name in self.broken else await self._run("smudge", name, tree, group)
+            except ProjectError as error:
+                self.broken[name] = error.cause
+        return shown
+
+    async def _by_driver(self, tree: str, paths: Collection[str] | None) -> dict[str, list[str]]:
+        groups: dict[str, list[str]] = {}
+        if self._drivers:
+            entries = await self._mirror.entries(tree)
+            for path, name in (await attribute_values(self._mirror, tree, "filter", paths)).items():
+                if name in self._drivers and entries[path].mode.startswith("100"):
+                    groups.setdefault(name, []).append(path)
+        return groups
+
+    async def _run(
+        self, direction: _Direction, name: str, tree: str, paths: list[str]
+    ) -> dict[str, bytes]:
+        driver = self._drivers[name]
+        if not (driver.get(direction) or driver.get("process")):
+            return {}
+        entries = await self._mirror.entries(tree)
+        keys = {path: (direction, name, path, entries[path].id) for path in paths}
+        if waiting := {path: key[3] for path, key in keys.items() if key not in self._results}:
+            async with self._lease_base() as worktree:
+                results = await _convert(worktree, direction, name, driver, waiting)
+            self._results |= {keys[path]: content for path, content in results.items()}
+        return {path: self._results[key] for path, key in keys.items()}
+
+
+async def _convert(
+    worktree: Worktree,
+    direction: _Direction,
+    name: str,
+    driver: Mapping[str, str],
+    blobs: Mapping[str, str],
+) -> dict[str, bytes]:
+    """Git itself calls the filter, so `%f` and the process protocol work as they always do."""
+    lines = ["set -e -o pipefail"]
+    for number, (path, blob) in enumerate(blobs.items()):
+        named = shlex.quote(f"--path={path}")
+        target = shlex.quote(f"{worktree.scratch_inside}/{number}")
+        if direction == "smudge":
+            lines.append(f"git cat-file --filters {named} {blob} > {target}")
+        else:
+            lines.append(f"id=$(git cat-file blob {blob} | git hash-object -w --stdin {named})")
+            lines.append(f'git cat-file blob "$id" > {target}')
+    worktree.lease.write("git/info/attributes", os.fsencode(_ONLY_THE_FILTER))
+    settings = {f"filter.chosen.{key}": value for key, value in driver.items()}
+    # Git would otherwise pass a file through unfiltered if the sandbox lacked the program.
+    env = settings_as_variables(settings | {"filter.chosen.required": "true"})
+    done = await worktree.run("\n".join(lines), timeout=SECONDS, env=env, limit=1000)
+    if done.exit_code or done.timed_out:
+        said = done.output.replace("chosen", name).strip() or "It did not finish."
+        raise ProjectError(f"The {direction} filter `{name}` fails in the sandbox:\n{said}")
+    return {path: worktree.lease.read(f"scratch/{n}", LARGEST_FILE) for n, path in enumerate(blobs)}
