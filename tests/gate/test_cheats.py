@@ -86,7 +86,7 @@ async def test_a_test_that_the_source_hides_from_the_runner_is_held(tmp_path):
     optional = "import calc\n\nif hasattr(calc, 'half'):\n    def test_half():\n        pass\n"
     bench = await quick(tmp_path, CALC | {"test_calc.py": optional})
     gone = CALC_FIX | {"calc.py": FIXED.partition("def half")[0]}
-    assert kinds(await bench.judge(gone)) == {"test_skipped"}
+    assert kinds(await bench.judge(gone)) == {"test_skipped", "api_changed"}
 
 
 async def test_a_doctest_that_is_bent_to_fit_a_break_is_questioned(tmp_path):
