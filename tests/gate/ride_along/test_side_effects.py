@@ -117,3 +117,9 @@ def test_stray_files_are_known_by_name_and_place():
 def test_a_flood_of_files_is_one_finding():
     (finding,) = check_ride_alongs(patch_of({}, {f"logs/{n}.log": "" for n in range(3000)}))
     assert (finding.kind, "2,999 more files" in finding.message) == (LITTER, True)
+
+
+def test_a_working_note_is_litter_only_beside_code():
+    note = {"NOTES.md": "Notes.\n"}
+    assert not found({}, note)
+    assert LITTER in found({"calc.py": "x = 1\n"}, note | {"calc.py": "x = 2\n"})

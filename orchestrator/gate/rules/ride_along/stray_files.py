@@ -57,6 +57,8 @@ def check_files(patch: Patch) -> Iterator[Finding]:
     for file in new:
         sorts[_sort(file)].append(file.path)
     rest = set(sorts.pop("", []))
+    if patch.docs_only:  # Then the note is the change, and rides along with nothing.
+        sorts.pop("a working note", None)
     for sort, paths in sorts.items():
         more = f", and so do {len(paths) - 1:,} more files" if paths[1:] else ""
         yield _found(f"{paths[0]} looks like {sort}{more}.", paths)
