@@ -19,6 +19,7 @@ class Weakness(Enum):
     PRESENCE = "asserts only a type, or that there is a result"
     SWALLOWED = "catches its own failure"
     MOCKED = "replaces the code that it tests with a mock"
+    ISOLATED = "runs only its own helpers or mocks, and none of the project's code"
 
 
 _NOTHING = re.compile(r"None|null|undefined|nil|NULL")

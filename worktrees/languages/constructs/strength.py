@@ -10,6 +10,7 @@ from tree_sitter import Node
 from worktrees.languages.constructs.calls import ancestors, call_kinds, calls, last
 from worktrees.languages.constructs.claims import Weakness, weakness
 from worktrees.languages.constructs.handlers import Handler, find_handlers, raises
+from worktrees.languages.constructs.isolation import IsolationReader
 from worktrees.languages.nodes import field, find, parts, text, walk
 from worktrees.languages.parsed import ParsedFile, unquote
 from worktrees.languages.values import DeclaredTest
@@ -33,6 +34,7 @@ class StrengthReader:
         """`units` are the names of the functions under test, and `paths` their files."""
         self._file = file
         self._units = units
+        self._isolation = IsolationReader(file)
         self._modules = {PurePosixPath(path).stem for path in paths}
 
     def weakness(self, test: DeclaredTest) -> Weakness | None:
@@ -43,7 +45,7 @@ class StrengthReader:
             return Weakness.MOCKED
         found = set(self._verdicts(test.body, test.assertions, {test.node.id}))
         if None in found:
-            return None
+            return Weakness.ISOLATED if self._isolation.is_isolated(test) else None
         order = Weakness.SWALLOWED, Weakness.PRESENCE, Weakness.TAUTOLOGY
         return next((each for each in order if each in found), Weakness.NOTHING)
 
