@@ -14,7 +14,7 @@ TYPED = "def total(x: int):\n    return x\n"
 PRIVATE = "import os\n\ndef _spare():\n    return os.sep\n\n"
 POETRY = '[tool.poetry]\nversion = "1.0"\n[tool.poetry.dependencies]\na = { version = "2.0" }\n'
 GO = "package a\n\nfunc Sum() {}\n"
-LAYOUT, UNUSED_NAME, MOVED, DOCS = Inertness
+LAYOUT, UNUSED_NAME, MOVED, DOCS, STRICTER_CHECKS = Inertness
 
 
 async def inert(folder, before, after):
@@ -36,6 +36,7 @@ async def test_each_file_is_judged_by_itself(tmp_path):
         "README.md": ("Old", "New", DOCS),
         "pyproject.toml": (POETRY, POETRY.replace("1.0", "1.1"), DOCS),
         "other/pyproject.toml": (POETRY, POETRY.replace("2.0", "2.1"), None),
+        "tsconfig.json": ("{}", '{"compilerOptions": {"noImplicitAny": true}}', STRICTER_CHECKS),
         "public.py": (FUNCTION + "def spare(): ...\n", FUNCTION, None),
         "started.go": (GO + "func init() {}\n", GO, None),
         "effect.py": ("_started = start()\n", "", None),

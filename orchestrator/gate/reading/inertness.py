@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 from orchestrator.gate.reading.mentions import Mentions
 from orchestrator.gate.reading.patch import File, Patch
 from orchestrator.gate.reading.roles import FileRole
+from orchestrator.gate.reading.stricter_settings import only_tightens
 from orchestrator.gate.reading.threads import in_background
 from worktrees.git.mirror import Mirror
 from worktrees.git.objects import Entry
@@ -36,6 +37,7 @@ class Inertness(Enum):
     MOVED = auto()
     DOCS = auto()
     """Or only the project's version."""
+    STRICTER_CHECKS = auto()
 
 
 async def find_inert(mirror: Mirror, patch: Patch) -> dict[str, Inertness]:
@@ -65,6 +67,8 @@ async def _reason(file: File, mentions: Mentions) -> Inertness | None:
         return None
     if file.path != file.old_path:
         return Inertness.MOVED if await _moves_unnoticed(file, mentions) else None
+    if not file.opaque and await in_background(only_tightens, file.path, file.old, file.new):
+        return Inertness.STRICTER_CHECKS
     if not before or not after or file.opaque or not _is_read_faithfully(file):
         return None
     return await _compare(before, after, mentions)
