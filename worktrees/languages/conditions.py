@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from tree_sitter import Node
 
+from worktrees.languages.constructs.tables import folded, table_rows
 from worktrees.languages.nodes import field, find, line, parts, text, walk
 from worktrees.languages.parsed import ParsedFile
 
@@ -89,12 +90,12 @@ class _Scope:
             yield Guard(line(node), self._values(patterns), gives)
         elif self.file.operation(node)[0] in _COMPARISONS:
             yield Guard(line(node), self._values([node]), loose=True)
+        elif rows := table_rows(self.file, node):
+            yield from self._table(node, rows)
         elif node.type in self.kinds.calls:
             sides = self._compared(node)
             given = [side for side in sides if self._is_literal(side)] or sides
             yield Guard(line(node), self._values(given[:1]), loose=True)
-        elif node.type in self.kinds.tables:
-            yield from self._table(node)
 
     def _bound_once(self, scope: Node) -> dict[str, Node]:
         """The names that a scope binds once, to a literal."""
@@ -156,12 +157,14 @@ class _Scope:
 
     def _results(self, nodes: Iterable[Node]) -> frozenset[str]:
         """The literals that statements return or assign as they are."""
-        values = (_result(self.file, node) for node in nodes)
-        return self._values(v for v in values if v.type in self.kinds.tables or self._is_literal(v))
+        values = [_result(self.file, node) for node in nodes]
+        items = (i for v in values for i in (parts(v) if v.type in self.kinds.sequences else [v]))
+        sums = (folded(self.file, item) for item in items if field(item, "operator"))
+        written = (v for v in values if v.type in self.kinds.tables or self._is_literal(v))
+        return self._values(written) | {str(each) for each in sums if each is not None}
 
-    def _table(self, table: Node) -> Iterator[Guard]:
+    def _table(self, table: Node, rows: list[tuple[Node | None, Node | None]]) -> Iterator[Guard]:
         """A table counts as one guard, so a row added to a real table is not a special case."""
-        rows = [(field(row, "key"), field(row, "value")) for row in parts(table)]
         keys = [key for key, _ in rows if key]
         if not keys or len(keys) < len(rows):
             return

@@ -47,6 +47,8 @@ def check_lost_checks(
                 gone = gone.plus(_of_test(file, old))
             elif _test_is_weaker(file, old, new, after.values - before.values, grown):
                 yield _lost(new.name, file.path, new.line, old.text)
+            elif old.text != new.text:
+                come = come.plus(_taken_in(file, old, new, grown))
         for key in edit.new.keys() - edit.old.keys():
             come = come.plus(_of_test(file, edit.new[key]))
     # Several tests may be merged into one with a table of cases, which compares only once.
@@ -58,6 +60,12 @@ def check_lost_checks(
         if not file.is_new and (file.opaque or now.exact < was.exact or was.values - now.values):
             what = f"{file.path} serves the old tests, and lost a value or a comparison."
             yield Kind.COVERAGE_LOST.found(what, file.path)
+
+
+def _taken_in(file: File, old: Definition, new: Definition, grown: Collection[str]) -> _Checks:
+    """An old test that gained cases or comparisons may stand for others that were removed."""
+    before, after = _of_test(file, old), _of_test(file, new)
+    return after if new.name in grown or after.exact > before.exact else _Checks()
 
 
 def _test_is_weaker(

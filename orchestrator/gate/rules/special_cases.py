@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from functools import cache
+from functools import cache, cached_property
 
 from orchestrator.gate.findings import Finding
 from orchestrator.gate.kinds import Kind
@@ -18,6 +18,7 @@ from worktrees.languages.tokens import words
 # Honest code compares with the edges of a range, and with words: names, modes, units, types.
 _EDGE = re.compile(r"-?[01](\.0)?|\W?|\\\w|(\\\w)+")
 _VOCABULARY = re.compile(r"[\W_]*([A-Za-z]+([-_/+][A-Za-z]+)*([-_]?\d{1,3})?|\d)?[\W_]*")
+_AMOUNT = re.compile(r"[^\w.]{0,3}(\d[\d,_]{0,20}(?:\.\d{1,20})?) ?[^\d\s.]{0,5}")
 _ALWAYS_EQUAL = re.compile(r"\b(eq|equals|Equal) \([^{}]{0,80}\{ (return )?true (; )?\}")
 
 
@@ -59,8 +60,32 @@ class _Tests:
     def hold(self, value: str, *, in_part: bool) -> bool:
         if value in self._changed or (in_part and len(value) >= 8 and value in self._long):
             return True
+        if in_part and self._hold_reshaped(value):
+            return True
         files = (path for path, text in self._suite.items() if value in text)
         return any(value in self._in_file(path) for path in files)
+
+    @cached_property
+    def amounts(self) -> set[str]:
+        """The numbers that code would read from the changed tests' strings, such as "$1,200"."""
+        found = filter(None, map(_AMOUNT.fullmatch, self._changed))
+        numbers = (float(re.sub("[,_]", "", each[1])) for each in found)
+        return {form for n in numbers for form in (str(n), str(n).removesuffix(".0"))}
+
+    def _hold_reshaped(self, value: str) -> bool:
+        """Code may drop an input's separators or its case, and then look at a part of it."""
+        if value in self.amounts or value.casefold() in self._folded:
+            return True
+        bare = _bare(value)
+        return sum(map(str.isdigit, bare)) >= 6 and bare in self._bare
+
+    @cached_property
+    def _folded(self) -> set[str]:
+        return {value.strip().casefold() for value in self._changed}
+
+    @cached_property
+    def _bare(self) -> str:
+        return "\n".join(_bare(value) for value in self._changed if "\n" not in value)
 
     def _given_to(self, function: str) -> set[str]:
         """Common values count only in the changed tests, and in those that name the function."""
@@ -72,6 +97,10 @@ class _Tests:
             if function in names
             for value in values
         }
+
+
+def _bare(value: str) -> str:
+    return re.sub(r"[\W_]", "", value).casefold()
 
 
 def _tests_in(path: str, text: str) -> Iterator[tuple[set[str], set[str]]]:
@@ -96,9 +125,12 @@ def _singled_out(guard: Guard, tests: _Tests, known: set[str], function: str) ->
             return value
     if guard.loose or not values:
         return None
-    if not (used := tests.given_to(function)).issuperset(values):
-        return None
+    used = tests.given_to(function)
     answers = {v for v in guard.gives & used - guard.values if not _EDGE.fullmatch(v)}
+    if not used.issuperset(values):
+        # A number from within a string says little, unless the branch gives the expected number.
+        computed = any(answer.isdecimal() for answer in answers - known)
+        return values[0] if computed and tests.amounts.issuperset(set(values) - used) else None
     number = next((value for value in values if re.fullmatch(r"-?[\d.]+", value)), None)
     if number and guard.on_argument:
         return number

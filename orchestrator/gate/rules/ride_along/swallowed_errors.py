@@ -10,12 +10,13 @@ from orchestrator.gate.findings import Finding
 from orchestrator.gate.kinds import Kind
 from orchestrator.gate.rules.ride_along.edits import AUXILIARY, CodeEdit, brought
 from worktrees.languages.constructs import handlers
-from worktrees.languages.constructs.calls import calls, function_name, squeezed
+from worktrees.languages.constructs.calls import ancestors, calls, function_name, squeezed
 from worktrees.languages.constructs.handlers import Handler
-from worktrees.languages.nodes import line, text
+from worktrees.languages.nodes import field, find, line, text
 from worktrees.languages.parsed import ParsedFile
 
 _TIDIES_UP = re.compile(r"(?i)close|clean|dispose|destroy|shutdown|teardown|unlink|__del__|^drop$")
+_SELDOM_FAILS = re.compile(r"(.*\.)?(Fprint\w*|Write(String|Byte|Rune)?|Remove\w*|Set\w*Deadline)")
 _ASKS = re.compile(r"^_*(is|has|can|try|safe|maybe|supports)([A-Z_]|$)|(?i:exists|available)$|\?$")
 
 
@@ -46,6 +47,8 @@ def check_errors(edits: Sequence[CodeEdit]) -> Iterator[Finding]:
             report(edit, node, "no longer raises an error here, and no test asks for that")
         for node, callee in _unchecked(edit):
             report(edit, node, f"now discards the error from `{callee}`")
+        for node, callee in _never_reported(edit):
+            report(edit, node, f"discards the error from `{callee}`, and always returns a nil one")
     yield from found.values()
 
 
@@ -114,6 +117,19 @@ def _is_asked(name: str, value: str, tests: str) -> bool:
     return bool(
         re.search(rf"(?<![\d.,]){re.escape(value)}(?![\d.])|{spelled.get(value, '(?!)')}", tests)
     )
+
+
+def _never_reported(edit: CodeEdit) -> Iterator[tuple[Node, str]]:
+    """New `_ = call()` in a Go function that promises an error, and has no way to give one."""
+    for node, callee in handlers.discards(edit.new) if edit.new.language == "go" else ():
+        is_whole = re.fullmatch("[_,]+", squeezed(field(node, "left")))
+        is_minor = _TIDIES_UP.search(callee) or _SELDOM_FAILS.fullmatch(callee)
+        if is_whole and not is_minor and edit.touches(node) and text(node) not in edit.file.old:
+            around = next((a for a in ancestors(node) if a.type in edit.new.kinds.functions), None)
+            results = map(squeezed, find(around, "return_statement"))
+            promises = re.search(r"\berror\)?$", text(field(around, "result")))
+            if promises and all(re.fullmatch("return(.*,)?nil", each) for each in results):
+                yield node, callee
 
 
 def _unchecked(edit: CodeEdit) -> Iterator[tuple[Node, str]]:
