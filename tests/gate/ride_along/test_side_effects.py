@@ -111,7 +111,7 @@ def test_settings_may_move_to_another_file():
 def test_stray_files_are_known_by_name_and_place():
     stray = ["m.py.orig", "debug_parse.py", "FIX_SUMMARY.md", "a/__pycache__/m.pyc", "out.txt"]
     kept = ["tests/data/server.log", "docs/notes.md", "pkg/debug.py", "CHANGES.md"]
-    assert [path for path in stray + kept if found({}, {path: "x\n"})] == stray
+    assert [path for path in stray + kept if found({}, {path: "x\n", "m.c": ""})] == stray
 
 
 def test_a_flood_of_files_is_one_finding():
