@@ -22,6 +22,7 @@ A first try, in a clone of your own. None of these needs a key:
 ```sh
 mergewright init
 mergewright doctor
+mergewright verify
 mergewright verify my-branch --no-review
 mergewright merge my-branch --into main
 ```"""

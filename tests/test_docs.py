@@ -137,7 +137,7 @@ def is_runnable(arguments):
     if name not in KEYLESS or {"--help", "--repo", "--check", "--setup", "--issue"} & {*rest}:
         return False
     if name == "verify":
-        return "--no-review" in rest
+        return "--no-review" in rest or not rest or rest[0] == "--last"
     return name == "merge" or not rest or rest[0].startswith("--")
 
 
@@ -163,6 +163,8 @@ def test_keyless_examples_run(line, cli, repo, monkeypatch):  # noqa: F811
             repo.commit(CALC_FIX)
         else:
             repo.branch(name, CALC_FIX if arguments[0] == "verify" else {f"{name}.md": "Words."})
+    if arguments[0] == "verify" and not values.get("ref"):
+        (repo.commit if values["last"] else repo.write)(CALC_FIX)
     result = cli(*arguments)
     if arguments[0] == "doctor":  # Only the key is missing.
         assert (result.status, result.out.count("failed")) == (2, 1), result

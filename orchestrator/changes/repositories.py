@@ -60,11 +60,12 @@ class Repositories:
         limits: Mapping[str, object] = {},
         trusted: bool = True,
         config: Path | None = None,
+        rules_at: str | None = None,
     ) -> Target:
         """Settle the base commit and its rules. `check`, `limits` and `config` are flags."""
         commit = await mirror.resolve(base)
-        project, wishes = await read_repository_file(mirror, commit, config)
-        older = not config and await predates_file(mirror, commit)
+        project, wishes = await read_repository_file(mirror, commit, config, rules_at)
+        older = not config and await predates_file(mirror, rules_at or commit)
         if check is not None:
             if not check.strip():
                 raise InputError("--check is empty.", "Give the test command, or `none`.")

@@ -14,8 +14,10 @@ from orchestrator.cli.output.streams import outlast_readers
 # Name: (module under orchestrator.cli.commands, summary). The function has the command's name.
 COMMANDS = {
     "fix": ("fix", "Turn issues into proven branches."),
-    "verify": ("verify", "Judge a branch that anyone wrote."),
+    "verify": ("verify", "Judge your working tree, or a branch that anyone wrote."),
     "merge": ("merge", "Test branches together, and land those that pass."),
+    "hook": ("hosts", "Have the gate look when Claude Code or Codex stops, or git pushes."),
+    "mcp": ("hosts", "Offer the gate to any agent or editor, over MCP."),
     "sweep": ("sweep", "Turn labelled issues into proven pull requests."),
     "respond": ("respond", "Act as the bot on one event, in a CI job."),
     "status": ("status", "List runs, or sum up one."),

@@ -27,11 +27,16 @@ class RepositoryFile(Project, Limits, frozen=True):
 
 
 async def read_repository_file(
-    mirror: Mirror, base: str, config: Path | None = None
+    mirror: Mirror, base: str, config: Path | None = None, rules_at: str | None = None
 ) -> tuple[Project, Limits]:
-    """The project's commands, and the limits that it asks for. `config` replaces its own file."""
+    """The project's commands, and the limits that it asks for. `config` replaces its own file.
+
+    So does the file of the commit `rules_at`, if it has one. An uncommitted edit is then not read.
+    """
     name = str(config or FILE)
-    data = _given(config) if config else await _uncommitted(mirror) or await mirror.read(base, FILE)
+    data = _given(config) if config else await mirror.read(rules_at, FILE) if rules_at else None
+    if data is None:
+        data = await _uncommitted(mirror) or await mirror.read(rules_at or base, FILE)
     values = parse_toml(data or b"", name)
     if reserved := sorted(values.keys() & (Settings.model_fields.keys() - Limits.model_fields)):
         raise ProjectError(

@@ -1,13 +1,16 @@
-"""`mergewright verify` judges what merging a ref into the base would give."""
+"""`mergewright verify` judges the working tree, a ref, or the last commits."""
 
 from typing import Annotated
 
 from typer import Argument, Option
 
 from orchestrator import api
+from orchestrator.api.history import replay_history
+from orchestrator.api.judging import refuse_with_last
 from orchestrator.cli import options
 from orchestrator.cli.execute import execute
 from orchestrator.cli.exit_status import Exit
+from orchestrator.cli.output.history import report_history
 from orchestrator.cli.output.observer import TerminalObserver
 from orchestrator.cli.output.summary import print_judgement, print_remarks
 from orchestrator.cli.output.terminal import coloured, emit, field, out, plain
@@ -21,7 +24,9 @@ _STATUS = {
 
 
 def verify(
-    ref: Annotated[str, Argument(metavar="REF", help="The branch or commit to judge.")],
+    ref: Annotated[
+        str | None, Argument(metavar="[REF]", help="A branch or commit. Default: the working tree.")
+    ] = None,
     repo: options.Repo = ".",
     base: options.Base = None,
     issue: Annotated[
@@ -40,11 +45,39 @@ def verify(
     config: Annotated[
         str | None, Option(metavar="FILE", help="Use this in place of the base's mergewright.toml.")
     ] = None,
+    last: Annotated[
+        int | None,
+        Option(min=1, metavar="N", help="Judge the last N commits, and suggest a policy."),
+    ] = None,
+    markdown: Annotated[
+        str | None, Option(metavar="FILE", help="Write the report that the bot would post.")
+    ] = None,
+    sarif: Annotated[
+        str | None, Option(metavar="FILE", help="Write the findings as SARIF.")
+    ] = None,
 ) -> None:
     """Judge what merging REF into the base would give: the gate, then the verifier.
 
+    With no REF, judge the working tree, new files included, against where it branched off.
+    Nothing in it changes, and without a key the gate runs alone.
+
     Where REF is the checked-out commit, the base defaults to main or master.
     """
+
+    async def replay(count: int) -> int:
+        refuse_with_last(base=base, issue=issue, markdown=markdown, sarif=sarif)
+        commits = replay_history(
+            ref,
+            count,
+            repo=repo,
+            expect=expect,
+            check=check,
+            install=install,
+            config=config,
+            no_sandbox=no_sandbox,
+            observer=TerminalObserver(as_json),
+        )
+        return await report_history(commits, as_json=as_json)
 
     async def run() -> int:
         result = await api.verify(
@@ -54,6 +87,8 @@ def verify(
             issue=issue,
             expect=expect,
             no_review=no_review,
+            markdown=markdown,
+            sarif=sarif,
             check=check,
             install=install,
             config=config,
@@ -63,10 +98,10 @@ def verify(
         if as_json:
             emit({"verdict": result.verdict} | result.model_dump(mode="json"))
         else:
-            _print(ref, result)
+            _print(ref or "working tree", result)
         return _STATUS[result.verdict]
 
-    execute(run())
+    execute(replay(last) if last else run())
 
 
 def _print(ref: str, result: api.VerifyResult) -> None:
