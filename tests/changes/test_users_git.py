@@ -354,6 +354,28 @@ def test_hooks_in_huskys_layout_judge_a_merge_as_they_do_gits(run, repo, git, mo
     assert show(git, "main", "%s") == "chore: merge topic into main"
 
 
+@pytest.mark.needs("bwrap")
+def test_hooks_in_gits_settings_run_in_the_sandbox_alone(run, repo, git, tmp_path):
+    script(repo, "subject.sh", f"touch {tmp_path}/ran\n{CONVENTION}")
+    repo.commit({})
+    diverge(repo, theirs={"subject.sh": "#!/bin/sh\n"})
+    for name, command, events in (
+        ("subject", "./subject.sh", ["commit-msg", "pre-push"]),
+        ("after", f"touch {tmp_path}/ran; :", ["post-merge", "reference-transaction"]),
+        ("off", "false", ["pre-merge-commit"]),
+    ):
+        git("config", "--global", f"hook.{name}.command", command)
+        for event in events:
+            git("config", "--global", "--add", f"hook.{name}.event", event)
+    git("config", "hook.off.enabled", "false")
+
+    result = merge(run, sandbox=True)
+
+    assert (result.status, show(git, "main", "%s")) == (0, "chore: merge topic into main")
+    assert "are not run: post-merge, pre-push, reference-transaction" in result.err
+    assert not (tmp_path / "ran").exists()  # Only git 2.54 and later would run them.
+
+
 def test_a_hook_that_cannot_run_stops_the_landing_until_it_is_waived(run, repo, git, monkeypatch):
     diverge(repo)
     script(repo, ".git/hooks/commit-msg", "no-such-program")

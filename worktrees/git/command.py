@@ -7,7 +7,7 @@ import subprocess
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -48,6 +48,10 @@ _KEPT = (
     "GIT_PROXY_",
     "GIT_SSH",
     "GIT_SSL_",
+)
+_CALL_NO_HOOK = (
+    *("config", "diff-tree", "for-each-ref", "ls-files", "ls-remote", "rev-list", "rev-parse"),
+    "show-ref",
 )
 # Slow fetches must not use up the loop's few default threads.
 _THREADS = ThreadPoolExecutor(64, thread_name_prefix="git")
@@ -105,11 +109,19 @@ class Git:
     async def _rescued(
         self, args: Sequence[str], stdin: bytes | None, env: Mapping[str, str], limit: int = 0
     ) -> GitResult:
-        reply = await self._run(args, stdin, env, limit)
+        git = await self._unhooked() if self.personal and args[0] not in _CALL_NO_HOOK else self
+        reply = await git._run(args, stdin, env, limit)
         # Some commands report a damaged object and still succeed, as if it were absent.
         if reply.error and self.rescue and await self.rescue(reply):
-            return await self._run(args, stdin, env, limit)
+            return await git._run(args, stdin, env, limit)
         return reply
+
+    async def _unhooked(self) -> "Git":
+        """Since git 2.54 the settings can hold hooks, and core.hooksPath does not stop those."""
+        listed = ("config", "-z", "--name-only", "--get-regexp", r"^hook\..*\.event$")
+        keys = split((await self._run(listed, None, {}, 0)).out)
+        off = {f"{key.removesuffix('.event')}.enabled": "false" for key in keys}
+        return replace(self, settings={**self.settings, **off})
 
     async def _run(
         self, args: Iterable[str], stdin: bytes | None, env: Mapping[str, str], limit: int

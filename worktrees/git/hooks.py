@@ -1,7 +1,7 @@
 """This module finds the hooks that the user's git would run, and where the base keeps them."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from worktrees.git.command import split
@@ -19,11 +19,21 @@ class Hook:
     in_tree: str | None
     """Its path within the checkout, unless it lies outside, or in `.git`."""
     on_host: Path | None
-    """The user's own file. None means that the base commit holds the hook."""
+    """The user's own file. None means that the base commit holds it, or that it has no file."""
+    commands: tuple[str, ...] = ()
+    """Those from git's settings. They run before the file."""
 
 
 async def find_hooks(mirror: Mirror, base: str, names: tuple[str, ...] = OBEYED) -> dict[str, Hook]:
     """A hook that git tracks counts only as `base` has it: the checkout may hold a change."""
+    hooks = await _files(mirror, base, names)
+    for name in names:
+        if commands := mirror.config.hook_commands(name):
+            hooks[name] = replace(hooks.get(name, Hook(name, None, None)), commands=commands)
+    return hooks
+
+
+async def _files(mirror: Mirror, base: str, names: tuple[str, ...]) -> dict[str, Hook]:
     config = mirror.config
     given = config.values.get("core.hookspath")
     if given and not mirror.checkout and not given.startswith(("/", "~")):
@@ -50,10 +60,12 @@ async def own_files(mirror: Mirror, folder: str) -> list[str]:
 
 
 async def text_of(mirror: Mirror, base: str, hook: Hook) -> str:
-    data = (
-        hook.on_host.read_bytes() if hook.on_host else await mirror.read(base, hook.in_tree or "")
-    )
-    return (data or b"").decode(errors="replace")
+    data = None
+    if hook.on_host:
+        data = hook.on_host.read_bytes()
+    elif hook.in_tree:
+        data = await mirror.read(base, hook.in_tree)
+    return "\n".join([*hook.commands, (data or b"").decode(errors="replace")])
 
 
 async def _find(mirror: Mirror, base: str, path: Path) -> Hook | None:

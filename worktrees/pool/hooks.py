@@ -25,7 +25,7 @@ git commit --quiet --allow-empty --cleanup=whitespace {message} || exit
 git log -1 --format=%B > {out}/said
 git diff --exit-code {tree} HEAD || {{ echo pre-commit edited > {out}/refusal; exit 1; }}
 """
-_WRAPPER = '#!/bin/sh\n{hook} "$@" || {{ echo {name} $? > {out}/refusal; exit 1; }}\n'
+_CALL = '{hook} "$@" || {{ echo {name} $? > {out}/refusal; exit 1; }}\n'
 _NOT_FOUND = ("126", "127")
 
 
@@ -55,8 +55,12 @@ async def run_hooks(
     async with pool.lease(parents[0], files) as worktree:
         out = shlex.quote(str(worktree.scratch_inside))
         for called, hook in hooks.items():
-            program = shlex.quote(await _provide(pool, worktree, hook))
-            wrapper = _WRAPPER.format(hook=program, name=hook.name, out=out)
+            programs = [["sh", "-c", f'{each} "$@"', hook.name] for each in hook.commands]
+            if hook.in_tree or hook.on_host:
+                programs.append([await _provide(pool, worktree, hook)])
+            wrapper = "#!/bin/sh\n" + "".join(
+                _CALL.format(hook=shlex.join(each), name=hook.name, out=out) for each in programs
+            )
             worktree.lease.write(f"git/hooks/{called}", wrapper.encode(), 0o777)
         worktree.lease.write("git/MERGE_MSG" if merging else "scratch/message", message.encode())
         if merging:

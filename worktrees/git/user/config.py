@@ -32,9 +32,11 @@ class UserConfig:
         listed = await git.attempt("config", "--list", "--show-scope", "-z")
         if listed.code:
             raise MachineError(f"Git cannot read its settings: {listed.error}", "Correct them.")
-        fields, values = split(listed.out), {}
+        fields, values = split(listed.out), dict[str, str]()
         for scope, entry in zip(fields[::2], fields[1::2], strict=True):
             key, given, value = entry.partition("\n")
+            if value and key.startswith("hook.") and key.endswith(".event"):  # These add up.
+                value = f"{values.get(key, '')} {value}"
             if (scope, key, value) != ("command", "core.hookspath", os.devnull):  # That is ours.
                 values[key] = value if given else "true"
         if root is None:
@@ -71,6 +73,15 @@ class UserConfig:
     @property
     def merge_drivers(self) -> dict[str, dict[str, str]]:
         return self.drivers("merge", "driver")
+
+    def hook_commands(self, event: str) -> tuple[str, ...]:
+        """The commands that `[hook "name"]` sections give for an event such as "pre-commit"."""
+        return tuple(
+            hook["command"]
+            for name, hook in self.drivers("hook", "command").items()
+            if event in hook.get("event", "").split()
+            and all(map(self.is_on, self.among(f"hook.{name}.enabled", f"hook.{event}.enabled")))
+        )
 
     @property
     def merging(self) -> dict[str, str]:
