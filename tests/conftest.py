@@ -37,6 +37,7 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("ANTHROPIC_CONFIG_DIR", str(tmp_path / "no-profiles"))
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "xdg"))  # Git's ignores and attributes.
     known.forget()
     # No test speaks TLS, and loading the machine's certificates costs each client 0.1 s.
     monkeypatch.delenv("SSL_CERT_FILE", raising=False)

@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from itertools import takewhile
 
-from orchestrator.changes.committer import CommitRefusedError, Committer
+from orchestrator.changes.committer import Committer
 from orchestrator.changes.landing import Landing, Refusal, RefusalKind
 from orchestrator.changes.packages import (
     InstallError,
@@ -20,6 +20,7 @@ from orchestrator.changes.packages import (
     say_which_packages,
 )
 from orchestrator.changes.repositories import OpenRepository
+from orchestrator.changes.stacking import Link, Stacker
 from orchestrator.concurrency import together
 from orchestrator.config.settings import CommitOptions
 from orchestrator.gate.findings import Finding, Weight
@@ -27,8 +28,6 @@ from orchestrator.gate.kinds import Kind
 from orchestrator.gate.running.comparison import Depth
 from worktrees.errors import InputError, OutageError, ProjectError
 from worktrees.git.branches import Branches
-from worktrees.git.cherry_pick import as_sibling
-from worktrees.pool.merge_drivers import merge_with_drivers
 from worktrees.pool.pool import Pool
 from worktrees.project import Project
 
@@ -58,14 +57,6 @@ async def check_target(
 
 
 @dataclass(frozen=True)
-class _Link:
-    """A ref merged on top of those before it."""
-
-    ref: str
-    commit: str
-
-
-@dataclass(frozen=True)
 class MergeQueue:
     repository: OpenRepository
     branches: Branches
@@ -80,11 +71,12 @@ class MergeQueue:
     """A person has asked for `setup` to run on each ref that changes the dependencies."""
 
     @property
-    def committer(self) -> Committer:
+    def _stacker(self) -> Stacker:
         options = self.author
         if isinstance(options, tuple):
             options = CommitOptions(name=options[0], email=options[1])
-        return Committer(self.repository.pool, options, self.into)
+        committer = Committer(self.repository.pool, options, self.into)
+        return Stacker(self.repository, committer, self.into)
 
     async def land(
         self, refs: Mapping[str, str], *, since: str | None = None, replay: bool = False
@@ -105,7 +97,7 @@ class MergeQueue:
             if tip is None:
                 raise InputError(f"The branch {self.into} is gone.", "Name one that exists.")
             since, landing = since or tip, Landing(commit=tip)
-            own = await self._own_changes(landing, refs, since, replay)
+            own = await self._stacker.own_changes(landing, refs, since, replay)
             await self._select(landing, await self._admit(tip, own, landing))
             if landing.commit == tip or await self._advance(landing, tip):
                 await self._recount(landing, refs)
@@ -138,37 +130,6 @@ class MergeQueue:
         landing.merged.sort(key=order.index)
         landing.rejected.sort(key=lambda refusal: order.index(refusal.ref))
 
-    async def _own_changes(
-        self, landing: Landing, refs: Mapping[str, str], since: str, replay: bool
-    ) -> dict[str, str]:
-        """The refs that bring in nothing but themselves, though the target was rewritten."""
-        mirror, tip, own = self.repository.mirror, landing.commit, {}
-        if await mirror.is_ancestor(since, tip):
-            return dict(refs)
-        for ref, commit in refs.items():
-            start = await mirror.merge_base(since, commit)
-            if start is None or await mirror.is_ancestor(start, tip):
-                own[ref] = commit
-            elif replay and (again := await self._replay(commit, tip)):
-                own[ref] = again
-            else:
-                reason = f"It builds on {start[:10]}, which is not in {self.into}. "
-                reason += f"Move the change alone onto {self.into}, and queue it again."
-                kind = RefusalKind.TARGET_REWRITTEN
-                landing.rejected.append(Refusal(ref=ref, reason=reason, outcome=kind))
-        return own
-
-    async def _replay(self, commit: str, onto: str) -> str | None:
-        """The commit made again, or `onto` if that has the change. None if the two conflict."""
-        mirror, pool = self.repository.mirror, self.repository.pool
-        merged = await merge_with_drivers(pool, await as_sibling(mirror, onto, commit), commit)
-        if merged.conflicts:
-            return None
-        if merged.tree == await mirror.tree_of(onto):
-            return onto
-        message = await mirror.git("log", "-1", "--format=%B", commit)
-        return await self.committer.commit(merged.tree, [onto], message)
-
     async def _select(self, landing: Landing, waiting: dict[str, str]) -> None:
         """Move the landing to the commit that holds every ref that can land, tested as a whole."""
         tip = landing.commit
@@ -178,7 +139,9 @@ class MergeQueue:
             batch = [*takewhile(lambda ref: ref not in alone, waiting)] or [*waiting][:1]
             if self.repository.gate.policy.demands_proof:  # One ref's must not cover another's.
                 batch = batch[:1]
-            chain, refusals = await self._stack(landing.commit, {r: waiting[r] for r in batch})
+            chain, refusals = await self._stacker.stack(
+                landing.commit, {r: waiting[r] for r in batch}
+            )
             try:
                 good, blocking = await self._green_length(landing, chain)
             except InstallError as error:
@@ -224,36 +187,7 @@ class MergeQueue:
                 waiting[ref] = commit
         return waiting
 
-    async def _stack(self, head: str, refs: Mapping[str, str]) -> tuple[list[_Link], list[Refusal]]:
-        mirror, chain, refusals = self.repository.mirror, [], []
-        for ref, commit in refs.items():
-            if await mirror.is_ancestor(head, commit):
-                head = commit
-            elif not await mirror.is_ancestor(commit, head):
-                merged = await merge_with_drivers(self.repository.pool, head, commit)
-                if merged.conflicts:
-                    reason = f"It conflicts in {', '.join(merged.conflicts[:10])}. "
-                    reason += f"Merge {self.into} into it, resolve that, and queue it again."
-                    refusals.append(Refusal(ref=ref, reason=reason, outcome=RefusalKind.CONFLICT))
-                    continue
-                what = f"{ref} into {self.into}"
-                try:
-                    head = await self.committer.commit(
-                        merged.tree,
-                        [head, commit],
-                        f"Merge {what}",
-                        alternatives=[f"chore: merge {what}"],
-                    )
-                except CommitRefusedError as error:
-                    kind = RefusalKind.COMMIT_REFUSED
-                    refusals.append(Refusal(ref=ref, reason=str(error), outcome=kind))
-                    continue
-            chain.append(_Link(ref, head))
-        return chain, refusals
-
-    async def _green_length(
-        self, landing: Landing, chain: list[_Link]
-    ) -> tuple[int, list[Finding]]:
+    async def _green_length(self, landing: Landing, chain: list[Link]) -> tuple[int, list[Finding]]:
         """How many links may land, and what the next one breaks. Found by bisection."""
         good, bad, blocking = 0, len(chain) + 1, list[Finding]()
         length = len(chain)
@@ -269,7 +203,7 @@ class MergeQueue:
             length = (good + bad) // 2
         return good, blocking
 
-    async def _test(self, landing: Landing, chain: list[_Link], *, rerun: bool) -> list[Finding]:
+    async def _test(self, landing: Landing, chain: list[Link], *, rerun: bool) -> list[Finding]:
         gate, base, head = self.repository.gate, landing.commit, chain[-1].commit
         if not await self.repository.mirror.changes(base, head):
             return []
@@ -283,7 +217,7 @@ class MergeQueue:
         )
         # Each ref was inspected alone. A batch is not held for, say, the sum of their sizes.
         seen = {each for each in read if each.weight == Weight.HOLD}
-        if pool is not base_pool:
+        if self.install or pool is not base_pool:
             seen = {each for each in seen if bumps or not _is_about_packages(each)}
         findings = [finding for finding in judgement.findings if finding not in seen]
         findings = say_which_packages(findings, pool, own=pool is not base_pool)

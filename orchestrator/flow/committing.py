@@ -24,6 +24,9 @@ async def squash(context: Context, tree: str, *, draft: bool) -> str:
         commit = await _committer(context).commit(
             tree, [parent], message, alternatives=others, when=run.created
         )
+        used = (await mirror.git("log", "-1", "--format=%B", commit)).partition("\n")[0]
+        if used != (first := message.partition("\n")[0]):
+            await context.record.warn(f"For your git hooks, the subject {first!r} became {used!r}.")
     await context.snapshots.keep(name, commit, parent)
     return commit
 

@@ -19,7 +19,6 @@ CONVENTION = 'grep -qE "^(fix|chore): " "$1" || { echo "Begin with fix:"; exit 1
 def git(repo, tmp_path, monkeypatch):
     """The user's own git, with their configuration and nothing of the tests'."""
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(tmp_path / "gitconfig"))
-    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "xdg"))
 
     def git(*args, status=0):
         done = subprocess.run(["git", *args], cwd=repo.path, capture_output=True, text=True)
@@ -290,9 +289,11 @@ def test_what_git_would_not_merge_is_a_conflict(run, repo, git, rule):
 def test_the_worker_is_told_the_convention_and_a_subject_is_mended(run, model, repo, git):
     script(repo, ".git/hooks/commit-msg", f'{CONVENTION}\necho "Change-Id: 7" >> "$1"')
 
-    fixed = fix(run, model, None, "--into", "main")
+    result = run.fix("--into", "main")
 
+    fixed = result.json["commit"]
     assert show(git, fixed, "%s") == "fix: double(3) gives 9"
+    assert "became 'fix: double(3) gives 9'" in result.json["warnings"][-1]
     theirs = commit_by_git(repo, git, {"more": ""}, show(git, fixed, "%B").rpartition("\n")[0])
     assert show(git, fixed, "%B") == show(git, theirs, "%B")
     assert "Begin with fix:" in str(model.calls("worker")[0].body)

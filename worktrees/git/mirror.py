@@ -146,7 +146,8 @@ class Mirror(Objects):
         return self._holds(ref) or await self.has(ref)
 
     async def _adopt_users_rules(self) -> None:
-        self.config = await UserConfig.read(self.personal_git, self.local and self.local.root)
+        root = self.local.root if self.local else None
+        self.config = await UserConfig.read(self.personal_git, root)
         self.rules = Rules.of(self.config)
         self.rules.install(self.path)
         self.git = replace(

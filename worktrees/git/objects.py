@@ -224,7 +224,7 @@ class Objects(Blobs):
 
 
 def identity_variables(author: Identity, committer: Identity) -> dict[str, str]:
-    env = {}
+    env: dict[str, str] = {}
     for who, (name, email) in (("AUTHOR", author), ("COMMITTER", committer)):
         env |= {f"GIT_{who}_NAME": name.strip() or _IDENTITY[0], f"GIT_{who}_EMAIL": email}
     return env

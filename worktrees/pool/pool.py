@@ -29,7 +29,7 @@ from worktrees.sandbox.trust import allowed
 from worktrees.slot import Slot
 
 _NO_OVERLAYS = (
-    "Dependency folders are read-only here: discarding writes to them needs bubblewrap 0.11 and "
+    "Dependency folders are read-only here: discarding writes to them needs Linux 5.11 and "
     "overlay mounts. A tool that writes into node_modules or .venv may fail."
 )
 _NO_BUILD = (
