@@ -8,6 +8,7 @@ import jsonschema
 import pytest
 
 from tests.repos import CALC, CALC_FIX, Repo
+from worktrees.git.working_tree import WorkingTree
 
 BROKEN = {"calc.py": CALC["calc.py"].replace("x / 2", "x / 3")}
 SCHEMA = Path(__file__).parents[2] / ".tools/sarif-2.1.0.json"
@@ -120,3 +121,18 @@ def test_the_reports_hold_the_findings_and_the_sarif_fits_its_schema(cli, repo, 
     assert (marker["level"], place) == ("error", "a%20b/%C3%A9.py")
     assert markdown.read_text().startswith("**Rejected** at ")
     assert "conflict_markers" in markdown.read_text()
+
+
+async def test_a_linked_worktrees_snapshot_is_what_git_would_commit(repo, tmp_path):
+    repo.git("worktree", "add", "-b", "side", str(tmp_path / "a: b"))
+    repo.path = tmp_path / "a: b"
+    repo.write({"calc.py": None, "test_calc.py": None})
+    repo.write({"calc.py/inside": "A file became a folder.", "-é *\n.txt": "Odd.", "later": "x"})
+    repo.git("add", "--intent-to-add", "later")
+    (repo.path / "link").symlink_to("calc.py")
+    work = await WorkingTree.find(repo.path / "calc.py")
+
+    tree, _ = await work.snapshot(await work.head())
+
+    repo.git("add", "--all")
+    assert tree == repo.git("write-tree")
