@@ -6,7 +6,15 @@ from pydantic import BaseModel, Field
 
 from agents.outcome import StopReason
 from orchestrator.changes.landing import Landing
-from orchestrator.gate.findings import ChangeKind, Decision, Finding, Judgement, Proof
+from orchestrator.gate.findings import (
+    ChangeKind,
+    CoverageCount,
+    Decision,
+    Finding,
+    Judgement,
+    MutantCount,
+    Proof,
+)
 from orchestrator.records.run import Review, RunResult, State
 
 
@@ -81,6 +89,8 @@ class FixResult(BaseModel, frozen=True, extra="forbid"):
     contracts: tuple[ContractSummary, ...]
     verdict: Decision | None
     change: ChangeKind | None = None
+    coverage: CoverageCount | None = None
+    mutants: MutantCount | None = None
     findings: tuple[Finding, ...]
     proof: Proof
     review: Review | None

@@ -6,7 +6,13 @@ from orchestrator.bot.pull_template import fill
 from orchestrator.bot.thread.text import code, counted, inert, one_line
 from orchestrator.changes.verify import Verification
 from orchestrator.gate.findings import Decision, Finding, Judgement
-from orchestrator.gate.summary import describe_change, describe_counts, lacks_proof, without_proof
+from orchestrator.gate.summary import (
+    describe_change,
+    describe_counts,
+    describe_exercise,
+    lacks_proof,
+    without_proof,
+)
 from orchestrator.records.run import ACTIVE, Review, Run, State
 
 MAX_ITEMS = 10
@@ -134,6 +140,8 @@ def _evidence(judgement: Judgement, review: Review | None, told: str = "") -> st
         gate += f" and found:\n\n{findings}"
     else:
         gate += "." if judgement.findings else ", with no findings."
+    if measured := describe_exercise(judgement):
+        gate += "\n\n" + " ".join(f"{label}: {one_line(said)}." for label, said in measured.items())
     if lacks_proof(judgement):
         return f"Unproven: {without_proof(judgement)}.\n\n{gate}"
     return f"{proof}\n\n{gate}" if tests else gate

@@ -169,6 +169,18 @@ ADVICE = {
         "It counts neither for the change nor against it.",
         "If the test is yours, remove its use of chance, order or the clock.",
     ),
+    "untested_code": (
+        "Ask for a test that runs it, or read it with more care.",
+        "Test it, or undo it if the goal does not need it.",
+    ),
+    "untested_line": (
+        "Read it with more care.",
+        "Add a test that reaches it, if it matters to the goal.",
+    ),
+    "mutant_survived": (
+        "If that would be wrong, ask for a test that notices.",
+        "If that would be wrong, add an assertion that notices.",
+    ),
     "unproven_hunk": (
         "Read it with more care.",
         "Test it, or undo it if the goal does not need it.",

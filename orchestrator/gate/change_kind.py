@@ -57,7 +57,7 @@ class ChangeParts:
 def kind_of(parts: ChangeParts, results: Comparison) -> ChangeKind | None:
     """A mixed change is named after the part that needs the most evidence."""
     if results.proof:
-        return ChangeKind.FIX
+        return ChangeKind.FEATURE if results.is_feature else ChangeKind.FIX
     if parts.source:
         return _without_proof(parts, results)
     if parts.dependencies:
@@ -70,10 +70,9 @@ def kind_of(parts: ChangeParts, results: Comparison) -> ChangeKind | None:
 def settle(
     change: ChangeKind | None, parts: ChangeParts, results: Comparison, findings: list[Finding]
 ) -> list[Finding]:
-    """The findings, less the demand for proof if every part has evidence of its own kind.
-
-    Features and refactors have none yet: only proof, the verifier or a person passes them.
-    """
+    """The findings, less the demand for proof if every part has evidence of its own kind."""
+    if change is ChangeKind.REFACTOR and results.covered and results.alike:
+        change = ChangeKind.INERT  # the source has its evidence, and the tests still need theirs
     if change not in (ChangeKind.INERT, ChangeKind.TESTS, ChangeKind.DEPENDENCIES):
         return findings
     kept = [finding for finding in findings if finding.kind not in _WANT_PROOF]

@@ -54,6 +54,9 @@ def conclude(
         tests_run=count_run(after),
         tests_passed=statuses.count(Status.PASSED),
         tests_skipped=statuses.count(Status.SKIPPED),
+        coverage=results.coverage,
+        mutants=results.mutants,
+        unmeasured=tuple(results.unmeasured),
     )
 
 

@@ -6,7 +6,17 @@ from pydantic import BaseModel
 
 from orchestrator.gate.kinds import Finding, Weight
 
-__all__ = ["ChangeKind", "Decision", "Finding", "Judgement", "Proof", "Shift", "Weight"]
+__all__ = [
+    "ChangeKind",
+    "CoverageCount",
+    "Decision",
+    "Finding",
+    "Judgement",
+    "MutantCount",
+    "Proof",
+    "Shift",
+    "Weight",
+]
 
 
 class Decision(StrEnum):
@@ -38,6 +48,18 @@ class Shift(BaseModel, frozen=True, extra="forbid"):
     after: str | None
 
 
+class CoverageCount(BaseModel, frozen=True, extra="forbid"):
+    """Changed lines that begin a statement, in the files that were measured."""
+
+    changed: int
+    run: int
+
+
+class MutantCount(BaseModel, frozen=True, extra="forbid"):
+    tried: int
+    killed: int
+
+
 class Judgement(BaseModel, frozen=True, extra="forbid"):
     findings: tuple[Finding, ...] = ()
     proof: Proof = Proof()
@@ -50,6 +72,11 @@ class Judgement(BaseModel, frozen=True, extra="forbid"):
     tests_passed: int | None = None
     """None where it was not counted."""
     tests_skipped: int = 0
+    coverage: CoverageCount | None = None
+    mutants: MutantCount | None = None
+    """Each is None where it was not measured."""
+    unmeasured: tuple[str, ...] = ()
+    """What was left out, and why."""
 
     def weighing(self, *weights: Weight) -> list[Finding]:
         return [finding for finding in self.findings if finding.weight in weights]

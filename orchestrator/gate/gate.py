@@ -8,6 +8,8 @@ from pathlib import Path
 from orchestrator.concurrency import running, together
 from orchestrator.gate.change_kind import Expectation
 from orchestrator.gate.conclusion import Demands, conclude
+from orchestrator.gate.exercise.stage import examine
+from orchestrator.gate.exercise.tracing import may_have_disturbed, tracer_for
 from orchestrator.gate.findings import Finding, Judgement, Weight
 from orchestrator.gate.kinds import Kind, arrange
 from orchestrator.gate.policy import Policy
@@ -160,13 +162,18 @@ class Gate:
         # A change that reaches every test could hide one that a cached report happens to lack.
         baseline = self._baselines.fresh if everywhere else self._baselines.report
         on_base = asyncio.ensure_future(baseline(versions.base, runs))
+        examines = depth is Depth.FULL and self._hunk_seconds > 0
+        tracer = await in_background(tracer_for, patch) if examines else None
         jobs: list[Awaitable[Report]] = [
             on_base,
-            runs.check_beside(on_base, versions.candidate, only),
+            runs.check_beside(on_base, versions.candidate, only, tracer),
         ]
         if everywhere and versions.old_tests.tree != versions.base.tree:
             jobs.append(runs.check_beside(on_base, versions.old_tests))
         before, after, *whole = await together(jobs)
+        if tracer and may_have_disturbed(tracer, before, after):
+            after = await runs.check_beside(on_base, versions.candidate, only)
+            tracer.reached, tracer.problem = {}, "the tests failed while they were traced"
         only = only if after.selected else None
 
         async def against(report: Report) -> Comparison:
@@ -175,9 +182,7 @@ class Gate:
                 report = report.model_copy(update={"cases": kept})
             trial = Trial(runs, patch, by_path, versions, report, after)
             crossed = whole[0] if whole else None
-            return await compare(
-                trial, crossed, depth, rerun=rerun, hunk_seconds=self._hunk_seconds
-            )
+            return await compare(trial, crossed, depth, rerun=rerun)
 
         results = await against(before)
         blames = rerun and any(map(_rests_on_base, results.findings))
@@ -190,6 +195,8 @@ class Gate:
                     results = await against(now)
         if results.reusable:
             await self._baselines.keep_for(versions.candidate, runs, after)
+        if tracer:
+            await examine(results, tracer, self._hunk_seconds)
         return results
 
     async def _build_only(

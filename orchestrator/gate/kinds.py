@@ -76,6 +76,7 @@ class Kind(StrEnum):
     CHECKS_WEAKENED = auto(), QUESTION
     LITTER = auto(), QUESTION
     API_CHANGED = auto(), QUESTION
+    UNTESTED_CODE = auto(), QUESTION
 
     UNCHECKED = auto(), NOTE
     ALREADY_RED = auto(), NOTE
@@ -83,6 +84,8 @@ class Kind(StrEnum):
     TEST_REMOVED = auto(), NOTE
     FLAKY = auto(), NOTE
     UNPROVEN_HUNK = auto(), NOTE
+    UNTESTED_LINE = auto(), NOTE
+    MUTANT_SURVIVED = auto(), NOTE
     UNPARSED = auto(), NOTE
 
     weight: Weight

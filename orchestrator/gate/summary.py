@@ -1,6 +1,6 @@
 """These functions word a judgement alike for the terminal, pages and pull requests."""
 
-from orchestrator.gate.findings import ChangeKind, Judgement
+from orchestrator.gate.findings import ChangeKind, Decision, Judgement
 from orchestrator.gate.kinds import Kind
 
 _CHANGES = {
@@ -28,9 +28,26 @@ def describe_counts(judgement: Judgement) -> str:
     return ", ".join([f"{passed} passed", *(f"{n} {word}" for word, n in counts.items() if n)])
 
 
+def describe_exercise(judgement: Judgement) -> dict[str, str]:
+    """Lines by their label, for what was measured and for what could not be."""
+    said = {}
+    if (lines := judgement.coverage) and lines.changed:
+        said["Coverage"] = f"{lines.run} of {lines.changed} changed lines ran"
+    if mutants := judgement.mutants:
+        said["Mutants"] = f"{mutants.killed} of {mutants.tried} killed"
+    if judgement.unmeasured:
+        said["Not tried"] = "; ".join(judgement.unmeasured)
+    return said
+
+
 def lacks_proof(judgement: Judgement) -> bool:
     """Whether there is no proof of a change that was asked for it."""
     exempt = judgement.change in (ChangeKind.INERT, ChangeKind.TESTS, ChangeKind.DEPENDENCIES)
+    exempt |= (
+        judgement.change is ChangeKind.REFACTOR
+        and judgement.decision is Decision.ACCEPTED
+        and bool(judgement.mutants)
+    )
     asked = not exempt or any(finding.kind is Kind.UNPROVEN for finding in judgement.findings)
     return asked and not judgement.proof.fail_to_pass
 

@@ -50,7 +50,9 @@ def run_object(run: Run, *, live: bool = False) -> dict[str, Any]:
             for job in run.jobs
         ],
         "verdict": run.verdict,
-        **run.judgement.model_dump(mode="json", include={"change", "findings", "proof"}),
+        **run.judgement.model_dump(
+            mode="json", include={"change", "coverage", "mutants", "findings", "proof"}
+        ),
         "review": review and review.model_dump(mode="json"),
         "amendments": [amendment.text for amendment in run.amendments],
         "warnings": run.warnings,

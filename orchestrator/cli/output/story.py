@@ -3,7 +3,13 @@
 from rich.text import Text
 
 from orchestrator.cli.output.terminal import coloured, field, one_line, out, plain
-from orchestrator.gate.summary import describe_change, describe_counts, lacks_proof, without_proof
+from orchestrator.gate.summary import (
+    describe_change,
+    describe_counts,
+    describe_exercise,
+    lacks_proof,
+    without_proof,
+)
 from orchestrator.insight.story import Story
 from orchestrator.insight.transcript import Transcript
 from orchestrator.insight.wording import clock, counted, dollars, duration, spaced
@@ -54,6 +60,7 @@ def _head(story: Story) -> None:
     entries = {
         "Verdict": run.verdict,
         "Change": describe_change(run.judgement),
+        **describe_exercise(run.judgement),
         "Outcome": run.reason,
         "Repo": f"{run.request.target.repo} at {run.base[:10]}",
         "Started": clock(run.created, "%Y-%m-%d %H:%M:%S"),

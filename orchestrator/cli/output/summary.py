@@ -7,7 +7,13 @@ from orchestrator.cli.exit_status import Exit
 from orchestrator.cli.output.terminal import coloured, emit, field, one_line, out, plain
 from orchestrator.gate.findings import Finding, Judgement, Weight
 from orchestrator.gate.kinds import Kind
-from orchestrator.gate.summary import describe_change, describe_counts, lacks_proof, without_proof
+from orchestrator.gate.summary import (
+    describe_change,
+    describe_counts,
+    describe_exercise,
+    lacks_proof,
+    without_proof,
+)
 from orchestrator.insight.reports import is_orphaned, next_steps, run_object
 from orchestrator.records.run import Review, Run, State
 
@@ -68,6 +74,8 @@ def print_judgement(judgement: Judgement, review: Review | None = None) -> None:
     elif lacks_proof(judgement):
         field("Proof", f"none: {without_proof(judgement)}")
     field("Tests", describe_counts(judgement))
+    for label, said in describe_exercise(judgement).items():
+        field(label, said)
     shown = [each for each in judgement.findings if each.evidence and each.weight != Weight.NOTE]
     for finding in judgement.findings:
         kind = plain(f" [{finding.kind}]", "dim")

@@ -9,6 +9,7 @@ from typing import Self
 from orchestrator.gate.running.later_limit import LaterLimit, OverdueError
 from worktrees.checks.report import Case, Report, Status
 from worktrees.checks.run import run_check
+from worktrees.coverage.probe import Probe
 from worktrees.errors import ProjectError
 from worktrees.pool.pool import Pool
 from worktrees.pool.worktree import Worktree
@@ -71,7 +72,11 @@ class CheckRunner:
         return self._apart.get(version, self.pool)
 
     async def check_beside(
-        self, on_base: asyncio.Future[Report], version: Version, only: ChosenTests | None = None
+        self,
+        on_base: asyncio.Future[Report],
+        version: Version,
+        only: ChosenTests | None = None,
+        probe: Probe | None = None,
     ) -> Report:
         """A check whose time limit follows from the base's run, which may still be going on.
 
@@ -83,9 +88,9 @@ class CheckRunner:
             return round(SLOWDOWN * base.seconds) + self.pool.project.check_slack
 
         try:
-            report = await self.check(version, only, later=LaterLimit(on_base, limit))
+            report = await self.check(version, only, later=LaterLimit(on_base, limit), probe=probe)
         except OverdueError:
-            report = await self.check(version, only, limit(on_base.result()))
+            report = await self.check(version, only, limit(on_base.result()), probe=probe)
         if report.timed_out and limit(base := await on_base) < self.timeout:
             why = f"The base's took {base.seconds:.1f} seconds; `check_slack` allows more time."
             return report.model_copy(update={"problem": f"{report.problem} {why}"})
@@ -99,16 +104,21 @@ class CheckRunner:
         *,
         keep_caches: bool = False,
         later: LaterLimit | None = None,
+        probe: Probe | None = None,
     ) -> Report:
         async with self._built(version, keep_caches) as (worktree, failure):
             for runs in filter(None, (self, self._whole)):
                 runs.count += 1
             if failure:
                 return BuildFailure(problem=BUILD_FAILED, output=failure.output, exit_code=1)
-            async with later.enforced() if later else nullcontext(timeout) as seconds:
+            plain = self.pool_for(version).project
+            async with (
+                probe.attached(worktree, plain) if probe else nullcontext(plain) as project,
+                later.enforced() if later else nullcontext(timeout) as seconds,
+            ):
                 report = await run_check(
                     worktree,
-                    self.pool_for(version).project,
+                    project,
                     timeout=min(seconds or self.timeout, self.timeout),
                     only=only.files if only else None,
                     names=only.names if only else None,

@@ -4,14 +4,13 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from orchestrator.concurrency import running
-from orchestrator.gate.findings import Finding, Weight
+from orchestrator.gate.findings import CoverageCount, Finding, MutantCount, Weight
 from orchestrator.gate.kinds import Kind
 from orchestrator.gate.running import old_tests, proof, regressions
 from orchestrator.gate.running.cases import is_green, is_red
 from orchestrator.gate.running.changed_tests import check_new_tests, check_old_tests
 from orchestrator.gate.running.check_runner import named
 from orchestrator.gate.running.examples import check_examples
-from orchestrator.gate.running.hunks import check_hunks
 from orchestrator.gate.running.trial import Trial
 from worktrees.checks.report import Case, Report
 
@@ -32,11 +31,22 @@ class Comparison:
     reusable: bool = False
     """The candidate's report is whole and steady, so it may serve a later base."""
     sought_proof: bool = False
+    tests: list[Case] = field(default_factory=list)
+    """The passing tests that are new, edited or newly green."""
+    calling_new_names: list[Case] = field(default_factory=list)
+    """Those of them that assert a result, and are red on the base only because a name is new."""
+    is_feature: bool = False
+    """The proof is tests of new names, which kill most of the mutants."""
+    covered: bool = False
+    """Unchanged tests take every changed line and branch, and kill every mutant."""
+    alike: bool = False
+    """Old and new were compared on varied inputs, and none differed."""
+    coverage: CoverageCount | None = None
+    mutants: MutantCount | None = None
+    unmeasured: list[str] = field(default_factory=list)
 
 
-async def compare(
-    trial: Trial, whole: Report | None, depth: Depth, *, rerun: bool, hunk_seconds: float
-) -> Comparison:
+async def compare(trial: Trial, whole: Report | None, depth: Depth, *, rerun: bool) -> Comparison:
     """`whole` is the run of all the base's tests on the candidate's source, if one was made."""
     after = trial.after
     if unreadable := list(regressions.check_report(trial.before, after)):
@@ -46,14 +56,14 @@ async def compare(
     findings, flaky = await regressions.check_red(trial, rerun=rerun)
     results = Comparison(findings, trial=trial)
     if not any(finding.weight is Weight.VETO for finding in findings):
-        flaky += await _cross_examine(trial, results, whole, depth, hunk_seconds)
+        flaky += await _cross_examine(trial, results, whole, depth)
         results.reusable = after.complete and not after.selected and not flaky
     results.findings += trial.summary(Kind.FLAKY, flaky, "Passed and failed on the same code")
     return results
 
 
 async def _cross_examine(
-    trial: Trial, results: Comparison, whole: Report | None, depth: Depth, hunk_seconds: float
+    trial: Trial, results: Comparison, whole: Report | None, depth: Depth
 ) -> list[Case]:
     """Run each side's tests on the other's source. Returns the tests that proved flaky."""
     wants_proof = depth is not Depth.MERGE and not trial.patch.docs_only
@@ -76,7 +86,6 @@ async def _cross_examine(
         results.findings += (Kind.NO_NAMED_RESULTS.found(f"`{c}` {what}") for c in commands)
     if wants_proof:
         results.findings += proof.check_proof(trial, evidence)
-    if depth is Depth.FULL and results.proof and hunk_seconds > 0:
-        tests = [trial.after.cases[test] for test in evidence.on_old_source]
-        results.findings += await check_hunks(trial, tests, hunk_seconds)
+    results.tests = [trial.after.cases[test] for test in evidence.on_old_source]
+    results.calling_new_names = await proof.without_weak(trial, evidence.missing_name)
     return flaky + evidence.flaky

@@ -3,8 +3,8 @@
 import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
+from math import inf
 
-from orchestrator.concurrency import together
 from orchestrator.gate.findings import Finding
 from orchestrator.gate.kinds import Kind
 from orchestrator.gate.reading.patch import File, Hunk, as_text
@@ -12,38 +12,57 @@ from orchestrator.gate.reading.roles import FileRole
 from orchestrator.gate.reading.threads import in_background
 from orchestrator.gate.running.cases import is_green
 from orchestrator.gate.running.check_runner import Version
+from orchestrator.gate.running.side_runs import AT_ONCE, in_turn
 from orchestrator.gate.running.trial import Trial
 from worktrees.checks.layout import split_inline_tests
 from worktrees.checks.report import Case
 from worktrees.languages.tokens import same_code
 
-AT_ONCE = 2
+__all__ = ["AT_ONCE", "check_hunks", "revert_hunks"]
 
 
 async def check_hunks(trial: Trial, tests: Sequence[Case], seconds: float) -> list[Finding]:
-    """The largest hunks come first, since time may run out."""
+    findings, _ = await revert_hunks(trial, tests, seconds)
+    return list(filter(None, findings))
+
+
+async def revert_hunks(
+    trial: Trial, tests: Sequence[Case], seconds: float, worth: float = inf
+) -> tuple[list[Finding | None], int]:
+    """For each hunk tried, a finding if no test needs it; and how many were not tried.
+
+    The largest come first, since time may run out.
+    """
     sources = [file for file in trial.patch.having(FileRole.SOURCE) if file.code_changed]
     hunks = [(file, hunk) for file in sources if "\0" not in file.new for hunk in file.hunks]
     if len(hunks) < 2:
-        return []  # the proof has undone the only one
-    waiting = iter(sorted(hunks, key=lambda item: -len(item[1].old) - len(item[1].new)))
-    findings: list[Finding] = []
+        return [], 0  # the proof has undone the only one
+    hunks.sort(key=lambda item: -len(item[1].old) - len(item[1].new))
+    findings: list[Finding | None] = []
+    left = len(hunks)
 
-    async def work() -> None:
-        for file, hunk in waiting:
-            if await _unneeded(trial, tests, file, hunk):
-                line = max(hunk.new.start + bool(hunk.new), 1)
-                what = f"No new test needs the change at {file.path}:{line}."
-                added = "\n".join(file.added.get(number + 1, "") for number in hunk.new[:10])
-                findings.append(Kind.UNPROVEN_HUNK.found(what, file.path, line, added))
+    async def revert(item: tuple[File, Hunk]) -> None:
+        nonlocal left
+        unneeded = await _unneeded(trial, tests, *item)
+        left -= 1
+        if unneeded is not None:
+            findings.append(_finding(*item) if unneeded else None)
 
     with suppress(TimeoutError):
         async with asyncio.timeout(seconds):
-            await together(work() for _ in range(AT_ONCE))
-    return findings
+            await in_turn(hunks, revert, worth)
+    return findings, left
 
 
-async def _unneeded(trial: Trial, tests: Sequence[Case], file: File, hunk: Hunk) -> bool:
+def _finding(file: File, hunk: Hunk) -> Finding:
+    line = max(hunk.new.start + bool(hunk.new), 1)
+    what = f"No new test needs the change at {file.path}:{line}."
+    added = "\n".join(file.added.get(number + 1, "") for number in hunk.new[:10])
+    return Kind.UNPROVEN_HUNK.found(what, file.path, line, added)
+
+
+async def _unneeded(trial: Trial, tests: Sequence[Case], file: File, hunk: Hunk) -> bool | None:
+    """None if the hunk changes no code."""
     undone = None
     if file.old_bytes is not None:
         old, new = file.old_bytes.split(b"\n"), (file.new_bytes or b"").split(b"\n")
@@ -52,7 +71,7 @@ async def _unneeded(trial: Trial, tests: Sequence[Case], file: File, hunk: Hunk)
         text = as_text(undone)
         source, _ = split_inline_tests(file.path, text) or (text, "")
         if await in_background(same_code, file.path, source, file.new_parts[0]):
-            return False
+            return None
     candidate = trial.versions.candidate
     tree = await trial.runs.pool.mirror.replace(candidate.tree, {file.path: undone})
     results = await trial.rerun(Version(candidate.commit, tree), tests, trial.after)

@@ -81,6 +81,12 @@ def check_proof(trial: Trial, evidence: Evidence) -> Iterator[Finding]:
         yield Kind.UNPROVEN.found("No test is shown to fail on the base and pass with the change.")
 
 
+async def without_weak(trial: Trial, cases: list[Case]) -> list[Case]:
+    """Those that assert something about a result."""
+    rated = await in_background(lambda: rate_tests(code_edits(trial.patch))) if cases else []
+    return [case for case in cases if not _weak_finding(trial, case, rated)]
+
+
 def _weak_finding(trial: Trial, case: Case, rated: list[RatedTest]) -> Finding | None:
     found = trial.definition(case)
     for each in rated if found else ():

@@ -39,6 +39,19 @@ def _run_the_shadowed_sitecustomize() -> None:
         importlib.import_module("runpy").run_path(spec.origin, run_name=__name__)
 
 
+def _start_probe(folder: str) -> None:
+    """See `worktrees/coverage/probe.py`. Probes need Python 3.8."""
+    if sys.hexversion >= 0x03080000 and PathFinder.find_spec("start", [folder]):
+        sys.path.insert(0, folder)
+        try:
+            sys.modules["mergewright_probe"] = importlib.import_module("start")
+            del sys.modules["start"]  # the project may have a module of that name
+        finally:
+            sys.path.remove(folder)
+
+
 if "MERGEWRIGHT_REPORTS" in os.environ:
     sys.meta_path.insert(0, _Watcher())
+    if "MERGEWRIGHT_PROBE" in os.environ:
+        _start_probe(os.environ["MERGEWRIGHT_PROBE"])
 _run_the_shadowed_sitecustomize()

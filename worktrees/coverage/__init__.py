@@ -1,0 +1,1 @@
+"""This package measures which changed lines and branches a run of the tests takes."""

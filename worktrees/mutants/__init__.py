@@ -1,0 +1,1 @@
+"""This package makes small faults in changed lines, to see whether the tests notice."""
