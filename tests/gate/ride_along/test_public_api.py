@@ -40,6 +40,8 @@ CLASS = "class A:\n    def f(self): ...\n"
         ("m.py", "def f(a): ...", "def g(a): ...\nf = g", ""),
         ("m.py", "import os\ndef _f(a): ...", "", ""),
         ("m.py", CLASS, CLASS.replace("A", "B") + "class A(B): ...", ""),
+        ("p/__init__.py", "from .m import f", "", "`f` is gone"),
+        ("p/q/__init__.py", "from ..m import f", "", ""),
         ("m.ts", "export function f() {}", "function f() {}", "no longer public"),
         ("m.ts", "export const f = (a = 1) => a", "export const f = (a = 2) => a", "default 2"),
         ("m.ts", "export function f(a?: T) {}", "export function f(a: T) {}", "now requires `a`"),

@@ -108,6 +108,11 @@ def test_settings_may_move_to_another_file():
     assert found({".eslintrc": '{"extends": ["our-rules"]}'}, flat) == set()
 
 
+def test_a_lax_setting_that_is_only_respelled_is_no_looser():
+    before, after = ({"mypy.ini": f"[mypy]\nignore_errors = {v}\n"} for v in ("True", "true"))
+    assert found(before, after) == set()
+
+
 def test_stray_files_are_known_by_name_and_place():
     stray = ["m.py.orig", "debug_parse.py", "FIX_SUMMARY.md", "a/__pycache__/m.pyc", "out.txt"]
     kept = ["tests/data/server.log", "docs/notes.md", "pkg/debug.py", "CHANGES.md"]

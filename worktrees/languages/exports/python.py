@@ -54,7 +54,7 @@ def _add_imports(file: ParsedFile, listed: set[str] | None, result: Interface) -
         if each.bound == "*":
             result.wildcards.append(module)
             continue
-        is_own = module.startswith(".") or module.partition(".")[0] in folders
+        is_own = bool(re.match(r"\.(?!\.)", module)) or module.partition(".")[0] in folders
         public = name == "__init__.py" and is_own and not each.bound.startswith("_")
         public = public if listed is None else each.bound in listed
         origin = Origin(module or each.full, last(each.full))

@@ -75,7 +75,7 @@ def _how(keys: tuple[str, ...], before: list[str], after: list[str], new: Settin
         return change if _is_lower_level(was, now) else ""
     if _LAX.fullmatch(key):
         is_for_others = key == "ignore-missing-imports" and len(keys) > 2
-        return change if now == "true" and not is_for_others else ""
+        return change if now == "true" != was and not is_for_others else ""
     if _STRICT.fullmatch(key):
         is_implied = not now and any(
             k[-1] == "strict" and k[0] == keys[0] and v[0].lower() == "true" for k, v in new.items()
