@@ -65,3 +65,21 @@ def test_a_test_of_its_own_code_is_weak(path, text):
 )
 def test_any_way_into_the_project_counts(path, text):
     assert weakness(path, text) is None
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        (PY, "def test_a():\n    assert isinstance(f(1), ValidationError)\n"),
+        (PY, "def test_a(self):\n    self.assertIsInstance(f(1), ValueError)\n"),
+        (TS, "it('a', () => { expect(f(1)).toBeInstanceOf(RangeError) })"),
+        (TS, "it('a', () => { assert.ok(f(1) instanceof TypeError) })"),
+    ],
+)
+def test_the_type_of_an_error_is_a_result(path, text):
+    assert weakness(path, text) is None
+
+
+def test_an_inherited_helper_may_share_its_name_with_the_changed_function():
+    files = {"m.py": "def check(x): ...\n", PY: "def test_a(self):\n    self.check(1)\n"}
+    assert [each.weakness for each in rate_tests(code_edits(patch_of({}, files)))] == [None]

@@ -30,6 +30,7 @@ _TYPE_TESTS = re.compile(
 _TYPE_OF = re.compile(
     r"(type\(.*\)(\.__name__)?|typeof.*|.*\.(__class__|class)|reflect\.TypeOf\(.*)"
 )
+_ERROR_TYPE = re.compile(r"(Error|Exception)(\.class)?\W*$")
 _SIZE = re.compile(r"len\(.*\)|.*\.(length|size|len|count)(\(\))?")
 _ANSWER = re.compile(r"(?i)(^|_)(is|has|can|should|was)|ok|valid|match|found|equal|success|ed$")
 # Matchers are compared in lower case, without underscores, and without `assert` or `to`.
@@ -54,6 +55,8 @@ def weakness(file: ParsedFile, check: Node) -> Weakness | None:
     if file.language == "go" and re.fullmatch(r"\w+\.(Error|Fatal|Fail)(f|Now)?", name):
         return None if name.startswith(("assert", "require")) else _of_guard(file, check)
     matcher, given = _matcher(file, check)
+    if re.search("instance|kindof", matcher) and any(_ERROR_TYPE.search(text(g)) for g in given):
+        return None
     if _PRESENT.fullmatch(matcher) or (matcher == "noerror" and _drops_result(check)):
         return Weakness.PRESENCE
     if matcher in ("pass", "assertions", "hasassertions", "plan") or name == "expect":
@@ -98,7 +101,7 @@ def _of_claim(file: ParsedFile, claim: Node, check: Node) -> Weakness | None:
         return Weakness.TAUTOLOGY if Weakness.TAUTOLOGY in sides else sides[0] or sides[1]
     if claim.type in file.kinds.calls:
         is_weak = _TYPE_TESTS.fullmatch(last(file.dotted(claim))) or _SIZE.fullmatch(written)
-        return Weakness.PRESENCE if is_weak else None
+        return Weakness.PRESENCE if is_weak and not _ERROR_TYPE.search(written) else None
     is_result = claim.type == "identifier" and _holds_result(file, written, check)
     return Weakness.PRESENCE if is_result else None
 
@@ -114,7 +117,7 @@ def _of_comparison(operator: str, left: str, right: str) -> Weakness | None:
     if operator in ("!=", "!==", "isnot") and any(map(_NOTHING.fullmatch, (left, right))):
         return Weakness.PRESENCE
     is_typed = operator == "instanceof" or (equal and any(map(_TYPE_OF.fullmatch, (left, right))))
-    return Weakness.PRESENCE if is_typed else None
+    return Weakness.PRESENCE if is_typed and not _ERROR_TYPE.search(right) else None
 
 
 def _holds_result(file: ParsedFile, name: str, check: Node) -> bool:

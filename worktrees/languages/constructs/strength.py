@@ -87,6 +87,8 @@ class StrengthReader:
     def _may_assert(self, call: Node, name: str) -> bool:
         """Whether this calls a helper from elsewhere, or one that is handed the means to fail."""
         file, first = self._file, name.partition(".")[0]
+        if name.count(".") == 1 and first in ("self", "this"):
+            return True
         if last(name) in self._units or re.fullmatch(r"t\.(Run|Log|Skip|Parallel|test).*", name):
             return False
         given = {text(each) for each in file.arguments(call)}
@@ -94,9 +96,8 @@ class StrengthReader:
             return True
         if _HELPER.fullmatch(last(name)) or first in self._from_tests or (name == "done" and given):
             return True
-        is_inherited = name.count(".") == 1 and first in ("self", "this")
         is_macro = call.type == "macro_invocation" and not re.search("print|vec|format|dbg", name)
-        return is_inherited or is_macro or name in self._fixtures(call)
+        return is_macro or name in self._fixtures(call)
 
     def _fixtures(self, call: Node) -> set[str]:
         around = (each for each in ancestors(call) if each.type == "function_definition")
