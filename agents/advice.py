@@ -59,9 +59,12 @@ async def lessons(session: Session, issue: str, summary: str, diff: str) -> tupl
     return tuple(line for line in lines if 0 < len(line) <= _LONGEST_LESSON)[:_MOST_LESSONS]
 
 
-async def pick(session: Session, issue: str, diffs: Sequence[str]) -> int | None:
-    """The index of the best of several changes."""
-    answer = await _advise(session, "picker", render("pick", issue=issue, diffs=diffs), Choice)
+async def pick(
+    session: Session, issue: str, diffs: Sequence[str], disagreements: Sequence[str] = ()
+) -> int | None:
+    """The index of the best of several changes. `disagreements` are calls on which they differ."""
+    prompt = render("pick", issue=issue, diffs=diffs, disagreements=disagreements)
+    answer = await _advise(session, "picker", prompt, Choice)
     return answer.candidate - 1 if answer and 1 <= answer.candidate <= len(diffs) else None
 
 

@@ -10,6 +10,7 @@ from orchestrator.gate.findings import (
     ChangeKind,
     CoverageCount,
     Decision,
+    Difference,
     Finding,
     Judgement,
     MutantCount,
@@ -91,6 +92,8 @@ class FixResult(BaseModel, frozen=True, extra="forbid"):
     change: ChangeKind | None = None
     coverage: CoverageCount | None = None
     mutants: MutantCount | None = None
+    differences: tuple[Difference, ...] | None = None
+    inputs_compared: int | None = None
     findings: tuple[Finding, ...]
     proof: Proof
     review: Review | None

@@ -11,6 +11,7 @@ from orchestrator.gate.summary import (
     describe_counts,
     describe_exercise,
     lacks_proof,
+    list_differences,
     without_proof,
 )
 from orchestrator.records.run import ACTIVE, Review, Run, State
@@ -140,8 +141,10 @@ def _evidence(judgement: Judgement, review: Review | None, told: str = "") -> st
         gate += f" and found:\n\n{findings}"
     else:
         gate += "." if judgement.findings else ", with no findings."
-    if measured := describe_exercise(judgement):
+    if measured := describe_exercise(judgement, examples=False):
         gate += "\n\n" + " ".join(f"{label}: {one_line(said)}." for label, said in measured.items())
+    if differences := list_differences(judgement):
+        gate += "\n\n" + "\n".join(f"- {code(said)}: {one_line(by)}" for said, by in differences)
     if lacks_proof(judgement):
         return f"Unproven: {without_proof(judgement)}.\n\n{gate}"
     return f"{proof}\n\n{gate}" if tests else gate

@@ -42,7 +42,7 @@ class Limits(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     max_contracts: int = Field(8, gt=0, description="Contracts in one plan.")
     check_timeout: Duration = Field(1800, gt=0, description="Time for one run of the check.")
     hunk_budget: Duration = Field(
-        60, ge=0, description="Time for mutants and reverted hunks. 0 also turns off coverage."
+        60, ge=0, description="Time for mutants and varied inputs. 0 also turns off coverage."
     )
 
     def lowered(self, wishes: "Limits") -> "Limits":

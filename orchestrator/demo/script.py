@@ -1,4 +1,7 @@
-"""The script holds the demo model's replies. Its first price fix breaks a test, and is redone."""
+"""The script holds the demo model's replies. Each first fix is sent back.
+
+One breaks a test. The other passes its tests, and changes a result that they miss.
+"""
 
 import shlex
 import sys
@@ -32,6 +35,7 @@ def _contract(name: str, goal: str) -> Arguments:
 
 
 _PAIRS = "    pairs = [line if isinstance(line, tuple) else (line, 1) for line in lines]\n"
+_CAPWORDS = '" ".join(word.capitalize() for word in name.split())'
 _HASTY = "    return sum(price * count for price, count in lines)"
 
 SCRIPT: Script = {
@@ -61,11 +65,34 @@ SCRIPT: Script = {
     ("names", "worker", 1): [
         _run("from names import label; print(repr(label('  green tea ')))"),
         _add_test("test_names.py", "def test_words", "test_spaces", 'label(" tea ") == "Tea"'),
-        _edit("names.py", "name.title()", "name.strip().title()"),
+        _edit("names.py", "name.title()", _CAPWORDS),
         ("bash", {"command": f"{CHECK} test_names.py"}),
-        _finish("label() strips the name before it capitalises it."),
+        _finish("label() capitalises each word, and drops the spaces around them."),
     ],
     ("-", "verifier", 1): [
+        _run("from names import label; print(label('earl-grey'))"),
+        (
+            "submit_verdict",
+            {
+                "verdict": "revise",
+                "blocking_issues": [
+                    {
+                        "contract": "names",
+                        "summary": "The issue does not ask for the difference that the gate found.",
+                        "evidence": "label('earl-grey') was 'Earl-Grey', and is now 'Earl-grey'.",
+                    }
+                ],
+                "evidence": "A word after a hyphen has lost its capital.",
+                "confidence": 0.9,
+            },
+        ),
+    ],
+    ("names", "worker", 2): [
+        _edit("names.py", _CAPWORDS, "name.strip().title()"),
+        ("bash", {"command": f"{CHECK} test_names.py"}),
+        _finish("label() strips the name, and capitalises it as it did before."),
+    ],
+    ("-", "verifier", 2): [
         _run("import names, prices; print(prices.total([(5, 0), 7, (2, 4)]), names.label('\\ta'))"),
         (
             "submit_verdict",

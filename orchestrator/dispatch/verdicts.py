@@ -7,6 +7,7 @@ from agents.outcome import Outcome
 from agents.prompting import quoted
 from agents.verifier import AcceptanceAnswer, ReviewBrief, Verdict
 from orchestrator.gate.findings import Decision
+from orchestrator.gate.kinds import Kind
 from orchestrator.records.review import Blocker, Review, SettledQuestion
 
 MIN_CONFIDENCE = 0.72
@@ -38,6 +39,13 @@ def gaps(verdict: Verdict, brief: ReviewBrief) -> list[str]:
         for kind in dict.fromkeys(question.kind for question in brief.questions)
         if kind not in answered
     ]
+    differences = sum(e.kind == Kind.BEHAVIOUR_CHANGED for e in (*brief.questions, *brief.notes))
+    given = {each.evidence for each in verdict.answers if Kind.BEHAVIOUR_CHANGED in each.finding}
+    if brief.focus == "correctness" and differences > len(given - {""}):
+        found.append(
+            "`answers` needs an entry for each `behaviour_changed`, of which there are "
+            f"{differences}. Name the call, and say why the issue wants its new result."
+        )
     return found + [
         f"`acceptance` lacks an entry that shows item {number} as met, with evidence: "
         f"{quoted(item)}. If it is not met, that is a blocking issue."

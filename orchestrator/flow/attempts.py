@@ -20,6 +20,9 @@ from orchestrator.gate.running.comparison import Depth
 from orchestrator.records.request import Request
 from orchestrator.records.run import Job, Run
 
+MAX_RIVALS = 3
+"""The candidates whose behaviour is compared with the first one's."""
+
 
 @dataclass(frozen=True)
 class HopAttempt:
@@ -133,10 +136,16 @@ async def _choose(context: Context, job: Job, attempts: list[HopAttempt]) -> Hop
 
 async def _pick(context: Context, job: Job, attempts: list[HopAttempt]) -> int:
     diffs = [await context.mirror.diff(job.start, each.commit) for each in attempts]
+    disagreements = [
+        f"{each.call}   candidate 1: {each.before}   candidate {number}: {each.after}"
+        for number, other in enumerate(attempts[1 : MAX_RIVALS + 1], 2)
+        for each in await context.gate.disagreements(attempts[0].commit, other.commit, job.start)
+    ]
+    issue = context.run.request.issue.text
     choice: int | None = await context.adviser.consult(
         worker_id(context.run, job).model_copy(update={"role": "picker"}),
         int | None,  # type: ignore[arg-type]
-        partial(advice.pick, issue=context.run.request.issue.text, diffs=diffs),
+        partial(advice.pick, issue=issue, diffs=diffs, disagreements=disagreements),
         context.settings.models.verifier,
     )
     return min(range(len(diffs)), key=lambda n: len(diffs[n])) if choice is None else choice

@@ -12,6 +12,7 @@ from orchestrator.flow.rework import send_back, to_answer_for
 from orchestrator.gate.findings import Judgement, Weight
 from orchestrator.gate.kinds import Kind
 from orchestrator.gate.running.comparison import Depth
+from orchestrator.gate.summary import describe_difference
 from orchestrator.records.events import EventKind
 from orchestrator.records.run import Candidate, Job
 from worktrees.pool.merge_drivers import merge_with_drivers
@@ -82,9 +83,10 @@ async def combine(context: Context) -> Candidate | None:
         judgement = await context.gate.judge(run.base, pile.head, scope=scope)
         candidate.judgement = pending_install(context, judgement)
         proof = len(judgement.proof.fail_to_pass)
-        await context.record.log(
-            EventKind.GATED, f"gate: {judgement.tests_run} tests ran, {proof} prove the change"
-        )
+        said = f"gate: {judgement.tests_run} tests ran, {proof} prove the change"
+        if unshown := [each for each in judgement.differences or () if not each.intended]:
+            said += f"; no test shows {describe_difference(unshown[0])}"
+        await context.record.log(EventKind.GATED, said)
     if await _sent_back(context, pile, candidate.judgement):
         return None
     last, below = [layer for layer in pile.layers if layer[0].claim == "done"][-1]

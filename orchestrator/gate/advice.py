@@ -169,6 +169,10 @@ ADVICE = {
         "It counts neither for the change nor against it.",
         "If the test is yours, remove its use of chance, order or the clock.",
     ),
+    "behaviour_changed": (
+        "If that is meant, ask for a test that shows it.",
+        "If the goal needs that, add a test that shows it. If not, keep the old result.",
+    ),
     "untested_code": (
         "Ask for a test that runs it, or read it with more care.",
         "Test it, or undo it if the goal does not need it.",

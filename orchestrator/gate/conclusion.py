@@ -56,6 +56,8 @@ def conclude(
         tests_skipped=statuses.count(Status.SKIPPED),
         coverage=results.coverage,
         mutants=results.mutants,
+        differences=results.differences,
+        inputs_compared=results.inputs_compared,
         unmeasured=tuple(results.unmeasured),
     )
 

@@ -10,6 +10,7 @@ __all__ = [
     "ChangeKind",
     "CoverageCount",
     "Decision",
+    "Difference",
     "Finding",
     "Judgement",
     "MutantCount",
@@ -60,6 +61,18 @@ class MutantCount(BaseModel, frozen=True, extra="forbid"):
     killed: int
 
 
+class Difference(BaseModel, frozen=True, extra="forbid"):
+    """The smallest example of one way in which the old source and the new differ."""
+
+    call: str
+    before: str
+    after: str
+    intended: bool
+    """A proving test shows a difference of this kind."""
+    test: str = ""
+    """That test, or else the one whose call was varied."""
+
+
 class Judgement(BaseModel, frozen=True, extra="forbid"):
     findings: tuple[Finding, ...] = ()
     proof: Proof = Proof()
@@ -74,6 +87,8 @@ class Judgement(BaseModel, frozen=True, extra="forbid"):
     tests_skipped: int = 0
     coverage: CoverageCount | None = None
     mutants: MutantCount | None = None
+    differences: tuple[Difference, ...] | None = None
+    inputs_compared: int | None = None
     """Each is None where it was not measured."""
     unmeasured: tuple[str, ...] = ()
     """What was left out, and why."""

@@ -6,11 +6,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from orchestrator.concurrency import running, together
+from orchestrator.gate.behaviour.rivals import compare_rivals
 from orchestrator.gate.change_kind import Expectation
 from orchestrator.gate.conclusion import Demands, conclude
 from orchestrator.gate.exercise.stage import examine
 from orchestrator.gate.exercise.tracing import may_have_disturbed, tracer_for
-from orchestrator.gate.findings import Finding, Judgement, Weight
+from orchestrator.gate.findings import Difference, Finding, Judgement, Weight
 from orchestrator.gate.kinds import Kind, arrange
 from orchestrator.gate.policy import Policy
 from orchestrator.gate.reading.edited_tests import EditedTests, read_edits
@@ -138,6 +139,12 @@ class Gate:
                 only = ChosenTests.of(known)
                 before = await self._baselines.confirmed(start, self._runs, before, only)
         return after.complete and all(is_red(before.cases.get(test)) for test in red)
+
+    async def disagreements(self, first: str, second: str, base: str) -> list[Difference]:
+        """Calls on which two candidates differ, with the first one's result as `before`."""
+        if self._unchecked or not self._hunk_seconds:
+            return []
+        return await compare_rivals(self._runs, base, first, second, self._hunk_seconds)
 
     async def _version(self, commit: str) -> Version:
         return Version(commit, await self._mirror.tree_of(commit))

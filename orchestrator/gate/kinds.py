@@ -78,6 +78,7 @@ class Kind(StrEnum):
     API_CHANGED = auto(), QUESTION
     UNTESTED_CODE = auto(), QUESTION
 
+    BEHAVIOUR_CHANGED = auto(), NOTE
     UNCHECKED = auto(), NOTE
     ALREADY_RED = auto(), NOTE
     TEST_RENAMED = auto(), NOTE

@@ -1,8 +1,9 @@
 """These functions word a judgement alike for the terminal, pages and pull requests."""
 
-from orchestrator.gate.findings import ChangeKind, Decision, Judgement
+from orchestrator.gate.findings import ChangeKind, Decision, Difference, Judgement
 from orchestrator.gate.kinds import Kind
 
+MAX_LISTED = 5
 _CHANGES = {
     ChangeKind.FIX: "a test fails without it and passes with it",
     ChangeKind.FEATURE: "it adds names, and no test shows old behaviour changing",
@@ -28,16 +29,40 @@ def describe_counts(judgement: Judgement) -> str:
     return ", ".join([f"{passed} passed", *(f"{n} {word}" for word, n in counts.items() if n)])
 
 
-def describe_exercise(judgement: Judgement) -> dict[str, str]:
+def describe_exercise(judgement: Judgement, *, examples: bool = True) -> dict[str, str]:
     """Lines by their label, for what was measured and for what could not be."""
     said = {}
     if (lines := judgement.coverage) and lines.changed:
         said["Coverage"] = f"{lines.run} of {lines.changed} changed lines ran"
     if mutants := judgement.mutants:
         said["Mutants"] = f"{mutants.killed} of {mutants.tried} killed"
+    if count := judgement.inputs_compared:
+        inputs = f"{count} input{'s' * (count != 1)}"
+        said["Behaviour"] = (
+            f"{inputs} compared" if judgement.differences else f"no difference in {inputs}"
+        )
+        for difference, shown in list_differences(judgement) if examples else ():
+            said["Behaviour"] += f"\n{difference}   {shown}"
     if judgement.unmeasured:
         said["Not tried"] = "; ".join(judgement.unmeasured)
     return said
+
+
+def describe_difference(difference: Difference) -> str:
+    return f"{difference.call}   {difference.before} → {difference.after}"
+
+
+def list_differences(judgement: Judgement) -> list[tuple[str, str]]:
+    """As many as fit a screen, each with whether a test shows it."""
+    return [
+        (
+            describe_difference(each),
+            f"shown by {each.test.partition('[')[0].rpartition('::')[2]}"
+            if each.intended
+            else "no test shows this",
+        )
+        for each in (judgement.differences or ())[:MAX_LISTED]
+    ]
 
 
 def lacks_proof(judgement: Judgement) -> bool:

@@ -51,7 +51,8 @@ def run_object(run: Run, *, live: bool = False) -> dict[str, Any]:
         ],
         "verdict": run.verdict,
         **run.judgement.model_dump(
-            mode="json", include={"change", "coverage", "mutants", "findings", "proof"}
+            mode="json",
+            include={"change", "coverage", "mutants", "differences", "findings", "proof"},
         ),
         "review": review and review.model_dump(mode="json"),
         "amendments": [amendment.text for amendment in run.amendments],

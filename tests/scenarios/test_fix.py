@@ -219,11 +219,13 @@ def test_a_lesson_reaches_later_runs_until_it_is_forgotten(cli, play):
     assert lesson["lesson"] not in play.calls("worker")[-1].text
 
 
-def test_the_demo_needs_no_key_and_shows_a_rejected_hop(cli):
+def test_the_demo_needs_no_key_and_shows_a_rejected_hop(cli, monkeypatch):
+    monkeypatch.delenv("MERGEWRIGHT_HUNK_BUDGET")
     result = cli("demo", "--json")
 
     hops = {each["id"]: each["hops"] for each in result.json["contracts"]}
-    assert (result.status, hops) == (0, {"prices": 2, "names": 1})
+    assert (result.status, hops) == (0, {"prices": 2, "names": 2})
     assert len(result.json["proof"]["fail_to_pass"]) == 2
     assert "replay" in result.err
     assert "test_bare_prices_count_once" in result.err
+    assert "no test shows label(" in result.err

@@ -12,6 +12,9 @@ class SandboxOptions(BaseModel, frozen=True, extra="forbid"):
     """The `[sandbox]` table of the operator's settings."""
 
     enabled: bool = Field(True, description="False is the same as `--no-sandbox`.")
+    vary_without: bool = Field(
+        False, description="Compare behaviour on varied inputs even where there is no sandbox."
+    )
     wrapper: tuple[str, ...] = Field(
         (), description="A command that confines each command, in place of bubblewrap."
     )

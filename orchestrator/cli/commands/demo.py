@@ -29,7 +29,8 @@ def demo(as_json: options.Json = False) -> None:
         err.print(INTRODUCTION)
         err.print(plain(project.ISSUE, "bold"))
         project.create(folder / "receipts")
-        settings = Settings(home=folder / "home", sandbox=SandboxOptions(enabled=False))
+        unconfined = SandboxOptions(enabled=False, vary_without=True)  # all of this code is ours
+        settings = Settings(home=folder / "home", sandbox=unconfined)
         model = Replay(script.SCRIPT, pause=0.6 if err.is_terminal else 0)
         async with Runtime.open(settings, model=model) as runtime:
             mirror = await runtime.repositories.mirror(str(folder / "receipts"))

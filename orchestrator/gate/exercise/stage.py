@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from math import inf
 
+from orchestrator.gate.behaviour.stage import compare_behaviour
 from orchestrator.gate.exercise import evidence, gaps
 from orchestrator.gate.exercise.budget import Budget
 from orchestrator.gate.exercise.mutation import MAX_MUTANTS, MutantTrial, plan, try_mutants
@@ -51,6 +52,7 @@ async def examine(results: Comparison, tracer: Tracer, seconds: float) -> None:
         killed += (finding is None for finding in reverts)
     if killed:
         results.mutants = MutantCount(tried=len(killed), killed=sum(killed))
+    await compare_behaviour(results, live, reach.tests(), budget.left)
 
 
 def _worth(results: Comparison) -> float:

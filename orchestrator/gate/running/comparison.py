@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from orchestrator.concurrency import running
-from orchestrator.gate.findings import CoverageCount, Finding, MutantCount, Weight
+from orchestrator.gate.findings import CoverageCount, Difference, Finding, MutantCount, Weight
 from orchestrator.gate.kinds import Kind
 from orchestrator.gate.running import old_tests, proof, regressions
 from orchestrator.gate.running.cases import is_green, is_red
@@ -43,6 +43,8 @@ class Comparison:
     """Old and new were compared on varied inputs, and none differed."""
     coverage: CoverageCount | None = None
     mutants: MutantCount | None = None
+    differences: tuple[Difference, ...] | None = None
+    inputs_compared: int | None = None
     unmeasured: list[str] = field(default_factory=list)
 
 

@@ -42,6 +42,7 @@ async def test_a_feature_is_proven_by_tests_that_kill_its_mutants_in_one_run(tmp
     assert describe_exercise(judgement) == {
         "Coverage": "5 of 5 changed lines ran",
         "Mutants": "4 of 4 killed",  # one of them loops for ever
+        "Not tried": "behaviour: varied calls run only in the sandbox",
     }
     assert judgement.check_runs <= 5
 
@@ -191,7 +192,9 @@ EXPORTS = [text.replace("exports.", "export const ") for text in (SCRIPT, UP)]
 async def test_a_feature_is_proven_in_other_languages(tmp_path, check, base, change, expected):
     judgement = await (await opened(tmp_path, base, check=check)).judge(change)
     assert (kinds(judgement), counts(judgement)) == (set(), expected)
-    assert bool(judgement.unmeasured) == (judgement.coverage is None)
+    *others, last = judgement.unmeasured
+    assert bool(others) == (judgement.coverage is None)
+    assert last == "behaviour: it is compared only for Python"
 
 
 @pytest.mark.needs("mocha")
@@ -201,7 +204,7 @@ async def test_a_test_that_fails_only_on_the_counters_does_not_count_against_the
     judgement = await (await opened(tmp_path, base, check="mocha")).judge(change)
     assert kinds(judgement, notes=True).isdisjoint({"newly_red", "flaky"})
     assert judgement.coverage is None
-    assert judgement.unmeasured == ("coverage of sums.js: the tests failed while they were traced",)
+    assert judgement.unmeasured[0] == "coverage of sums.js: the tests failed while they were traced"
 
 
 async def test_mutants_that_there_was_no_time_for_prove_nothing(tmp_path):

@@ -1,0 +1,211 @@
+"""The gate runs varied inputs on the old source and the new, and reports where they differ."""
+
+import pytest
+
+from orchestrator.gate.findings import Decision
+from orchestrator.gate.summary import describe_exercise
+from tests.gate.bench import Bench, kinds
+from tests.repos import PYTEST
+
+pytestmark = pytest.mark.needs("bwrap")
+
+AMOUNT = """def parse_amount(text):
+    whole, _, cents = text.partition(".")
+    sign = -1 if whole.startswith("-") else 1
+    return int(whole) * 100 + sign * int(cents or 0)
+"""
+AMOUNT_TESTS = """from shop import parse_amount
+
+
+def test_cents():
+    assert parse_amount("4.50") == 450
+"""
+COMMAS = '\n\ndef test_commas():\n    assert parse_amount("1,200") == 120000\n'
+
+
+async def judge(folder, source, tests, new_source, more_tests="", sandbox=True, **project):
+    files = {"shop.py": source, "test_shop.py": tests}
+    bench = await Bench.open(folder, files, hunk_seconds=240, sandbox=sandbox, **project)
+    return await bench.judge({"shop.py": new_source, "test_shop.py": tests + more_tests})
+
+
+def changes(judgement):
+    return [(each.call, each.before, each.after) for each in judgement.differences]
+
+
+async def test_a_fix_that_also_changes_another_result_shows_both(tmp_path):
+    hasty = AMOUNT.replace("text.partition", 'text.replace(",", "").lstrip("-").partition')
+    judgement = await judge(tmp_path, AMOUNT, AMOUNT_TESTS, hasty, COMMAS)
+    unshown, shown = judgement.differences
+    assert (unshown.call, unshown.before, unshown.after) == ("parse_amount('-4.50')", "-450", "450")
+    assert (shown.call, shown.after, shown.intended) == ("parse_amount('1,200')", "120000", True)
+    assert not unshown.intended
+    assert "behaviour_changed" in kinds(judgement, notes=True)
+    assert describe_exercise(judgement)["Behaviour"].split("\n") == [
+        f"{judgement.inputs_compared} inputs compared",
+        "parse_amount('-4.50')   -450 → 450   no test shows this",
+        "parse_amount('1,200')   ValueError → 120000   shown by test_commas",
+    ]
+
+
+async def test_a_fix_that_differs_only_as_its_test_shows_is_accepted(tmp_path):
+    fixed = AMOUNT.replace("text.partition", 'text.replace(",", "").partition')
+    judgement = await judge(tmp_path, AMOUNT, AMOUNT_TESTS, fixed, COMMAS)
+    assert [each.intended for each in judgement.differences] == [True]
+    assert judgement.decision is Decision.ACCEPTED
+
+
+async def test_a_covered_refactor_passes_only_if_it_behaves_alike(tmp_path):
+    old = "def half(number):\n    return number // 2\n"
+    tests = "from shop import half\n\n\ndef test_half():\n    assert half(10) == 5\n"
+    files = {"shop.py": old, "test_shop.py": tests}
+    bench = await Bench.open(tmp_path, files, hunk_seconds=240, sandbox=True)
+    same = await bench.judge({"shop.py": old.replace("//", "* 2 // 2 //")}, expect=None)
+    other = await bench.judge({"shop.py": old.replace("number //", "abs(number) //")}, expect=None)
+    assert (same.decision, same.differences) == (Decision.ACCEPTED, ())
+    assert (other.decision, changes(other)) == (Decision.NEEDS_HUMAN, [("half(-1)", "-1", "0")])
+
+
+async def test_without_the_sandbox_nothing_is_varied(tmp_path):
+    hasty = AMOUNT.replace("text.partition", 'text.replace(",", "").lstrip("-").partition')
+    judgement = await judge(tmp_path, AMOUNT, AMOUNT_TESTS, hasty, COMMAS, sandbox=False)
+    assert judgement.differences is None
+    assert "behaviour: varied calls run only in the sandbox" in judgement.unmeasured
+    assert judgement.decision is Decision.ACCEPTED
+
+
+CART = """class Cart:
+    def __init__(self):
+        self.count = 0
+
+    def add(self, count):
+        self.count += count
+
+
+def evens(limit):
+    yield from range(0, limit, 2)
+
+
+async def half(number):
+    return number // 2
+"""
+CART_TESTS = """import asyncio
+import pytest
+from shop import Cart, evens, half
+
+
+@pytest.fixture
+def cart():
+    return Cart()
+
+
+@pytest.mark.parametrize("count", [2])
+def test_add(cart, count):
+    cart.add(count)
+    assert cart.count == 2
+
+
+def test_evens():
+    assert list(evens(4)) == [0, 2]
+
+
+def test_half():
+    async def main():
+        assert await half(4) == 2
+
+    asyncio.run(main())
+"""
+
+
+async def test_methods_generators_and_coroutines_are_compared(tmp_path):
+    new = CART.replace("+= count", "+= abs(count)").replace("0, limit, 2", "0, limit // 2 * 2, 2")
+    new = new.replace("number // 2", "int(number / 2)")
+    judgement = await judge(tmp_path, CART, CART_TESTS, new)
+    assert sorted(changes(judgement)) == [
+        ("await half(-1)", "-1", "0"),
+        ("cart.add(-1); cart.count", "-1", "1"),
+        ("list(evens(1))", "[0]", "[]"),
+    ]
+
+
+async def test_two_candidates_are_compared_with_each_other(tmp_path):
+    files = {"shop.py": AMOUNT, "test_shop.py": AMOUNT_TESTS}
+    bench = await Bench.open(tmp_path, files, hunk_seconds=240, sandbox=True)
+    fixed = AMOUNT.replace("text.partition", 'text.replace(",", "").partition')
+    hasty = fixed.replace("sign * ", "")
+    first = await bench.commit({"shop.py": fixed, "test_shop.py": AMOUNT_TESTS + COMMAS})
+    second = await bench.commit({"shop.py": hasty, "test_shop.py": AMOUNT_TESTS + COMMAS})
+    (found,) = await bench.gate.disagreements(first, second, bench.base)
+    assert (found.call, found.before, found.after) == ("parse_amount('-4.50')", "-450", "-350")
+
+
+async def test_unittest_is_varied_too(tmp_path):
+    tests = """import unittest
+from shop import total
+
+
+class Totals(unittest.TestCase):
+    def test_sum(self):
+        self.assertEqual(total([1, 2]), 3)
+        self.assertRaises(TypeError, total, None)
+"""
+    old = "def total(prices):\n    return sum(prices)\n"
+    new = "def total(prices):\n    return sum(prices) if len(prices) else 0\n"
+    check = f"{PYTEST.partition(' -m ')[0]} -m unittest"
+    judgement = await judge(tmp_path, old, tests, new, check=check)
+    assert changes(judgement) == [("total(iter([1, 2]))", "3", "TypeError")]
+
+
+async def test_chance_clocks_addresses_and_set_order_make_no_difference(tmp_path):
+    old = """import os, random, time
+
+
+def double(number):
+    return number * 2
+
+
+def stamp(word):
+    return [len(word), time.time(), random.random(), id([]), list({word, "a", "b", "c"})]
+
+
+def toss(number):
+    return os.urandom(1)[0] % 2 + number
+"""
+    tests = """from shop import double, stamp, toss
+
+
+def test_all():
+    assert stamp("x")[0] == 1
+    assert toss(5) in (5, 6)
+    assert double(2) == 4
+"""
+    new = old.replace("number * 2", "number + number").replace('"a", "b"', '"b", "a"')
+    judgement = await judge(tmp_path, old, tests, new.replace("% 2 +", "// 128 +"))
+    assert judgement.differences == ()
+    assert describe_exercise(judgement)["Behaviour"].startswith("no difference in ")
+
+
+async def test_a_call_that_hangs_exits_writes_or_eats_memory_is_stopped(tmp_path):
+    old = "import os\n\n\ndef act(number):\n    return 1\n"
+    new = """import os
+
+
+def act(number):
+    while number == 0:
+        number = 0
+    if number == 6:
+        os._exit(3)
+    if number == 4:
+        open("shop.py", "w").close()
+    if number == -5:
+        return len(bytearray(2**32))
+    return 1
+"""
+    tests = "from shop import act\n\n\ndef test_act():\n    assert act(5) == 1\n"
+    judgement = await judge(tmp_path, old, tests, new)
+    assert sorted(changes(judgement)) == [
+        ("act(-5)", "1", "MemoryError"),
+        ("act(0)", "1", "does not finish"),
+        ("act(4)", "1", "writes a file"),
+        ("act(6)", "1", "SystemExit"),
+    ]

@@ -1,0 +1,1 @@
+"""This package runs tests with varied inputs, and records what each of their calls gives."""

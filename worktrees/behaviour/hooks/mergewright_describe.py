@@ -1,0 +1,81 @@
+"""These functions turn values into text that holds no address, temporary path or set order."""
+
+from __future__ import annotations
+
+import dis
+import os
+import re
+import zlib
+from collections.abc import Iterator
+from itertools import islice
+from types import BuiltinFunctionType, FunctionType, MethodType, ModuleType
+from typing import Any
+
+MAX_TEXT = 1500
+MAX_ITEMS = 200
+_ROOT = re.escape(os.environ["MERGEWRIGHT_ROOT"])
+_ADDRESS = r"(?<= at )0x[0-9a-fA-F]+|\b(0x)?(7f|55|56)[0-9a-f]{10}\b"
+_VARYING = re.compile(rf"{_ADDRESS}|(?<= id=')\d+|{_ROOT}|/[\w/.-]*/varied-\w+")
+_OPAQUE = (type, ModuleType, FunctionType, BuiltinFunctionType, MethodType)
+
+
+def steady(text: str) -> str:
+    text = _VARYING.sub("…", text).encode(errors="backslashreplace").decode()
+    return text if len(text) <= MAX_TEXT else f"{text[:MAX_TEXT]}… ({zlib.crc32(text.encode()):x})"
+
+
+def describe(value: Any) -> str:
+    try:
+        return steady(_text(value, 5))
+    except Exception:
+        return "<object>"
+
+
+def _text(value: Any, depth: int) -> str:
+    kind: Any = type(value)
+    if kind in (list, tuple, set, frozenset, dict):
+        if not depth or not value:
+            return "…" if value else repr(value)
+        if kind is dict:
+            pairs = islice(value.items(), MAX_ITEMS)
+            items = [f"{_text(k, depth - 1)}: {_text(v, depth - 1)}" for k, v in pairs]
+        else:
+            items = [_text(each, depth - 1) for each in islice(value, MAX_ITEMS)]
+        items += [f"… {len(value)} in all"] * (len(value) > MAX_ITEMS)
+        if kind is tuple:
+            return f"({', '.join(items)}{',' * (len(items) == 1)})"
+        # Equal dicts and sets are alike, in whatever order they were filled.
+        return f"[{', '.join(items)}]" if kind is list else f"{{{', '.join(sorted(items))}}}"
+    if hasattr(kind, "__next__") or hasattr(kind, "__anext__") or hasattr(kind, "__await__"):
+        return "<lazy>"
+    if issubclass(kind, _OPAQUE):
+        return f"<{value.__name__}>" if issubclass(kind, type) else "<callable>"
+    if kind.__repr__ is object.__repr__:
+        return "<object>" if kind.__name__.startswith("_") else f"<{kind.__name__}>"
+    return repr(value)
+
+
+def attributes(name: str, value: Any) -> Iterator[tuple[str, str]]:
+    """An object's public data. Private state is free to change."""
+    kind = type(value)
+    if issubclass(kind, _OPAQUE) or kind.__module__.startswith(("_pytest", "unittest")):
+        return
+    try:
+        held = dict(object.__getattribute__(value, "__dict__"))
+    except (AttributeError, TypeError):
+        return
+    for key in islice((key for key in held if not str(key).startswith("_")), 12):
+        yield f"{name}.{key}", describe(held[key])
+
+
+def describe_error(error: BaseException) -> str:
+    """The message counts only if a `raise` gave it: the interpreter's wording is no behaviour."""
+    last = error.__traceback__
+    while last and last.tb_next:
+        last = last.tb_next
+    raised = last and last.tb_frame.f_code.co_code[last.tb_lasti] == dis.opmap["RAISE_VARARGS"]
+    name = type(error).__name__
+    try:
+        return steady(f"{name}: {error}" if raised and str(error) else name)
+    except Exception:
+        return name

@@ -1,0 +1,121 @@
+"""This module rewrites loaded test code: calls go through a watcher, and assertions only look."""
+
+from __future__ import annotations
+
+import ast
+import gc
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from importlib.util import decode_source
+from pathlib import Path
+from types import CodeType, FunctionType
+from typing import Any
+
+WATCHER = "__mergewright_watcher__"
+_ROOT = os.environ["MERGEWRIGHT_ROOT"] + "/"
+_TEST_SIDE = re.compile(r"(^|/)(tests?/|testing/|test_[^/]*$|conftest\.py$)|_test\.py$")
+_NEED_THEIR_FRAME = {"super", "locals", "globals", "vars", "dir", "eval", "exec"}
+
+sites: dict[str, tuple[Any, list[bytes]]] = {}
+"""Each watched expression, with the lines of its file."""
+rewritten: set[str] = set()
+"""The names of the files."""
+
+
+def source(node: Any, lines: list[bytes]) -> str:
+    chosen = lines[node.lineno - 1 : node.end_lineno]
+    chosen[-1] = chosen[-1][: node.end_col_offset]
+    chosen[0] = chosen[0][node.col_offset :]
+    return " ".join(line.decode().strip() for line in chosen)
+
+
+class Rewriter(ast.NodeTransformer):
+    def __init__(self, path: str, text: str) -> None:
+        self.path, self.lines = path, text.encode().split(b"\n")
+
+    def _watched(self, method: str, node: Any, value: Any) -> Any:
+        place = f"{node.lineno}:{node.col_offset}-{node.end_lineno}:{node.end_col_offset}"
+        site = f"{self.path}:{place}:{method}"
+        sites[site] = node, self.lines
+        function = ast.Attribute(ast.Name(WATCHER, ast.Load()), method, ast.Load())
+        return ast.copy_location(ast.Call(function, [ast.Constant(site), value], []), node)
+
+    def visit_Call(self, node: Any) -> Any:
+        if getattr(node.func, "id", "") in _NEED_THEIR_FRAME:
+            return node
+        original = ast.copy_location(ast.Call(node.func, node.args[:], node.keywords[:]), node)
+        function = self._watched("call", original, self.visit(node.func))
+        keywords = [ast.keyword(each.arg, self.visit(each.value)) for each in node.keywords]
+        new = ast.Call(function, [self.visit(each) for each in node.args], keywords)
+        return ast.copy_location(new, node)
+
+    def visit_Await(self, node: Any) -> Any:
+        waited = self._watched("wait", node, self.visit(node.value))
+        return ast.copy_location(ast.Await(waited), node)
+
+    def visit_Expr(self, node: Any) -> Any:
+        """`assertRaises(E, f, x)` becomes a block, so that `f(x)` is a call like any other."""
+        call = node.value
+        name = getattr(getattr(call, "func", None), "attr", "")
+        place = {"assertRaises": 1, "assertRaisesRegex": 2}.get(name, 0)
+        if not place or len(call.args) <= place or isinstance(call.args[place], ast.Starred):
+            return self.generic_visit(node)
+        inner = ast.Call(call.args[place], call.args[place + 1 :], call.keywords)
+        body: list[Any] = [ast.Expr(self.visit(ast.copy_location(inner, call)))]
+        guard = ast.withitem(ast.Call(call.func, call.args[:place], []), None)
+        return ast.copy_location(ast.With([guard], body), node)
+
+    def visit_Assert(self, node: Any) -> Any:
+        test = node.test
+        operands = [test.left, *test.comparators] if isinstance(test, ast.Compare) else [test]
+        seen = [self._watched("see", each, self.visit(each)) for each in operands]
+        return ast.copy_location(ast.Expr(ast.Tuple(seen, ast.Load())), node)
+
+
+def _within(code: CodeType) -> Iterator[CodeType]:
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield constant
+            yield from _within(constant)
+
+
+def _functions(body: list[Any]) -> Iterator[Any]:
+    for node in body:
+        if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef)):
+            yield node
+        else:
+            yield from _functions(getattr(node, "body", []))
+
+
+def rewrite(tests: list[str], changed: Any) -> None:
+    """Swap the code of these tests, and of the fixtures and helpers that are loaded."""
+    files = {test.partition("::")[0] for test in tests}
+    names = {test.partition("[")[0].rpartition("::")[2] for test in tests}
+    live: dict[str, list[FunctionType]] = {}
+    for each in gc.get_objects():
+        if type(each) is FunctionType:
+            live.setdefault(each.__code__.co_filename, []).append(each)
+    for filename, functions in live.items():
+        real = os.path.realpath(filename)
+        path = real[len(_ROOT) :] if real.startswith(_ROOT) and "-packages/" not in real else ""
+        if path in files or (_TEST_SIDE.search(path) and path not in changed):
+            with suppress(SyntaxError, OSError, ValueError):
+                _swap(filename, path, functions, names)
+
+
+def _swap(filename: str, path: str, functions: list[FunctionType], names: set[str]) -> None:
+    text = decode_source(Path(filename).read_bytes())
+    tree, rewriter = ast.parse(text), Rewriter(path, text)
+    for node in _functions(tree.body):
+        if node.name in names or not node.name.startswith("test"):
+            node.body = [rewriter.visit(statement) for statement in node.body]
+    module = compile(ast.fix_missing_locations(tree), filename, "exec", dont_inherit=True)
+    codes = {(code.co_name, code.co_firstlineno): code for code in _within(module)}
+    for function in functions:
+        old = function.__code__
+        new = codes.get((old.co_name, old.co_firstlineno))
+        if new and new.co_freevars == old.co_freevars and old.co_name != "<lambda>":
+            function.__code__ = new
+    rewritten.add(filename)
