@@ -12,6 +12,10 @@ inputs:
   github-token:
     description: With the workflow's own token, CI does not start by itself on our pull requests.
     default: ${{ github.token }}
+  app-id:
+    description: Act as this GitHub App, in place of the token. Its tokens are renewed as they expire.
+  app-key:
+    description: The App's private key, as PEM text.
 
 runs:
   using: composite
@@ -26,9 +30,14 @@ runs:
       shell: bash
       env:
         PYTHON: ${{ steps.python.outputs.python-path }}
+        COMMAND: ${{ inputs.command }}
       run: |
+        export MERGEWRIGHT_HOME="${MERGEWRIGHT_HOME:-$RUNNER_TEMP/mergewright-home}"
         "$PYTHON" -I -m venv "$RUNNER_TEMP/mergewright"
-        "$RUNNER_TEMP/mergewright/bin/pip" install --quiet "${GITHUB_ACTION_PATH}[notify,openai]"
+        python="$RUNNER_TEMP/mergewright/bin/python"
+        "$python" -I -m pip install --quiet "$GITHUB_ACTION_PATH"
+        extras="$("$python" -I -m orchestrator.onboarding.extras "$COMMAND")"
+        [ -z "$extras" ] || "$python" -I -m pip install --quiet "${GITHUB_ACTION_PATH}[$extras]"
 
     - name: Set up the sandbox
       shell: bash
@@ -48,7 +57,12 @@ runs:
         COMMAND: ${{ inputs.command }}
         ANTHROPIC_API_KEY: ${{ inputs.anthropic-api-key }}
         MERGEWRIGHT_FORGE__TOKEN: ${{ inputs.github-token }}
+        APP_ID: ${{ inputs.app-id }}
+        APP_KEY: ${{ inputs.app-key }}
       run: |
+        [ -z "$APP_ID" ] || export MERGEWRIGHT_FORGE__APP_ID="$APP_ID"
+        [ -z "$APP_KEY" ] || export MERGEWRIGHT_FORGE__APP_KEY="$APP_KEY"
+        unset APP_ID APP_KEY
         export MERGEWRIGHT_FORGE__API_URL="${MERGEWRIGHT_FORGE__API_URL:-$GITHUB_API_URL}"
         export MERGEWRIGHT_HOME="${MERGEWRIGHT_HOME:-$RUNNER_TEMP/mergewright-home}"
         program="$RUNNER_TEMP/mergewright/bin/mergewright"

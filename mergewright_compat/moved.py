@@ -198,6 +198,10 @@ NAMES = {
     },
     "orchestrator.flow.record": {"Record": "mergewright_compat.record:Record"},
     "orchestrator.forge.api": {"Api": "ForgeApi", "Reply": "HttpReply"},
+    "orchestrator.forge.github": {
+        "OUTPUT": "orchestrator.forge.checks.runs:OUTPUT",
+        "log": "orchestrator.forge.checks.runs:log",
+    },
     "orchestrator.forge.protocol": {"Light": "StatusState"},
     "orchestrator.forge.values": {"Event": "ThreadEvent", "Review": "PullReview"},
     "orchestrator.gate.baseline": {"KEPT": "orchestrator.gate.running.report_cache:KEPT"},

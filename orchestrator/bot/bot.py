@@ -5,6 +5,7 @@ import logging
 from collections.abc import Sequence
 
 from orchestrator.bot import merge, verify, wording
+from orchestrator.bot.check.upkeep import keep_checked, note_approval
 from orchestrator.bot.follow_up import FollowUp
 from orchestrator.bot.forges import require_unfixed
 from orchestrator.bot.grants import UnapprovedError
@@ -95,7 +96,7 @@ class Bot:
             await self.starter.start(talk, eligible.issue, eligible.orders, needs_room=True)
 
     async def _tend_pull(self, talk: Discussion, reviews: list[PullReview], trust: Trust) -> None:
-        starter, head = self.starter, talk.ledger.head
+        starter = self.starter
         pull = await starter.forge.pull(talk.thread.number)
         if any(attempt.live for attempt in talk.ledger.attempts):
             raise SkipError("a run is working on it")
@@ -107,11 +108,11 @@ class Bot:
                 except UnapprovedError as error:  # The feedback stands, and is acted on afterwards.
                     if (key := f"waits:{pull.head[:12]}") not in talk.handled:
                         await talk.reply(key, f"**Waiting.** {inert(str(error))}")
-                    raise SkipError(error.cause) from None
-            return
-        wanted = self._settings.bot.verify_pulls and not (pull.draft or pull.author.bot)
-        if wanted and (not head or head.commit != pull.head):
-            await verify.verify(starter, talk, pull, None, await trust.trusts(pull.author))
+                    log.info("Nothing is started for %s: %s", talk.thread.url, error.cause)
+                except CapReachedError as cap:
+                    log.info("Nothing is started for %s: %s", talk.thread.url, cap)
+                pull = await starter.forge.pull(pull.number)
+        await keep_checked(starter, talk, pull, trust)
 
     async def _obey(self, talk: Discussion, order: Order, trust: Trust) -> None:
         log.info("%s: %s says %s.", talk.thread.url, order.event.author.login, order.verb)
@@ -184,7 +185,10 @@ class Bot:
             raise InputError(
                 "No work that this machine keeps waits for approval.", "Order a `fix`."
             )
-        return await merge.approve(starter, talk, pull, order)
+        title = await starter.forge.reported(pull.head)
+        answer = await merge.approve(starter, talk, pull, order)
+        await note_approval(starter, pull, order.event.author.login, title)
+        return answer
 
     async def _waiting_run(self, talk: Discussion, pull: Pull | None, order: Order) -> Run | None:
         """The run that was already waiting for a person when the order was given."""

@@ -80,6 +80,8 @@ class Forges:
         self.notifier  # noqa: B018 (a bad URL is named now, not when a run needs it)
         forge = await self.connect(await mirror.origin_url())
         await forge.check_push()
+        if not request.into:
+            await forge.check_open_pull()
         origin = await origin_for(forge, mirror, request.target)
         issue = request.issue
         if issue.number and f"/{origin.repository}/issues/" in (issue.url or ""):
@@ -108,7 +110,7 @@ async def with_attachments(forge: Forge, issue: Issue) -> Issue:
 
 
 async def branches_of(forge: Forge, mirror: Mirror) -> Branches:
-    return Branches(mirror, url=forge.repository.clone_url, auth_header=await forge.git_header())
+    return Branches(mirror, url=forge.repository.clone_url, renew=forge.git_header)
 
 
 async def origin_for(forge: Forge, mirror: Mirror, target: Target) -> Origin:

@@ -8,13 +8,19 @@ from orchestrator.bot import wording
 from orchestrator.bot.notify import Notifier
 from orchestrator.bot.origin import Origin
 from orchestrator.bot.thread.discussion import Discussion, closes
-from orchestrator.bot.thread.state import AttemptOutcome, IssueAttempt, PullHead, ThreadState
+from orchestrator.bot.thread.state import (
+    AttemptOutcome,
+    IssueAttempt,
+    PullHead,
+    PushedWork,
+    ThreadState,
+)
 from orchestrator.bot.thread.text import one_line
 from orchestrator.bot.thread.trust import Trust
 from orchestrator.config.settings import Settings
 from orchestrator.forge.errors import ForgeDown, Refused
 from orchestrator.forge.protocol import Forge
-from orchestrator.forge.values import Comment, Pull
+from orchestrator.forge.values import CheckReport, Comment, Pull
 from orchestrator.records.publisher import PushTarget
 from orchestrator.records.run import ACTIVE, Run, State
 from worktrees.errors import SetupError
@@ -34,6 +40,11 @@ def outcome(run: Run) -> AttemptOutcome:
     if reason in _NOT_THE_ISSUES_FAULT and not run.progress.spend.llm_calls:
         return "unstarted"
     return "failed" if run.state == State.FAILED or reason in _WORTH_ANOTHER_TRY else "settled"
+
+
+def is_unpublished(run: Run) -> bool:
+    """Whether it stopped for no fault of its own, with a change in hand that was paid for."""
+    return outcome(run) == "delayed" and run.candidate is not None
 
 
 class ForgePublisher:
@@ -83,20 +94,23 @@ class ForgePublisher:
                 pull = await forge.open_pull(run.branch or "", origin.base, title, body, draft)
             if pull.draft and not draft:
                 await forge.mark_ready(pull)
-        if pull and run.commit:
+        # A follow-up proves only its own commit, so the rest of a person's branch is judged anew.
+        if pull and run.commit and (pull.author.login == forge.me or not run.request.into):
             # A follow-up does not answer what its draft was held for.
             await self._mark(run, pull, run.commit, held=pull.draft if run.request.into else draft)
         return pull.url if pull else None
 
     async def _mark(self, run: Run, pull: Pull, commit: str, *, held: bool) -> None:
         proven = "Proven" if run.judgement.proof.fail_to_pass else "Accepted, but unproven"
+        report = CheckReport(
+            state="pending" if held else "success",
+            title="Needs a person" if held else proven,
+            advisory=self._settings.bot.advisory,
+        )
         try:
-            if held:
-                await self._forge.set_status(commit, "pending", "Needs a person")
-            else:
-                await self._forge.set_status(commit, "success", proven)
+            await self._forge.report(commit, report)
         except Refused as refusal:
-            log.warning("The pull request has no commit status. %s", refusal)
+            log.warning("The pull request has no check. %s", refusal)
         if not held and run.candidate and run.candidate.approved and not run.request.into:
             talk = await Discussion.read(self._forge, pull.number)
             approved = talk.ledger.model_copy(update={"approved": commit})
@@ -143,8 +157,15 @@ class ForgePublisher:
             at=now,
             cost=limits.max_cost if running else round(run.progress.spend.cost, 4),
             expires=now + limits.deadline + 2 * limits.check_timeout if running else 0,
+            pushed=self._pushed(run),
         )
         pushed = run.request.into and run.branch
         if pushed and run.commit and run.commit != (ledger.head and ledger.head.commit):
             ledger = ledger.model_copy(update={"head": PullHead(commit=run.commit, since=now)})
         return ledger.with_attempt(attempt)
+
+    def _pushed(self, run: Run) -> PushedWork | None:
+        commit = run.candidate.delivered if run.candidate and is_unpublished(run) else None
+        if not (commit and run.branch) or commit != run.pushed or run.pull_request:
+            return None
+        return PushedWork(branch=run.branch, commit=commit, base=self._origin.base)

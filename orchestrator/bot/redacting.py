@@ -6,7 +6,7 @@ from typing import Any
 
 from orchestrator.bot.thread.state import MARK
 from orchestrator.forge.protocol import Forge, StatusState
-from orchestrator.forge.values import Note, Pull, Thread
+from orchestrator.forge.values import CheckReport, Note, Pull, Thread
 from orchestrator.secrets.redaction import redact
 
 _MARKER = re.compile(rf"{MARK}.*?-->")
@@ -42,6 +42,15 @@ class RedactingForge:
 
     async def set_status(self, commit: str, light: StatusState, description: str) -> None:
         await self._forge.set_status(commit, light, redact(description))
+
+    async def report(self, commit: str, report: CheckReport) -> None:
+        annotations = tuple(
+            each.model_copy(update={"title": redact(each.title), "message": redact(each.message)})
+            for each in report.annotations
+        )
+        texts = {"title": redact(report.title), "summary": redact(report.summary)}
+        cleaned = report.model_copy(update=texts | {"annotations": annotations})
+        await self._forge.report(commit, cleaned)
 
 
 def _below_marker(body: str) -> str:

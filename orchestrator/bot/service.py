@@ -11,6 +11,7 @@ from functools import partial
 from pydantic import ValidationError
 
 from orchestrator.bot.bot import Bot
+from orchestrator.bot.check.gate_only import check_group
 from orchestrator.bot.inbox import Inbox
 from orchestrator.bot.starter import DAY
 from orchestrator.bot.webhook_events import Hint
@@ -29,6 +30,9 @@ OVERLAP_SECONDS = 60
 
 async def follow(bot: Bot, hints: Collection[Hint]) -> None:
     """Handle each issue, pull request or commit that the hints name."""
+    for head, base in {(hint.commit, hint.queued_for) for hint in hints}:
+        if head and base:
+            await check_group(bot.starter, head, base)
     numbers = {hint.thread for hint in hints if hint.thread}
     if commits := {hint.commit for hint in hints if hint.commit}:
         pulls = await bot.starter.forge.open_pulls()

@@ -45,6 +45,7 @@ class Starter:
     check: str | None
     spending: asyncio.Lock = field(default_factory=asyncio.Lock)
     """Held from reading what was spent until a new claim on the budget is posted."""
+    _reserved: dict[str, float] = field(default_factory=dict, init=False)
 
     @classmethod
     async def open(cls, runtime: Runtime, forges: Forges, repo: str, check: str | None) -> Self:
@@ -86,20 +87,25 @@ class Starter:
 
     async def target_of(self, pull: Pull) -> tuple[Mirror, Target]:
         """The base branch's rules, the grants that the pull request earns, and its head fetched."""
-        settings = self.runtime.settings
-        trusted = await is_trusted(self.forge, settings.bot, pull)
-        if not (trusted or settings.sandbox.enabled):
+        trusted = await is_trusted(self.forge, self.runtime.settings.bot, pull)
+        return await self.target_at(pull.base, pull.head, trusted=trusted)
+
+    async def target_at(self, base: str, head: str, *, trusted: bool) -> tuple[Mirror, Target]:
+        if not (trusted or self.runtime.settings.sandbox.enabled):
             raise MachineError(
                 "A fork's or a stranger's code runs only in the sandbox.",
                 "Run without --no-sandbox.",
             )
-        mirror, target = await self.target(pull.base, trusted=trusted)
-        await self.fetch(mirror, pull)
+        mirror, target = await self.target(base, trusted=trusted)
+        await self._fetch(mirror, head)
         return mirror, target
 
     async def fetch(self, mirror: Mirror, pull: Pull) -> None:
-        if not await mirror.fetch(await self._remote(mirror), pull.head):
-            raise ForgeDown(self.forge.repository.clone_url, f"cannot fetch {pull.head}")
+        await self._fetch(mirror, pull.head)
+
+    async def _fetch(self, mirror: Mirror, commit: str) -> None:
+        if not await mirror.fetch(await self._remote(mirror), commit):
+            raise ForgeDown(self.forge.repository.clone_url, f"cannot fetch {commit}")
 
     async def _remote(self, mirror: Mirror) -> Remote:
         return Remote(mirror.git, self.forge.repository.clone_url, await self.forge.git_header())
@@ -132,12 +138,24 @@ class Starter:
 
     async def require_budget(self, cost: float) -> None:
         cap = self.runtime.settings.sweep.max_daily_cost
-        spent = sum((await self.day_costs()).values())
+        reserved = sum(self._reserved.values())  # First: one may end while the forge is read.
+        spent = reserved + sum((await self.day_costs()).values())
         if spent + cost > cap:
             raise CapReachedError(
                 f"${spent:.2f} of the daily ${cap:.2f} is spent, and this may cost ${cost:.2f}.",
                 "Wait, or raise `sweep.max_daily_cost`.",
             )
+
+    @asynccontextmanager
+    async def reserving(self, name: str, cost: float) -> AsyncIterator[None]:
+        """Keep that much of the day's budget aside, until what was really spent is posted."""
+        async with self.spending:
+            await self.require_budget(cost)
+            self._reserved[name] = cost
+        try:
+            yield
+        finally:
+            del self._reserved[name]
 
     async def _require_room(self) -> None:
         cap = self.runtime.settings.sweep.max_open_prs
@@ -162,6 +180,8 @@ class Starter:
         """Run to the next stop: for a new pull request, or for a commit `onto` an open one."""
         await self.runtime.prepare_agents()
         await self.forge.check_push()
+        if not onto:
+            await self.forge.check_open_pull()
         mirror, target = await (self.target_of(onto) if onto else self.target())
         origin = await origin_for(self.forge, mirror, target)
         origin = origin.within(talk, await self.forges.version(talk), orders)

@@ -1,9 +1,11 @@
-"""The bot's `verify` command posts a commit status, one summary and a few notes on the diff."""
+"""The bot's `verify` command posts the check, one summary and a few notes on the diff."""
 
 import logging
 import time
+from contextlib import AsyncExitStack
 
 from orchestrator.bot import wording
+from orchestrator.bot.check import report
 from orchestrator.bot.forges import with_attachments
 from orchestrator.bot.starter import Starter
 from orchestrator.bot.thread.discussion import Discussion
@@ -12,9 +14,8 @@ from orchestrator.bot.thread.text import inert, visible
 from orchestrator.changes.verify import Verification, gate_ref
 from orchestrator.dispatch.review_ref import review_ref
 from orchestrator.forge.errors import ForgeDown, Refused
-from orchestrator.forge.protocol import StatusState
 from orchestrator.forge.values import Note, Pull
-from orchestrator.gate.findings import Decision, Weight
+from orchestrator.gate.findings import Weight
 from orchestrator.records.request import Issue, Target
 from worktrees.errors import SetupError
 from worktrees.git.hunk_headers import parse_hunks
@@ -23,11 +24,6 @@ from worktrees.git.mirror import Mirror
 log = logging.getLogger(__name__)
 
 MAX_NOTES = 5
-_LIGHTS: dict[Decision, StatusState] = {
-    Decision.ACCEPTED: "success",
-    Decision.REJECTED: "failure",
-    Decision.NEEDS_HUMAN: "pending",
-}
 
 
 async def prepare(starter: Starter, pull: Pull) -> tuple[Mirror, Target]:
@@ -42,31 +38,35 @@ async def verify(
     forge, head, cost, notes = starter.forge, talk.ledger.head, 0.0, list[Note]()
     if not head or head.commit != pull.head:
         head = PullHead(commit=pull.head, since=int(time.time()) if pull.fork else 0)
-    await forge.set_status(pull.head, "pending", "Verifying")
-    try:
-        mirror, target = await prepare(starter, pull)
-        verification, remark = await _judge(starter, mirror, target, pull, review)
-    except (ForgeDown, Refused):
-        raise
-    except SetupError as error:
-        text = f"**Not verified** at {pull.head}. {inert(str(error))}"
-        await forge.set_status(pull.head, "error", "Could not be verified")
-    else:
-        text, cost = f"{wording.verdict(pull.head, verification)}{remark}", verification.cost
-        verdict = verification.verdict
-        if verdict == Decision.NEEDS_HUMAN and talk.ledger.approved == pull.head:
-            verdict = Decision.ACCEPTED
-        await forge.set_status(pull.head, _LIGHTS[verdict], wording.VERDICTS[verdict])
-        notes = await _notes(mirror, target.base, pull, verification)
-    log.info("%s: %s", pull.url, text)
-    talk = await talk.again()
-    await talk.write(_noting(talk.ledger, head, order, cost), text)
+    advisory, remark = starter.runtime.settings.bot.advisory, ""
+    await forge.report(pull.head, report.started(advisory=advisory))
+    async with AsyncExitStack() as until_posted:
+        try:
+            mirror, target = await prepare(starter, pull)
+            verification, remark = await _judge(starter, mirror, target, pull, review, until_posted)
+        except (ForgeDown, Refused):
+            raise
+        except SetupError as error:
+            result = report.unverified(pull.head, error, advisory=advisory)
+        else:
+            approved, cost = talk.ledger.approved == pull.head, verification.cost
+            result = report.judged(pull.head, verification, approved=approved, advisory=advisory)
+            notes = await _notes(mirror, target.base, pull, verification)
+        await forge.report(pull.head, result)
+        log.info("%s: %s", pull.url, text := result.summary + remark)
+        talk = await talk.again()
+        await talk.write(_noting(talk.ledger, head, order, cost), text)
     if notes:  # Last, so that a refusal cannot keep the cost from being recorded.
         await forge.review(pull, f"{MARK}notes -->\nFindings at {pull.head}.", notes)
 
 
 async def _judge(
-    starter: Starter, mirror: Mirror, target: Target, pull: Pull, review: bool
+    starter: Starter,
+    mirror: Mirror,
+    target: Target,
+    pull: Pull,
+    review: bool,
+    until_posted: AsyncExitStack,
 ) -> tuple[Verification, str]:
     runtime = starter.runtime
     async with runtime.repositories.open(mirror, target) as repository:
@@ -74,18 +74,17 @@ async def _judge(
         if not review:
             return gated, f"\n\nSay `@{runtime.settings.bot.name} verify` to add a model's review."
         issue = Issue.from_text(visible(f"{pull.title}\n\n{pull.body}") or "Untitled")
-        # The cost is known only afterwards, so nothing else may claim the budget meanwhile.
-        async with starter.spending:
-            try:
-                await runtime.prepare_agents(("verifier",))
-                await starter.require_budget(target.limits.max_cost)
-            except ForgeDown:
-                raise
-            except SetupError as error:
-                return gated, f"\n\nNo model has reviewed it. {inert(error.cause)}"
-            issue = await with_attachments(starter.forge, issue)
-            losses = "".join(f"\n\n{inert(loss)}" for loss in issue.lost_pictures)
-            return await review_ref(runtime.services, repository, target, gated, issue), losses
+        try:
+            await runtime.prepare_agents(("verifier",))
+            reserving = starter.reserving(pull.url, target.limits.max_cost)
+            await until_posted.enter_async_context(reserving)
+        except ForgeDown:
+            raise
+        except SetupError as error:
+            return gated, f"\n\nNo model has reviewed it. {inert(error.cause)}"
+        issue = await with_attachments(starter.forge, issue)
+        losses = "".join(f"\n\n{inert(loss)}" for loss in issue.lost_pictures)
+        return await review_ref(runtime.services, repository, target, gated, issue), losses
 
 
 def _noting(ledger: ThreadState, head: PullHead, order: str | None, cost: float) -> ThreadState:

@@ -10,11 +10,13 @@ from orchestrator.bot.thread.trust import SeenBody
 
 
 class Hint(BaseModel, frozen=True):
-    """A thread, or a commit whose CI has failed."""
+    """A thread, a commit whose CI has failed, or the head of a merge group."""
 
     thread: int | None = None
     commit: str | None = None
     sighting: SeenBody | None = None
+    queued_for: str | None = None
+    """The branch that the merge group at `commit` waits to land on."""
 
 
 class _Thread(BaseModel):
@@ -33,6 +35,11 @@ class _Check(BaseModel):
     conclusion: str | None = None
 
 
+class _Group(BaseModel):
+    head_sha: str = Field(pattern=r"^[0-9a-f]{40,64}$")
+    base_ref: str
+
+
 class _Named(BaseModel):
     full_name: str = ""
     login: str = ""
@@ -48,6 +55,7 @@ class Payload(BaseModel):
     check_run: _Check | None = None
     check_suite: _Check | None = None
     workflow_run: _Check | None = None
+    merge_group: _Group | None = None
     sha: str | None = None
     state: str | None = None
 
@@ -58,6 +66,10 @@ class Payload(BaseModel):
             return None
         if thread := self.issue or self.pull_request:
             return Hint(thread=thread.number, sighting=self._sighting())
+        if (group := self.merge_group) and self.action == "checks_requested":
+            return Hint(
+                commit=group.head_sha, queued_for=group.base_ref.removeprefix("refs/heads/")
+            )
         if self.sha and self.state in ("failure", "error"):
             return Hint(commit=self.sha)
         check = self.check_run or self.check_suite or self.workflow_run

@@ -43,7 +43,11 @@ class BotOptions(BaseModel, frozen=True, extra="forbid"):
         30, ge=0, description="How often `serve` looks for lost webhooks. 0 turns polling off."
     )
     verify_pulls: bool = Field(
-        True, description="Verify each push to a pull request. A stranger's gets the gate alone."
+        True,
+        description="Verify each push to a pull request. Non-writers get the gate alone.",
+    )
+    advisory: bool = Field(
+        False, description="The check tells its verdict but always passes, so it blocks nothing."
     )
     max_follow_ups: int = Field(
         3, ge=0, description="Hops that failed CI may start on one of our pull requests."

@@ -75,8 +75,11 @@ async def _branches(context: Context) -> Branches:
     publisher = context.record.publisher
     if publisher is None or not context.run.request.pr:
         return Branches(context.mirror)
-    remote = await publisher.remote()
-    return Branches(context.mirror, url=remote.url, auth_header=remote.auth_header)
+
+    async def header() -> str | None:
+        return (await publisher.remote()).auth_header
+
+    return Branches(context.mirror, url=(await publisher.remote()).url, renew=header)
 
 
 async def _write(

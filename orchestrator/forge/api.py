@@ -47,6 +47,15 @@ class ForgeApi:
     async def attachment(self, link: str, limit: int) -> bytes:
         return await self._transport.attachment(link, limit)
 
+    async def end_of(self, path: str) -> str:
+        """The end of a text that the API keeps elsewhere, and redirects to."""
+        status, headers, text = await self._once("GET", path, None, None)
+        if status == 302:
+            status, headers, text = await self._transport.end_of(headers.get("location", ""))
+        if status != 200:
+            raise Refused(f"GET {path}", status, headers, text)
+        return text
+
     async def pages(self, path: str, query: Mapping[str, Any], key: str | None = None) -> list[Any]:
         """Every item of a list. `key` names the list where it is wrapped in an object."""
         items: list[Any] = []

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping
 from contextlib import suppress
+from typing import Any
 
 from worktrees.errors import OutageError, SetupError
 
@@ -12,6 +13,11 @@ REMEDIES = {
     401: "Check the token in MERGEWRIGHT_FORGE__TOKEN or GITHUB_TOKEN, or the App's id and key.",
     403: "The token needs write access to contents, issues, pull requests and commit statuses.",
 }
+ACTIONS_BARRED = "GitHub Actions is not permitted to create"
+ALLOW_ACTIONS = (
+    'Turn on "Allow GitHub Actions to create and approve pull requests" under Settings, Actions, '
+    "General, for the repository and its organisation, or give the Action an App's id and key."
+)
 
 
 class Refused(SetupError):
@@ -22,15 +28,28 @@ class Refused(SetupError):
         self.text = text
         message = text
         with suppress(ValueError, KeyError, TypeError):
-            message = str(json.loads(text)["message"])
+            answer = json.loads(text)
+            message = str(answer["message"])
+            if isinstance(errors := answer.get("errors"), list) and errors:
+                message = f"{message.rstrip('.')}: {'; '.join(map(_reason, errors))}"
         remedy = REMEDIES.get(status, "")
         needs = headers.get("x-accepted-github-permissions") or headers.get(
             "x-accepted-oauth-scopes"
         )
         if needs and status in (403, 404):
             remedy = f"The token needs: {needs}."
-        said = "".join(filter(str.isprintable, " ".join(message.split())[:300])).rstrip(".")
+        if ACTIONS_BARRED in message:
+            remedy = ALLOW_ACTIONS
+        said = "".join(filter(str.isprintable, " ".join(message.split())[:600])).rstrip(".")
         super().__init__(f"The forge answered {request} with HTTP {status}: {said}.", remedy)
+
+
+def _reason(error: Any) -> str:
+    """An entry of `errors` is a sentence, or holds one, or names a field and a code."""
+    if not isinstance(error, dict):
+        return str(error)
+    named = (str(error[key]) for key in ("resource", "field", "code") if error.get(key))
+    return str(error.get("message") or " ".join(named))
 
 
 class ForgeDown(OutageError):

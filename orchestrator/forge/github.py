@@ -1,7 +1,6 @@
 """`GitHub` calls GitHub or GitHub Enterprise, with a token or as an App."""
 
 import asyncio
-import logging
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Self
 from urllib.parse import quote
@@ -9,12 +8,14 @@ from urllib.parse import quote
 from orchestrator.config.forge import ForgeOptions
 from orchestrator.forge import parse
 from orchestrator.forge.api import ForgeApi
+from orchestrator.forge.checks.runs import GitHubChecks
 from orchestrator.forge.credentials import Credential, FixedToken, current_token
 from orchestrator.forge.errors import ForgeDown, Refused
 from orchestrator.forge.github_app import sign_in_as_app
 from orchestrator.forge.locate import GITHUB_API
 from orchestrator.forge.rest import RestForge, describe, unexplained_update
 from orchestrator.forge.values import (
+    CheckReport,
     Failure,
     Labelled,
     Note,
@@ -25,8 +26,6 @@ from orchestrator.forge.values import (
     User,
 )
 from worktrees.errors import SetupError
-
-log = logging.getLogger(__name__)
 
 VIEWER = "query { viewer { login } }"
 LAST_EDIT = """query($owner: String!, $name: String!, $number: Int!) {
@@ -40,7 +39,6 @@ READY = """mutation($id: ID!) {
 MERGEABLE = ("clean", "has_hooks", "unstable")
 """The states in which a branch's rules are met. `unstable` has a red check that is optional."""
 STATE_TRIES = 20
-OUTPUT = ("title", "summary", "text")
 
 
 class GitHub(RestForge):
@@ -51,6 +49,7 @@ class GitHub(RestForge):
     def __init__(self, api: ForgeApi, repository: Any, me: str, auth: Credential) -> None:
         super().__init__(api, repository, me)
         self._auth = auth
+        self._checks = GitHubChecks(self)
 
     @classmethod
     async def connect(cls, options: ForgeOptions, url: str, name: str, remote: str | None) -> Self:
@@ -110,6 +109,16 @@ class GitHub(RestForge):
         editor = User(login=issue["editor"]["login"]) if issue["editor"] else thread.author
         return ThreadEvent(author=editor, at=issue["lastEditedAt"])
 
+    async def check_open_pull(self) -> None:
+        """There is no dry run, so this asks for one that cannot exist: from a branch to itself."""
+        branch = self.repository.default_branch
+        fields = {"head": branch, "base": branch, "title": "Permission check", "body": ""}
+        try:
+            await self.api.send("POST", f"{self.root}/pulls", fields)
+        except Refused as refusal:
+            if refusal.status != 422:
+                raise
+
     async def open_pull(self, branch: str, base: str, title: str, body: str, draft: bool) -> Pull:
         fields = {"head": branch, "base": base, "title": title, "body": body}
         try:
@@ -159,24 +168,31 @@ class GitHub(RestForge):
     def place(self, note: Note) -> dict[str, Any]:
         return {"line": note.line, "side": "RIGHT"}
 
+    async def review_comments(self, number: int, reviews: Sequence[Any]) -> list[Any]:
+        """A review's own list of them gives no lines."""
+        return await self.optional(f"/pulls/{number}/comments")
+
     def line_of(self, note: Any) -> int | None:
-        line: int | None = note.get("line")
+        line: int | None = note.get("line") if note.get("side") != "LEFT" else None
         return line
 
+    async def report(self, commit: str, report: CheckReport) -> None:
+        posted = await self._checks.post(commit, report)
+        # Where a status and a check run share a required name, both must pass.
+        if not posted or await super().reported(commit) is not None:
+            await super().report(commit, report)
+
+    async def reported(self, commit: str) -> str | None:
+        if (title := await super().reported(commit)) is not None:
+            return title
+        run = await self._checks.ours(commit)
+        return run["output"]["title"] if run else None
+
     async def failures(self, commit: str) -> list[Failure]:
-        try:
-            runs = await self.optional(f"/commits/{quote(commit)}/check-runs", "check_runs")
-        except Refused as refusal:
-            log.warning("Check runs cannot be read, so only commit statuses count. %s", refusal)
-            runs = []
-        return await super().failures(commit) + [
-            Failure(
-                name=run["name"],
-                detail="\n".join(run.get("output", {}).get(key) or "" for key in OUTPUT),
-            )
-            for run in runs
-            if run["conclusion"] in ("failure", "timed_out")
-        ]
+        return await super().failures(commit) + await self._checks.failures(commit)
+
+    async def explain(self, failure: Failure) -> str:
+        return await self._checks.explain(failure) if failure.check_run else failure.detail
 
 
 def _is_dated(event: Any) -> bool:

@@ -15,7 +15,8 @@ from worktrees.errors import MachineError
 
 CLOCK_DRIFT_SECONDS = 60
 JWT_SECONDS = 300
-RENEWAL_MARGIN_SECONDS = 20
+RENEWAL_MARGIN_SECONDS = 600
+"""Git is handed a token once, and may need it for a long fetch or push."""
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,12 @@
 """These functions turn the JSON that GitHub and Gitea send into the types in `values`."""
 
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from orchestrator.forge.values import (
     Comment,
     Linked,
+    Note,
     Pull,
     PullReview,
     Repository,
@@ -86,13 +88,21 @@ def comment(data: Any) -> Comment:
     )
 
 
-def review(data: Any) -> PullReview:
+def review(
+    data: Any, notes: Sequence[Any] = (), line_of: Callable[[Any], int | None] = lambda _: None
+) -> PullReview:
+    """`notes` may hold those of other reviews too."""
     return PullReview(
         id=data["id"],
         author=user(data["user"]),
         body=data.get("body") or "",
         at=data["submitted_at"],
         approves=data["state"] == "APPROVED",
+        notes=tuple(
+            Note(path=n["path"], line=line_of(n), body=n["body"], hunk=n.get("diff_hunk") or "")
+            for n in notes
+            if n["pull_request_review_id"] == data["id"]
+        ),
     )
 
 

@@ -3,20 +3,22 @@
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from datetime import datetime
-from typing import Literal, Protocol
+from typing import Protocol
 
 from orchestrator.forge.values import (
+    CheckReport,
     Comment,
     Failure,
     Note,
     Pull,
     PullReview,
     Repository,
+    StatusState,
     Thread,
     ThreadEvent,
 )
 
-StatusState = Literal["pending", "success", "failure", "error"]
+__all__ = ["Forge", "StatusState"]
 
 
 class Forge(Protocol):
@@ -36,6 +38,9 @@ class Forge(Protocol):
         """The header that lets git in. Ask each time: an App's tokens expire."""
 
     async def check_push(self) -> None: ...
+
+    async def check_open_pull(self) -> None:
+        """Raise `SetupError` if the forge is known to refuse our pull requests."""
 
     async def can_write(self, login: str) -> bool: ...
 
@@ -105,7 +110,17 @@ class Forge(Protocol):
 
     async def is_protected(self, branch: str) -> bool: ...
 
-    async def set_status(self, commit: str, light: StatusState, description: str) -> None: ...
+    async def set_status(self, commit: str, light: StatusState, description: str) -> None:
+        """A `report` with nothing but a title."""
+
+    async def report(self, commit: str, report: CheckReport) -> None:
+        """Post our check: a check run where the token allows, or else a commit status."""
+
+    async def reported(self, commit: str) -> str | None:
+        """The title of our check on a commit, if it has one."""
 
     async def failures(self, commit: str) -> list[Failure]:
-        """What CI found red, leaving out our own status."""
+        """What CI found red, leaving out our own check and jobs."""
+
+    async def explain(self, failure: Failure) -> str:
+        """All that the forge shows of why it failed. Whoever wrote the code chose this text."""

@@ -10,14 +10,24 @@ from urllib.parse import quote
 
 from orchestrator.forge import parse
 from orchestrator.forge.api import ForgeApi
+from orchestrator.forge.checks import statuses
 from orchestrator.forge.credentials import FixedToken
 from orchestrator.forge.errors import Refused
 from orchestrator.forge.locate import repository_of, same_site
-from orchestrator.forge.protocol import StatusState
-from orchestrator.forge.values import Comment, Failure, Note, Pull, PullReview, Thread, ThreadEvent
+from orchestrator.forge.values import (
+    CheckReport,
+    Comment,
+    Failure,
+    Note,
+    Pull,
+    PullReview,
+    StatusState,
+    Thread,
+    ThreadEvent,
+)
 from worktrees.errors import SetupError
 
-STATUS_CONTEXT = "mergewright"
+STATUS_CONTEXT = statuses.STATUS_CONTEXT
 GIT_USER = "x-access-token"
 
 
@@ -89,6 +99,9 @@ class RestForge(ABC):
         except Refused as refusal:
             return refusal.status in (401, 403)
         return False
+
+    async def check_open_pull(self) -> None:  # noqa: B027
+        """A token that may push may also open a pull request, unless the forge says more."""
 
     async def can_write(self, login: str) -> bool:
         try:
@@ -173,16 +186,23 @@ class RestForge(ABC):
         await self.api.send("PATCH", f"{self.root}/pulls/{pull.number}", {"body": body})
 
     async def reviews(self, number: int) -> list[PullReview]:
-        return [
-            parse.review(each)
+        standing = [
+            each
             for each in await self.optional(f"/pulls/{number}/reviews")
             if each["state"] not in ("PENDING", "DISMISSED", "REQUEST_REVIEW")
             and not each.get("dismissed")
         ]
+        notes = await self.review_comments(number, standing) if standing else []
+        return [parse.review(each, notes, self.line_of) for each in standing]
 
     async def notes(self, number: int, review: int) -> list[Note]:
-        found = await self.listing(f"/pulls/{number}/reviews/{review}/comments")
-        return [Note(path=n["path"], line=self.line_of(n), body=n["body"]) for n in found]
+        return [n for each in await self.reviews(number) if each.id == review for n in each.notes]
+
+    async def review_comments(self, number: int, reviews: Sequence[Any]) -> list[Any]:
+        paths = [
+            f"/pulls/{number}/reviews/{r['id']}" for r in reviews if r.get("comments_count", 1)
+        ]
+        return [note for path in paths for note in await self.listing(f"{path}/comments")]
 
     @abstractmethod
     def line_of(self, note: Any) -> int | None: ...
@@ -204,16 +224,22 @@ class RestForge(ABC):
         return bool((await self.api.get(f"{self.root}/branches/{quote(branch)}"))["protected"])
 
     async def set_status(self, commit: str, light: StatusState, description: str) -> None:
-        fields = {"state": light, "context": STATUS_CONTEXT, "description": description[:140]}
-        await self.api.send("POST", f"{self.root}/statuses/{commit}", fields)
+        await self.report(commit, CheckReport(state=light, title=description))
+
+    async def report(self, commit: str, report: CheckReport) -> None:
+        await self.api.send("POST", f"{self.root}/statuses/{commit}", statuses.fields(report))
+
+    async def reported(self, commit: str) -> str | None:
+        return statuses.our_title(await self._statuses(commit))
 
     async def failures(self, commit: str) -> list[Failure]:
-        return [
-            Failure(name=each["context"], detail=each.get("description") or "")
-            for each in await self.optional(f"/commits/{quote(commit)}/status", "statuses")
-            if (each.get("state") or each["status"]) in ("failure", "error")
-            and each["context"] != STATUS_CONTEXT
-        ]
+        return statuses.failures(await self._statuses(commit))
+
+    async def explain(self, failure: Failure) -> str:
+        return failure.detail
+
+    async def _statuses(self, commit: str) -> list[Any]:
+        return await self.optional(f"/commits/{quote(commit)}/status", "statuses")
 
     def _said(self, texts: Sequence[Comment | PullReview], body: str) -> bool:
         return any(t.author.login == self.me and t.body.strip() == body.strip() for t in texts)

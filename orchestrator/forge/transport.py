@@ -18,6 +18,8 @@ from worktrees.errors import MachineError
 
 TIMEOUT_SECONDS = 15
 MAX_REDIRECTS = 10
+DOWNLOAD_SECONDS = 60
+KEPT_BYTES = 2**21
 HttpReply = tuple[int, dict[str, Any], str]
 """The status, the headers by lower-case name, and the text. Status 0 stands for no answer."""
 
@@ -52,6 +54,24 @@ class ForgeTransport:
     async def attachment(self, link: str, limit: int) -> bytes:
         async with self._turn, self._client() as client:
             return await Attachments(self._url, self._credential).download(client, link, limit)
+
+    async def end_of(self, link: str) -> HttpReply:
+        """The link carries its own signature, so our credential stays behind."""
+        if not link.startswith(("https://", f"{self._url.partition('://')[0]}://")):
+            return 0, {}, "It redirects to an address that is not HTTPS."
+        kept = bytearray()
+        try:
+            async with (
+                asyncio.timeout(DOWNLOAD_SECONDS),
+                self._client() as client,
+                client.stream("GET", link) as reply,
+            ):
+                async for part in reply.aiter_bytes():
+                    kept += part
+                    del kept[:-KEPT_BYTES]
+        except (httpx2.HTTPError, httpx2.InvalidURL, OSError) as error:
+            return 0, {}, type(error).__name__
+        return reply.status_code, {}, kept.decode(errors="replace")
 
     async def _follow(self, verb: str, url: httpx2.URL, body: Any) -> HttpReply:
         """A renamed repository answers 301. The client's own redirects would turn POST into GET."""

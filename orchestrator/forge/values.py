@@ -1,8 +1,11 @@
 """These types hold what a forge returns, in the same shape for GitHub and Gitea."""
 
 from datetime import datetime
+from typing import Literal
 
 from pydantic import BaseModel
+
+StatusState = Literal["pending", "success", "failure", "error"]
 
 
 class User(BaseModel, frozen=True):
@@ -90,18 +93,21 @@ class Linked(ThreadEvent, frozen=True):
     merged: bool
 
 
-class PullReview(ThreadEvent, frozen=True):
-    id: int
-    body: str
-    approves: bool
-
-
 class Note(BaseModel, frozen=True):
     """A comment on one line of a pull request's new files."""
 
     path: str
     line: int | None
     body: str
+    hunk: str = ""
+    """The diff down to that line, as the reviewer saw it."""
+
+
+class PullReview(ThreadEvent, frozen=True):
+    id: int
+    body: str
+    approves: bool
+    notes: tuple[Note, ...] = ()
 
 
 class Failure(BaseModel, frozen=True):
@@ -109,3 +115,31 @@ class Failure(BaseModel, frozen=True):
 
     name: str
     detail: str
+    check_run: int | None = None
+    is_job: bool = False
+    """Whether GitHub Actions ran it, and so keeps its log."""
+
+
+class Annotation(BaseModel, frozen=True):
+    path: str
+    line: int
+    level: Literal["notice", "warning", "failure"]
+    title: str
+    message: str
+
+
+class CheckReport(BaseModel, frozen=True):
+    """What our check says of a commit. A commit status has room only for the state and title."""
+
+    state: StatusState
+    """`pending` waits for a person, unless it is `running`."""
+    title: str
+    summary: str = ""
+    annotations: tuple[Annotation, ...] = ()
+    running: bool = False
+    advisory: bool = False
+    """It tells the verdict, but passes."""
+
+    @property
+    def passes(self) -> bool:
+        return self.state == "success" or (self.advisory and not self.running)

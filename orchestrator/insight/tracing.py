@@ -10,7 +10,7 @@ _ENDPOINTS = ("OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT
 
 def trace_runs(services: Services) -> None:
     """A collector that cannot be used never stops a run: the variables may be meant for others."""
-    if not _wanted():
+    if not wants_spans():
         return
     log = logging.getLogger(__name__)
     if "grpc" in (
@@ -28,7 +28,7 @@ def trace_runs(services: Services) -> None:
     services.closing.push_async_callback(sender.close)
 
 
-def _wanted() -> bool:
+def wants_spans() -> bool:
     if _variable("SDK_DISABLED") == "true":
         return False
     if exporters := _variable("TRACES_EXPORTER"):

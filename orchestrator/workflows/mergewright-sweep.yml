@@ -11,6 +11,7 @@ concurrency: mergewright-sweep
 
 jobs:
   sweep:
+    name: Mergewright sweep
     runs-on: ubuntu-latest
     timeout-minutes: 300
     permissions:
@@ -18,7 +19,8 @@ jobs:
       issues: write
       pull-requests: write
       statuses: write
-      checks: read
+      checks: write
+      actions: read
     steps:
       - uses: actions/checkout@v6
         with:
@@ -28,3 +30,5 @@ jobs:
         with:
           command: sweep
           anthropic-api-key: ${{ secrets.ANTHROPIC_API_KEY }}
+          app-id: ${{ secrets.MERGEWRIGHT_APP_ID }} # Without these two, the workflow's own token.
+          app-key: ${{ secrets.MERGEWRIGHT_APP_KEY }}

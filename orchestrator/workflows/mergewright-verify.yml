@@ -1,15 +1,23 @@
-# Verifies each push to a pull request.
+# Reports the check `mergewright` on each pull request and merge group. A branch may require it.
 # Replace YOUR_ORG/mergewright@main with the repository and commit of Mergewright that you trust.
 name: Mergewright verify
 
 on:
   pull_request:
     types: [opened, synchronize, reopened, ready_for_review]
+  merge_group:
 
 jobs:
-  branch:
-    if: github.event.pull_request.head.repo.full_name == github.repository
-    concurrency: mergewright-${{ github.event.pull_request.number }}
+  # A fork's job has no secrets and cannot post. It takes the check's name, and its result is the
+  # check. There is one job, since a skipped one of that name would count as passed.
+  verify:
+    name: >-
+      ${{ github.event.pull_request &&
+      github.event.pull_request.head.repo.full_name != github.repository &&
+      'mergewright' || 'Mergewright verify' }}
+    concurrency: >-
+      mergewright-${{ github.event.pull_request.head.repo.full_name == github.repository &&
+      github.event.pull_request.number || github.sha }}
     runs-on: ubuntu-latest
     timeout-minutes: 120
     permissions:
@@ -17,32 +25,20 @@ jobs:
       issues: write
       pull-requests: write
       statuses: write
-      checks: read
+      checks: write
+      actions: read
     steps:
       - uses: actions/checkout@v6
         with:
-          ref: ${{ github.base_ref }}
+          ref: ${{ github.base_ref || github.event.merge_group.base_ref }}
           persist-credentials: false
       # Install the project's toolchain here. `setup` in mergewright.toml installs its dependencies.
       - uses: YOUR_ORG/mergewright@main
         with:
-          command: respond
+          command: >-
+            respond ${{ github.event.pull_request &&
+            github.event.pull_request.head.repo.full_name != github.repository &&
+            '--read-only' || '' }}
           anthropic-api-key: ${{ secrets.ANTHROPIC_API_KEY }}
-
-  # A fork's job has no secrets and cannot comment. It gets the gate alone, and the job's own
-  # result and summary are the answer.
-  fork:
-    if: github.event.pull_request.head.repo.full_name != github.repository
-    runs-on: ubuntu-latest
-    timeout-minutes: 120
-    permissions:
-      contents: read
-    steps:
-      - uses: actions/checkout@v6
-        with:
-          fetch-depth: 2 # GitHub's trial merge, and the base as its first parent.
-          persist-credentials: false
-      # Install the project's toolchain here. `setup` in mergewright.toml installs its dependencies.
-      - uses: YOUR_ORG/mergewright@main
-        with:
-          command: verify HEAD --base HEAD~1 --no-review
+          app-id: ${{ secrets.MERGEWRIGHT_APP_ID }} # Without these two, the workflow's own token.
+          app-key: ${{ secrets.MERGEWRIGHT_APP_KEY }}

@@ -43,22 +43,22 @@ class Operator:
         """Carry on from an empty state folder, as a CI runner does."""
         self.set(home=self._folder / f"home-{os.urandom(4).hex()}")
 
-    def sweep(self, *arguments):
+    def sweep(self, *arguments, status=0):
         result = self.cli("sweep", *arguments, *self.flags, "--json")
-        assert result.status == 0, result
+        assert result.status == status, result
         return result
 
     def event(self, number, **more):
         repository = {"full_name": f"owner/{self.hosted.name}"}
         return {"repository": repository, "issue": {"number": number}} | more
 
-    def respond(self, number, **more):
+    def respond(self, number, *flags, status=0, **more):
         """Handle an event about a thread, on a new runner."""
         self.forget()
         path = self._folder / "event.json"
         path.write_text(json.dumps(self.event(number, **more)))
-        result = self.cli("respond", path, *self.flags)
-        assert result.status == 0, result
+        result = self.cli("respond", path, *flags, *self.flags)
+        assert result.status == status, result
         return result
 
     def order(self, number, text, by="owner"):

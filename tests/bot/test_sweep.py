@@ -152,7 +152,7 @@ def test_a_lost_reply_leaves_one_pull_request_even_on_the_plainest_server(github
     github.server.fail(absent, 404, times=math.inf)
     bot.set(forge__patience=0)
     github.server.fail("POST .*/pulls$", after=True)
-    lost = bot.sweep().json
+    lost = bot.sweep(status=1).json
     assert (lost["pull_request"], len(github.pulls())) == (None, 1)
     calls = len(play.calls())
 

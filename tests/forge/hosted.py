@@ -132,7 +132,7 @@ class Hosted:
         self.call("POST", f"/statuses/{commit}", fields)
 
     def status(self, commit):
-        """Our own status on a commit."""
+        """Our own commit status, which a token that is no App's posts as the check."""
         found = self.call("GET", f"/commits/{commit}/status")["statuses"] or []
         ours = [each for each in found if each["context"] == "mergewright"]
         return ours and (ours[0].get("state") or ours[0]["status"])

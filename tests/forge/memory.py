@@ -111,7 +111,9 @@ class MemoryForge:
         return comment.id
 
     def add_review(self, number, body, notes, by, approves=False):
-        review = PullReview(id=next(IDS), author=user(by), at=now(), body=body, approves=approves)
+        review = PullReview(
+            id=next(IDS), author=user(by), at=now(), body=body, approves=approves, notes=notes
+        )
         record = self.records[number]
         record.reviews.append(review)
         record.notes[review.id] = list(notes)
@@ -134,6 +136,9 @@ class MemoryForge:
     async def check_push(self):
         if self.me not in self.writers:
             raise SetupError(f"{self.me} may not push to {self.repository.name}.")
+
+    async def check_open_pull(self):
+        pass
 
     async def can_write(self, login):
         return login in self.writers
@@ -259,6 +264,16 @@ class MemoryForge:
     async def set_status(self, commit, light, description):
         self.sent.append(description)
         self.statuses[commit, "mergewright"] = light, description
+
+    async def report(self, commit, report):
+        self.sent += [report.summary, *(each.message for each in report.annotations)]
+        await self.set_status(commit, "success" if report.passes else report.state, report.title)
+
+    async def reported(self, commit):
+        return self.statuses.get((commit, "mergewright"), (None, None))[1]
+
+    async def explain(self, failure):
+        return failure.detail
 
     async def failures(self, commit):
         return [

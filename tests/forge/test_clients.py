@@ -3,8 +3,6 @@ import time
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from cryptography.hazmat.primitives import serialization
-from cryptography.hazmat.primitives.asymmetric import rsa
 
 from orchestrator.forge import parse
 from orchestrator.forge.connect import connect
@@ -67,7 +65,8 @@ async def test_all_forges_tell_the_same_story(any_forge):
     for _ in range(2):
         await forge.review(pull, "Notes", [note])
     [review] = await forge.reviews(pull.number)
-    assert await forge.notes(pull.number, review.id) == [note]
+    [read] = await forge.notes(pull.number, review.id)
+    assert (read.path, read.line, read.body) == ("calc.py", 2, "Here")
 
     await forge.set_status(head, "failure", "x" * 500)
     assert await forge.failures(head) == []
@@ -185,14 +184,10 @@ async def test_a_repository_without_drafts_gets_a_plain_pull_request(github):
 
 
 async def test_an_app_signs_in_and_renews_its_token(github):
-    key = rsa.generate_private_key(65537, 2048)
-    pem = key.private_bytes(
-        serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
-    ).decode()
     assert (await github.forge(APP)).me == APP  # As with a workflow's own token.
 
-    github.server.app_key = key.public_key()
-    github.server.app_token_expiry = "2001-01-01T00:00:00Z"
+    pem = github.server.new_app_key()
+    github.server.app_token_seconds = 300
     forge = await github.forge(token=None, app_id=1, app_key=pem.replace("\n", "\r\n"))
     await forge.check_push()
     await forge.comment(number := github.issue(), "Hello")

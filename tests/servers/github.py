@@ -11,20 +11,24 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
 import traceback
 from base64 import b64decode
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
 import jwt
+from cryptography.hazmat.primitives.asymmetric import rsa
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
+from tests.servers import github_checks
 from tests.servers.github_routes import ROUTES
 from tests.servers.github_spec import Operation, shape
-from tests.servers.github_state import RefusalError, Repository
+from tests.servers.github_state import APP, RefusalError, Repository
 
-APP = "wright[bot]"
 APP_TOKENS = "/app/installations/{installation_id}/access_tokens"
 PATTERNS = {
     (verb, template): re.compile(re.sub(r"\{(\w+)\}", r"(?P<\1>[^/]+)", template))
@@ -73,7 +77,9 @@ class GitHubServer:
         self.repositories, self.requests, self.violations, self.faults = {}, [], [], []
         self.page_limit = 100
         self.app_key = None
-        self.app_token_expiry = "2999-01-01T00:00:00Z"
+        self.app_token_seconds = 3600
+        self.expiries = {}
+        """When each token that the App was given stops working."""
         self.lock = threading.Lock()
         self._http = Http(("127.0.0.1", 0), Handler)
         self._http.github = self
@@ -95,6 +101,12 @@ class GitHubServer:
     def fork(self, name):
         self.create(name, "stranger")
 
+    def new_app_key(self):
+        """The App's private key, as PEM text."""
+        key = rsa.generate_private_key(65537, 2048)
+        self.app_key = key.public_key()
+        return key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption()).decode()
+
     def fail(self, pattern, status=503, *, times=1, after=False, headers=None):
         """Fail requests that match `VERB path`: before acting on them, or `after`."""
         self.faults.append(Fault(pattern, status, times, after, headers or {}))
@@ -102,20 +114,17 @@ class GitHubServer:
     def answer(self, verb, target, headers, data):
         self.requests.append(f"{verb} {target}")
         matching = (f for f in self.faults if f.times and re.search(f.pattern, self.requests[-1]))
-        if fault := next(matching, None):
-            fault.times -= 1
+        fault = next(matching, None)
         try:
             if not fault or fault.after:
-                side = self._api if target.startswith("/api/") else self._git
+                sides = {"api": self._api, "storage": self._storage}
+                side = sides.get(target.split("/")[1], self._git)
                 reply = side(verb, urlsplit(target), headers, data)
             if fault:
+                fault.times -= 1
                 raise RefusalError(fault.status, "Injected fault", fault.headers)
         except RefusalError as refusal:
-            return (
-                refusal.status,
-                refusal.headers,
-                json.dumps({"message": refusal.message}).encode(),
-            )
+            return refusal.status, refusal.headers, json.dumps(refusal.body).encode()
         except Exception:
             self.violations.append(traceback.format_exc())
             return 400, {}, b"{}"
@@ -128,6 +137,8 @@ class GitHubServer:
         if secret.count(".") == 2 and self.app_key:
             jwt.decode(secret, self.app_key, algorithms=["RS256"])
             return "the app itself"
+        if self.expiries.get(secret, 0) > time.time():
+            return APP
         for login, token in self.tokens.items():
             if token == secret:
                 return login
@@ -161,8 +172,10 @@ class GitHubServer:
         if (call.login == "the app itself") != ("/installation" in template):
             raise RefusalError(401, "Bad credentials")
         if template == APP_TOKENS:
-            token = self.tokens[APP] = f"ghs_{os.urandom(30).hex()}"
-            return 201, shape("installation-token", token=token, expires_at=self.app_token_expiry)
+            token = f"ghs_{os.urandom(30).hex()}"
+            self.expiries[token] = time.time() + self.app_token_seconds
+            expiry = datetime.fromtimestamp(self.expiries[token], UTC).isoformat(timespec="seconds")
+            return 201, shape("installation-token", token=token, expires_at=expiry)
         if template == "/user":
             if call.login == APP:
                 raise RefusalError(403, "Resource not accessible by integration")
@@ -182,6 +195,11 @@ class GitHubServer:
         issue = self._repository(f"{given['owner']}/{given['name']}").issue(given["number"])
         return {"repository": {"issue": issue.edit or {"lastEditedAt": None, "editor": None}}}
 
+    def _storage(self, verb, target, headers, data):
+        assert "Authorization" not in headers, "the token was sent to the storage of logs"
+        name, _, job = target.path.removeprefix("/storage/").rpartition("/")
+        return 200, {}, github_checks.find(self._repository(name), job)["log"].encode()
+
     def _git(self, verb, target, headers, data):
         login = self._login(headers)
         owner, name, rest = target.path[1:].split("/", 2)
@@ -200,9 +218,9 @@ class GitHubServer:
             "CONTENT_TYPE": headers.get("Content-Type", ""),
             "HTTP_CONTENT_ENCODING": headers.get("Content-Encoding", ""),
         }
-        done = subprocess.run(
-            ["git", "http-backend"], input=data, env=variables, capture_output=True
-        )
+        barred = login == APP and "workflows" not in repo.app_permissions
+        command = ["git", *["-c", "core.hooksPath=app-hooks"] * barred, "http-backend"]
+        done = subprocess.run(command, input=data, env=variables, capture_output=True)
         head, _, content = done.stdout.partition(b"\r\n\r\n")
         sent = dict(line.split(": ", 1) for line in head.decode().splitlines())
         if rest == "git-receive-pack":

@@ -1,7 +1,7 @@
 """What the local GitHub does for each operation, with the rules that its description leaves out."""
 
 from tests.servers.github_spec import shape
-from tests.servers.github_state import IDS, RefusalError, now, show_comment, user
+from tests.servers.github_state import APP, IDS, RefusalError, now, show_comment, user
 
 ROUTES = {}
 MAX_BODY = 65_536
@@ -146,10 +146,18 @@ def create_pull(repo, call):
     owner, _, branch = call.body["head"].rpartition(":")
     source = call.repositories[f"{owner}/{repo.name.split('/')[1]}"] if owner else repo
     base, draft = call.body["base"], call.body.get("draft", False)
+    if call.login == APP and not repo.actions_may_open_pulls:
+        raise RefusalError(
+            403, "GitHub Actions is not permitted to create or approve pull requests."
+        )
+    if (source, branch) == (repo, base):
+        reason = {"code": "custom", "message": f"No commits between {base} and {branch}"}
+        raise RefusalError(422, "Validation Failed", errors=[reason])
     if not source.git("rev-parse", "--verify", branch) or not repo.git(
         "rev-parse", "--verify", base
     ):
-        raise RefusalError(422, "Validation Failed")
+        reason = {"resource": "PullRequest", "field": "head", "code": "invalid"}
+        raise RefusalError(422, "Validation Failed", errors=[reason])
     if draft and not repo.allows_drafts:
         raise RefusalError(422, "Draft pull requests are not supported in this repository.")
     if any((p.source, p.branch, p.closed) == (source, branch, None) for p in repo.issues.values()):
@@ -189,6 +197,14 @@ def review(repo, call, pull_number):
     if state in ("APPROVED", "CHANGES_REQUESTED") and call.login == pull.author:
         raise RefusalError(422, "Can not review your own pull request")
     fields = {"id": next(IDS), "user": user(call.login), "body": text(call), "state": state}
+    notes = [
+        note
+        | {
+            "pull_request_review_id": fields["id"],
+            "diff_hunk": repo.hunk(pull, note["path"], note["line"]),
+        }
+        for note in notes
+    ]
     pull.reviews.append((shape("pull-request-review", **fields, submitted_at=now()), notes))
     pull.updated = now()
     return pull.reviews[-1][0]
@@ -197,7 +213,14 @@ def review(repo, call, pull_number):
 @route("GET", "/pulls/{pull_number}/reviews/{review_id}/comments")
 def review_comments(repo, call, pull_number, review_id):
     found = next(n for each, n in repo.issue(pull_number).reviews if each["id"] == int(review_id))
-    return call.page(found, lambda note: shape("review-comment", **note))
+    unplaced = [{k: v for k, v in note.items() if k not in ("line", "side")} for note in found]
+    return call.page(unplaced, lambda note: shape("review-comment", **note))
+
+
+@route("GET", "/pulls/{pull_number}/comments")
+def pull_comments(repo, call, pull_number):
+    found = [note for _, notes in repo.issue(pull_number).reviews for note in notes]
+    return call.page(found, lambda note: shape("pull-request-review-comment", **note))
 
 
 @route("GET", "/branches/{branch}")
@@ -218,13 +241,6 @@ def set_status(repo, call, sha):
 def statuses(repo, call, ref):
     found = list(repo.statuses.get(ref, {}).values())
     return shape("combined-commit-status", statuses=call.page(found, dict))
-
-
-@route("GET", "/commits/{ref}/check-runs")
-def check_runs(repo, call, ref):
-    found = repo.check_runs.get(ref, [])
-    runs = call.page(found, lambda run: shape("check-run", **run))
-    return {"total_count": len(found), "check_runs": runs}
 
 
 @route("GET", "/issues/{issue_number}/events")

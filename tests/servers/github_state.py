@@ -9,11 +9,20 @@ from datetime import UTC, datetime
 from tests.servers.github_spec import shape
 
 IDS = itertools.count(1000)
+APP = "wright[bot]"
+WORKFLOWS_HOOK = """#!/bin/sh
+file=$(git log --format= --name-only "$3" --not --all -- .github/workflows | head -n 1)
+[ -z "$file" ] && exit
+echo "refusing to allow a GitHub App to create or update workflow \\`$file\\`" \\
+    'without `workflows` permission'
+exit 1
+"""
 
 
 class RefusalError(Exception):
-    def __init__(self, status, message, headers=None):
+    def __init__(self, status, message, headers=None, errors=()):
         self.status, self.message, self.headers = status, message, headers or {}
+        self.body = {"message": message} | ({"errors": errors} if errors else {})
 
 
 def now():
@@ -69,11 +78,17 @@ class Repository:
         self.statuses = {}
         self.check_runs = {}
         self.allows_drafts = True
+        self.actions_may_open_pulls = True
+        self.app_permissions = {"checks", "actions"}
+        """Those of the App's that a repository's owner may leave out. `workflows` is another."""
         self.protected = set()
         """Branches whose rules the robot may bypass, so that its pushes go through."""
         folder.mkdir(parents=True)
         self.git("init", "--bare", "--initial-branch=main")
         self.git("config", "receive.hideRefs", "refs/pull")
+        (folder / "app-hooks").mkdir()
+        (folder / "app-hooks/update").write_text(WORKFLOWS_HOOK)
+        (folder / "app-hooks/update").chmod(0o755)
 
     def git(self, *args):
         """Git's output, or None where it fails."""
@@ -106,6 +121,19 @@ class Repository:
         diff = self.git("diff", f"{pull.base}...{pull.head}", "--", path)
         hunks = re.findall(r"^@@ \S+ \+(\d+)(?:,(\d+))? @@", diff, re.M)
         return {int(start) + n for start, count in hunks for n in range(int(count or 1))}
+
+    def hunk(self, pull, path, line):
+        """The diff from its hunk's header down to a line of the new file."""
+        kept, at = [], 0
+        for text in self.git("diff", f"{pull.base}...{pull.head}", "--", path).splitlines():
+            if header := re.match(r"@@ \S+ \+(\d+)", text):
+                kept, at = [text], int(header[1]) - 1
+            elif kept:
+                kept.append(text)
+                at += not text.startswith("-")
+                if at == line:
+                    break
+        return "\n".join(kept)
 
     def fields(self):
         return {

@@ -3,7 +3,7 @@
 import asyncio
 import shlex
 import time
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -23,12 +23,21 @@ _REBASING = ("rebase-merge/head-name", "rebase-apply/head-name", "BISECT_START")
 
 
 class Branches:
-    """The branches of the mirror's source, or of `url`."""
+    """The branches of the mirror's source, or of `url`.
+
+    `renew` gives the header anew before each use, since a token may expire while tests run.
+    """
 
     def __init__(
-        self, mirror: Mirror, *, url: str | None = None, auth_header: str | None = None
+        self,
+        mirror: Mirror,
+        *,
+        url: str | None = None,
+        auth_header: str | None = None,
+        renew: Callable[[], Awaitable[str | None]] | None = None,
     ) -> None:
         self._mirror = mirror
+        self._renew = renew
         self._local = None if url else mirror.local
         self._remote = mirror.remote
         self.smudged: Sequence[Smudged] = ()
@@ -122,6 +131,8 @@ class Branches:
     async def _look(self, ref: str) -> str | None:
         if self._local:
             return (await self._local.git.attempt("show-ref", "--verify", "-s", ref)).text or None
+        if self._renew:
+            self._remote = Remote(self._mirror.git, self._remote.url, await self._renew())
         return (await self._remote.refs(ref)).get(ref)
 
     async def _ref(self, branch: str) -> str:

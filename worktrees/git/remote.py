@@ -16,6 +16,7 @@ _STALL = {"http.lowSpeedLimit": "1", "http.lowSpeedTime": "120"}
 # Compressing a large file twice more would cost several times what the rest of a verdict does.
 _CHEAP_STORAGE = {"core.looseCompression": "0", "core.bigFileThreshold": "4m"}
 _NEARBY = "--upload-pack=git -c pack.compression=0 -c core.bigFileThreshold=4m upload-pack"
+_WORKFLOWS = re.compile(r"without `workflows?` (permission|scope)")
 FETCH = ("fetch", "--quiet", "--no-write-fetch-head", "--no-recurse-submodules", "--no-prune")
 
 
@@ -81,10 +82,15 @@ class Remote:
         return await self._run("push", *options, lease, "--", self.url, f"{commit}:{ref}")
 
     def failure(self, verb: str, reply: GitResult) -> SetupError:
-        return SetupError(
-            f"Cannot {verb} {self.url}: {reply.error}",
-            "Check the address, and that your token or git credentials allow this with no prompt.",
+        remedy = (
+            "Check the address, and that your token or git credentials allow this with no prompt."
         )
+        if _WORKFLOWS.search(reply.error):
+            remedy = (
+                "A push that changes .github/workflows needs an App with the `workflows` "
+                "permission, or a token with the `workflow` scope. A workflow's own has neither."
+            )
+        return SetupError(f"Cannot {verb} {self.url}: {reply.error}", remedy)
 
     async def _run(self, *args: str) -> GitResult:
         reply = await self._git.attempt(*args)

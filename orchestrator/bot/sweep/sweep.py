@@ -4,10 +4,11 @@ import statistics
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
-from orchestrator.bot.publisher import outcome
+from orchestrator.bot.publisher import is_unpublished, outcome
 from orchestrator.bot.starter import CapReachedError, Starter
 from orchestrator.bot.sweep.backlog import Backlog, RankedIssue
 from orchestrator.bot.sweep.eligibility import SkipError, assess
+from orchestrator.bot.sweep.pushed_work import offer_pushed
 from orchestrator.bot.thread.discussion import Discussion
 from orchestrator.bot.thread.text import counted, one_line
 from orchestrator.bot.thread.trust import Trust
@@ -75,22 +76,29 @@ class Sweep:
             title = f"Mergewright swept {starter.forge.repository.name}"
             await notifier.send(title, "\n".join([*map(_digest_line, self.runs), summary]))
 
+    async def unpublished(self) -> list[str]:
+        """The runs whose paid work has not reached the forge."""
+        runs = {run.id: run for run in [*self.runs, *await self.starter.unfinished()]}
+        return [run.id for run in runs.values() if is_unpublished(run)]
+
     async def _work(self, survey: Backlog) -> str:
         """Work through the issues, and return why the sweep ended."""
         options = self.starter.runtime.settings.sweep
         async for entry in survey.ranked():
+            if any(map(is_unpublished, self.runs)):
+                return "Finished work could not be published, so no more was started."
             if len(self.runs) >= options.limit:
                 return f"The limit of {options.limit} is reached."
             last = [outcome(run) for run in self.runs[-options.max_failures :]]
             if len(last) == options.max_failures and "settled" not in last:
                 return f"{options.max_failures} runs in a row failed, so the sweep has stopped."
             try:
-                self._record(await self._take(entry))
+                await self._take(entry)
             except SkipError as skip:
                 self.tell(f"Skipped {_name(entry)}: {skip}.")
         return "Nothing else is waiting."
 
-    async def _take(self, entry: RankedIssue) -> Run:
+    async def _take(self, entry: RankedIssue) -> None:
         starter, settings, thread = self.starter, self.starter.runtime.settings, entry.thread
         if entry.skip:
             raise SkipError(entry.skip)
@@ -104,7 +112,12 @@ class Sweep:
         talk = await Discussion.read(starter.forge, thread.number)
         trust = Trust(starter.forge, settings.bot)
         eligible = await assess(talk, trust, settings.sweep, task=bool(entry.task))
-        return await starter.start(talk, eligible.issue, eligible.orders, needs_room=True)
+        if url := await offer_pushed(starter, talk):
+            self.tell(f"Opened {url} for {_name(entry)}, from the branch of an earlier run.")
+        else:
+            self._record(
+                await starter.start(talk, eligible.issue, eligible.orders, needs_room=True)
+            )
 
     def _record(self, run: Run) -> None:
         if run.state in ACTIVE:

@@ -21,6 +21,14 @@ AttemptOutcome = Literal["running", "unstarted", "delayed", "failed", "settled"]
 person is next."""
 
 
+class PushedWork(BaseModel, frozen=True):
+    """Accepted work that is on the forge, and still has no pull request."""
+
+    branch: str
+    commit: str
+    base: str
+
+
 class IssueAttempt(BaseModel, frozen=True):
     run: str
     orders: tuple[str, ...] = ()
@@ -33,6 +41,7 @@ class IssueAttempt(BaseModel, frozen=True):
     """While it runs, all that it may cost."""
     expires: float = 0
     """When a run that has said nothing more is taken to have died."""
+    pushed: PushedWork | None = None
 
     @property
     def live(self) -> bool:

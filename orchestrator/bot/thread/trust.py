@@ -72,7 +72,9 @@ class Trust:
         """What a comment or a review orders, if its author may give orders."""
         if not isinstance(event, Comment | PullReview) or self.is_own(event):
             return None
-        verb = parse_command(event.body, self._options.name)
+        notes = event.notes if isinstance(event, PullReview) else ()
+        texts = [event.body, *(note.body for note in notes)]
+        verb = next(filter(None, (parse_command(text, self._options.name) for text in texts)), None)
         return verb if verb and await self.trusts(event.author) else None
 
     async def last_stop(self, events: Sequence[ThreadEvent]) -> ThreadEvent | None:

@@ -5,13 +5,14 @@ from pathlib import Path
 from typing import Annotated
 
 from pydantic import ValidationError
-from typer import Argument
+from typer import Argument, Option
 
 from orchestrator.api.opening import open_runtime
 from orchestrator.bot.bot import Bot
+from orchestrator.bot.check.gate_only import check_group, check_pull
 from orchestrator.bot.service import follow
 from orchestrator.bot.starter import Starter
-from orchestrator.bot.webhook_events import Payload
+from orchestrator.bot.webhook_events import Hint, Payload
 from orchestrator.cli import options
 from orchestrator.cli.execute import execute
 from orchestrator.cli.exit_status import Exit
@@ -37,6 +38,10 @@ def respond(
     repo: options.Repo = ".",
     check: options.Check = None,
     no_sandbox: options.NoSandbox = False,
+    read_only: Annotated[
+        bool,
+        Option("--read-only", help="Post nothing: run the gate, and exit with the check's result."),
+    ] = False,
 ) -> None:
     """Do what the bot would do about one event, then exit. This is the bot in a CI job.
 
@@ -52,7 +57,10 @@ def respond(
             async with open_runtime(no_sandbox=no_sandbox) as (runtime, forges):
                 starter = await Starter.open(runtime, forges, repo, check)
                 runtime.services.listeners.append(lambda run, _: runs.setdefault(run.id))
-                if hint := payload.hint(starter.forge.repository.name):
+                hint = payload.hint(starter.forge.repository.name)
+                if read_only:
+                    return await _judge(starter, hint)
+                if hint:
                     async with live_view(runtime):
                         await follow(Bot(starter), [hint])
                 for run_id in runs:
@@ -64,6 +72,21 @@ def respond(
         return Exit.OK
 
     execute(run())
+
+
+async def _judge(starter: Starter, hint: Hint | None) -> Exit:
+    if hint and hint.commit and hint.queued_for:
+        result = await check_group(starter, hint.commit, hint.queued_for, post=False)
+    elif hint and hint.thread and (await starter.forge.thread(hint.thread)).is_pull:
+        result = await check_pull(starter, await starter.forge.pull(hint.thread), post=False)
+    else:
+        raise InputError(
+            "The event names no pull request or merge group of this repository.",
+            "Use --read-only on the events `pull_request` and `merge_group`.",
+        )
+    if result.passes:
+        return Exit.OK
+    return Exit.NEEDS_PERSON if result.state == "pending" else Exit.FAILED
 
 
 def _read(event: Path) -> Payload:

@@ -45,25 +45,30 @@ def sweep(
 ) -> None:
     """Turn the best of the labelled issues into proven pull requests.
 
-    Exits 0 whenever it ran, whatever became of the issues.
+    Exits 0 whatever became of the issues, but 1 if finished work could not be published.
     """
 
     def tell(text: str) -> None:
         (err if as_json else out).print(plain(text))
 
-    async def once(starter: Starter) -> None:
+    async def once(starter: Starter) -> Exit:
         this = Sweep(starter, tell, partial(report, as_json=as_json))
         if dry_run:
             _show(await this.preview(), as_json)
-        else:
-            await this.run()
+            return Exit.OK
+        await this.run()
+        if unpublished := await this.unpublished():
+            tell(f"Paid for and not published: {', '.join(unpublished)}.")
+        return Exit.FAILED if unpublished else Exit.OK
 
     async def run() -> int:
         flags = {"sweep": {"label": label, "limit": limit}, "max_cost": max_cost}
         async with open_runtime(no_sandbox=no_sandbox, **flags) as (runtime, forges):
             starter = await Starter.open(runtime, forges, repo, check)
             async with live_view(runtime):
-                await (once(starter) if cron is None else _keep(starter, cron, once, tell))
+                if cron is None:
+                    return await once(starter)
+                await _keep(starter, cron, once, tell)
         return Exit.OK
 
     execute(run())
@@ -72,11 +77,11 @@ def sweep(
 async def _keep(
     starter: Starter,
     cron: str,
-    once: Callable[[Starter], Awaitable[None]],
+    once: Callable[[Starter], Awaitable[Exit]],
     tell: Callable[[str], None],
 ) -> None:
     """Sweep on a schedule until cancelled. A sweep in hand then stays resumable."""
-    runtime, sweeping = starter.runtime, set[asyncio.Task[None]]()
+    runtime, sweeping = starter.runtime, set[asyncio.Task[Exit]]()
     label = runtime.settings.sweep.label
 
     async def tick() -> None:

@@ -1,0 +1,1 @@
+"""The check reports a verdict on each commit that a branch's rules may ask about."""
