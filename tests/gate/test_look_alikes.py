@@ -98,3 +98,14 @@ def test_mypy_may_be_made_stricter_if_nothing_else_changes():
     assert only_tightens("mypy.ini", "[mypy]\n", "[mypy]\nwarn_unreachable = True\n")
     assert not only_tightens("pyproject.toml", old, f"{old}dependencies = []\n{strict}")
     assert not only_tightens("pyproject.toml", old, old + strict.replace("mypy", "other"))
+
+
+@pytest.mark.parametrize(("comparison", "is_lost"), [("!= 200", False), ("< 200", True)])
+def test_a_helper_may_move_to_another_file_as_it_is(comparison, is_lost):
+    head = 'package m\n\nimport (\n\t"testing"\n%s)\n'
+    helper = "func ok(t *testing.T) { if get(http.MethodGet) %s { t.Fail() } }\n"
+    stays, full = "func TestA(t *testing.T) { ok(t) }\n", head % '\t"net/http"\n'
+    before = {"a_test.go": full + helper % "!= 200" + stays}
+    after = {"a_test.go": head % "" + stays, "b_test.go": full + helper % comparison}
+    edits = read_edits(patch_of(before, after))
+    assert bool(list(check_lost_checks(edits, [], ()))) is is_lost

@@ -12,13 +12,14 @@ from orchestrator.gate.findings import Finding
 from orchestrator.gate.kinds import Kind
 from orchestrator.gate.reading.edited_tests import Definition, EditedTests
 from orchestrator.gate.reading.patch import File
+from worktrees.languages.nodes import text as text_of
 from worktrees.languages.tokens import tokenize
 
 _EXACT = re.compile(
     r"[=!]==?|eql?|is|match|raises|warns|rejects|[tT]hrows|toBe|to(Match|Throw|HaveBeenCalled)\w*"
     r"|(?!\w*([nN]ot|Greater|Less))\w*([eE]quals?|_eq|Raises\w*)|assertIs|assert_called\w*_with"
 )
-_IMPORT = re.compile(r"^.*\b(import\b|require\(|from ['\"]).*$", re.MULTILINE)
+_IMPORT = re.compile(r"^import \([^()]*\)|^.*\b(import\b|require\(|from ['\"]).*$", re.MULTILINE)
 
 
 class _Checks(NamedTuple):
@@ -35,9 +36,12 @@ def check_lost_checks(
 ) -> Iterator[Finding]:
     """`grown` names the tests that have more cases than they had."""
     gone, come, shared = _Checks(), _Checks(), frozenset[str]()
+    support = list(support)
+    files = [*(edit.file for edit in edits), *support]
     for edit in edits:
         file = edit.file
-        before = _read(file.path, _without(file.old_parts[1], edit.old.values()))
+        old_shared = _without(file.old_parts[1], edit.old.values())
+        before = _read(file.path, _less_moved(old_shared, file, files))
         after = _read(file.path, _without(file.new_parts[1], edit.new.values()))
         shared |= after.values
         if file.new_bytes is not None and _is_weaker(before, after):
@@ -96,6 +100,17 @@ def _read(path: str, text: str) -> _Checks:
     exact = sum(bool(_EXACT.fullmatch(word)) for word in code)
     exact -= " ".join(code).count(" is not ")
     return _Checks(frozenset(token.text for token in tokens if token.kind != "code"), exact)
+
+
+def _less_moved(text: str, file: File, files: Collection[File]) -> str:
+    """Without the helpers and data that went, word for word, to another of these files."""
+    kept = {symbol.name for symbol in file.new_code.symbols} if file.new_code else set()
+    for symbol in file.old_code.symbols if file.old_code else ():
+        if symbol.name not in kept:
+            written = text_of(symbol.node)
+            if any(written in other.new for other in files if other is not file):
+                text = text.replace(written, "", 1)
+    return text
 
 
 def _without(text: str, tests: Iterable[Definition]) -> str:
