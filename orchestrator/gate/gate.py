@@ -71,7 +71,13 @@ class Gate:
             return Baseline(tests_run=0, failing=(), seconds=0)
         report = await self._baselines.report(await self._version(base), self._runs)
         failing = tuple(case.id for case in report.cases.values() if is_red(case))
-        return Baseline(tests_run=count_run(report), failing=failing, seconds=report.seconds)
+        return Baseline(
+            tests_run=count_run(report),
+            failing=failing,
+            seconds=report.seconds,
+            exit_code=report.exit_code,
+            output=report.output,
+        )
 
     async def inspect(
         self, base: str, candidate: str, *, scope: Sequence[str] = ("**",)

@@ -39,3 +39,15 @@ async def test_a_red_test_does_not_hide_that_the_check_newly_fails(tmp_path, flo
     unused = "def two():\n    two = 2\n    return two\n"
     assert Kind.CHECK_RED in kinds(await bench.judge({"lib.py": files["lib.py"] + unused}))
     assert Kind.CHECK_RED not in kinds(await bench.judge({"lib.py": "def one():\n    return 2\n"}))
+
+
+@pytest.mark.parametrize(("expected", "shown"), [("2", True), ("[12]", False)])
+async def test_a_nameless_command_is_said_to_show_the_change_only_if_it_does(
+    tmp_path, expected, shown
+):
+    files = {"one.sh": "echo 1\n", "tests/test.sh": "sh one.sh\n"}
+    bench = await Bench.open(tmp_path, files, check="sh tests/test.sh")
+    test = f"sh one.sh | grep '{expected}'\n"
+    judgement = await bench.judge({"one.sh": "echo 2\n", "tests/test.sh": test})
+    [finding] = [each for each in judgement.findings if each.kind is Kind.NO_NAMED_RESULTS]
+    assert ("fails with the new tests on the old source" in finding.message) == shown

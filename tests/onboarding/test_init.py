@@ -112,6 +112,14 @@ def test_a_failing_postinstall_is_shown_and_nothing_is_written(cli, tmp_path, te
     assert clone.git("status", "--porcelain") == ""
 
 
+@pytest.mark.parametrize("check", ["cat why; exit 1", "echo 1..1; echo ok 1; cat why; exit 1"])
+def test_a_check_that_was_seen_to_fail_is_not_written(cli, tmp_path, check):
+    clone = Repo(tmp_path / "bare", {"why": "the reason\n"})
+    result = cli("init", "--repo", clone.path, "--check", check, "--no-sandbox")
+    assert (result.status, "the reason" in result.err) == (2, True)
+    assert clone.git("status", "--porcelain") == ""
+
+
 WORKFLOW = """\ufeffon: push
 jobs:
   test:

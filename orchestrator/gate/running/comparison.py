@@ -84,10 +84,17 @@ async def _cross_examine(
     commands = dict(trial.after.unnamed)
     results.proof = [case for case in evidence.proof if wants_proof and case.id not in commands]
     if not trial.patch.docs_only:
-        what = "gives no named results, so only its exit status was compared."
-        results.findings += (Kind.NO_NAMED_RESULTS.found(f"`{c}` {what}") for c in commands)
+        shown = {case.id for case in evidence.proof}
+        results.findings += (_unnamed(command, command in shown) for command in commands)
     if wants_proof:
         results.findings += proof.check_proof(trial, evidence)
     results.tests = [trial.after.cases[test] for test in evidence.on_old_source]
     results.calling_new_names = await proof.without_weak(trial, evidence.missing_name)
     return flaky + evidence.flaky
+
+
+def _unnamed(command: str, shows_the_change: bool) -> Finding:
+    what = f"`{command}` gives no named results, so only its exit status was compared."
+    if shows_the_change:
+        what += " It fails with the new tests on the old source, and passes on the new."
+    return Kind.NO_NAMED_RESULTS.found(what)
