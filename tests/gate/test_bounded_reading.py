@@ -32,8 +32,8 @@ async def inspect(folder, before, after):
 async def test_large_files_never_enter_memory_and_only_the_text_is_held(tmp_path):
     bench = await Bench.open(tmp_path, CALC)
     files = {"a.png": PICTURE * 300, "zeros.bin": bytes(6 * MB), "rows.csv": rows(6 * MB)}
-    tip = await commit(bench, files | {"notes.txt": b"Seen\n"})
-    later = await commit(bench, {"notes.txt": None}, tip)
+    tip = await commit(bench, files | {"seen.txt": b"Seen\n"})
+    later = await commit(bench, {"seen.txt": None}, tip)
     await bench.gate.inspect(tip, later)  # Whatever is imported late is not to be counted.
     tracemalloc.start()
     try:
