@@ -112,7 +112,13 @@ class Bot:
                 except CapReachedError as cap:
                     log.info("Nothing is started for %s: %s", talk.thread.url, cap)
                 pull = await starter.forge.pull(pull.number)
-        await keep_checked(starter, talk, pull, trust)
+        if pull.draft or not self._settings.bot.verify_pulls:  # A draft cannot be merged.
+            return
+        head = talk.ledger.head
+        if not starter.is_ours(pull) and (not head or head.commit != pull.head):
+            await verify.verify(starter, talk, pull, None, await trust.trusts(pull.author))
+        else:
+            await keep_checked(starter, pull)
 
     async def _obey(self, talk: Discussion, order: Order, trust: Trust) -> None:
         log.info("%s: %s says %s.", talk.thread.url, order.event.author.login, order.verb)

@@ -1,25 +1,17 @@
 """This module sees that no head of a pull request is left without a verdict."""
 
-from orchestrator.bot import verify, wording
+from orchestrator.bot import wording
 from orchestrator.bot.check.gate_only import check_pull
 from orchestrator.bot.check.report import VERIFYING
 from orchestrator.bot.starter import Starter
-from orchestrator.bot.thread.discussion import Discussion
-from orchestrator.bot.thread.trust import Trust
 from orchestrator.forge.values import Pull
 from orchestrator.gate.findings import Decision
 
 
-async def keep_checked(starter: Starter, talk: Discussion, pull: Pull, trust: Trust) -> None:
-    """A draft cannot be merged, so its check waits until it is ready."""
-    if pull.draft or not starter.runtime.settings.bot.verify_pulls:
-        return
-    head = talk.ledger.head
-    if not starter.is_ours(pull) and (not head or head.commit != pull.head):
-        await verify.verify(starter, talk, pull, None, await trust.trusts(pull.author))
-    elif any(run.commit == pull.head for run in await starter.unfinished()):
+async def keep_checked(starter: Starter, pull: Pull) -> None:
+    if any(run.commit == pull.head for run in await starter.unfinished()):
         return  # The run that pushed it is about to report.
-    elif await starter.forge.reported(pull.head) in (None, VERIFYING):
+    if await starter.forge.reported(pull.head) in (None, VERIFYING):
         await check_pull(starter, pull)
 
 

@@ -2,13 +2,13 @@
 
 import logging
 from contextlib import suppress
-from typing import Any
+from typing import Any, Protocol
 from urllib.parse import quote
 
+from orchestrator.forge.api import ForgeApi
 from orchestrator.forge.checks.job_log import useful_part
 from orchestrator.forge.checks.statuses import STATUS_CONTEXT, is_our_name
 from orchestrator.forge.errors import Refused
-from orchestrator.forge.rest import RestForge
 from orchestrator.forge.values import CheckReport, Failure
 
 log = logging.getLogger(__name__)
@@ -26,8 +26,16 @@ _CONCLUSIONS = {
 }
 
 
+class _Client(Protocol):
+    api: ForgeApi
+    root: str
+    me: str
+
+    async def optional(self, path: str, key: str | None = None, **query: Any) -> list[Any]: ...
+
+
 class GitHubChecks:
-    def __init__(self, forge: RestForge) -> None:
+    def __init__(self, forge: _Client) -> None:
         self._forge = forge
         self._workflows: dict[int, str] = {}
 
