@@ -19,6 +19,7 @@ from orchestrator.flow.context import Context
 from orchestrator.flow.formatting import formatted
 from orchestrator.gate.findings import Finding, Judgement, Weight
 from orchestrator.gate.running.comparison import Depth
+from orchestrator.gate.summary import describe_counts
 from orchestrator.records.run import Job
 
 _NEXT = {
@@ -44,7 +45,7 @@ class EarlyGate:
             description=(
                 "Have the program that judges your change look at it now. It reads the diff, runs "
                 "the test files that you changed on the new and the old source, and lists what it "
-                "finds. The rest of the suite runs only after you finish."
+                "finds. Where it can select those files, the rest run only after you finish."
             ),
             schema=schema_of(NoArguments),
             call=self._report,
@@ -69,7 +70,7 @@ class EarlyGate:
     async def _report(self, _: Arguments, workspace: Workspace) -> str:
         judgement = await self._quick(workspace.tree)
         proof = judgement.proof.fail_to_pass
-        counts = f"Tests run: {judgement.tests_run}. Tests that prove the change: {len(proof)}."
+        counts = f"Tests: {describe_counts(judgement)}. Tests that prove the change: {len(proof)}."
         findings = _worded(judgement.findings) or ["Nothing was found."]
         return "\n\n".join(["\n".join([counts, *proof[:20]]), *findings])
 

@@ -95,11 +95,12 @@ ADVICE = {
     ),
     "unproven": (
         "Ask for a test that fails without it, or judge it by reading.",
-        "Add a test that fails without the change, or show none can.",
+        "Add a test that fails without the change. If none can, say why in your summary.",
     ),
     "missing_name_only": (
         "Read whether these tests would catch a wrong result.",
-        "Show the behaviour through names that the base has.",
+        "If the issue asks for that name, have the tests check its results: the whole gate counts "
+        "them once they kill its mutants. Otherwise use names that the base has.",
     ),
     "comments_only": (
         "Confirm that no behaviour was meant to change.",
