@@ -16,10 +16,9 @@ from worktrees.git.mirror import Mirror
 class _Base(Branches):
     """The forge's branches, for the merge queue to move on one order."""
 
-    def __init__(
-        self, starter: Starter, mirror: Mirror, header: str, pull: Pull, order: Order
-    ) -> None:
-        super().__init__(mirror, url=starter.forge.repository.clone_url, auth_header=header)
+    def __init__(self, starter: Starter, mirror: Mirror, pull: Pull, order: Order) -> None:
+        forge = starter.forge
+        super().__init__(mirror, url=forge.repository.clone_url, renew=forge.git_header)
         self._starter, self._pull, self._order = starter, pull, order
         self._heads = [pull.head]
 
@@ -61,10 +60,8 @@ async def approve(starter: Starter, talk: Discussion, pull: Pull, order: Order) 
     who = order.event.author.login
     text = None if talk.has_record else f"{who} approved {pull.head}."
     await talk.write(talk.ledger.model_copy(update={"approved": pull.head}), text)
-    if starter.is_ours(pull):
-        await starter.forge.set_status(pull.head, "success", f"Approved by {who}")
-        if pull.draft:
-            await starter.forge.mark_ready(pull)
+    if starter.is_ours(pull) and pull.draft:
+        await starter.forge.mark_ready(pull)
     return f"Approved {pull.head}. Its holds will not stop a merge; a failing test still does."
 
 
@@ -75,7 +72,7 @@ async def merge(starter: Starter, talk: Discussion, pull: Pull, order: Order) ->
         raise InputError("This is a draft.", "Approve it or mark it ready first.")
     await starter.forge.check_merge(pull, order.event.author.login)
     mirror, target = await prepare(starter, pull)
-    branches = _Base(starter, mirror, await starter.forge.git_header(), pull, order)
+    branches = _Base(starter, mirror, pull, order)
     await check_target(branches, pull.base, target.project)
     async with starter.runtime.repositories.open(mirror, target) as repository:
         queue = MergeQueue(

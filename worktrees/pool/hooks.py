@@ -89,7 +89,7 @@ async def _of_the_hooks(pool: Pool, hooks: Mapping[str, Hook]) -> set[str]:
     mirror, entries = pool.mirror, await pool.mirror.entries(pool.base)
     paths = {path for path in entries if matches(_HOOK_SETTINGS, path)}
     for hook in hooks.values():
-        if hook.in_tree in entries:
+        if hook.in_tree and hook.in_tree in entries:
             folder = str(PurePosixPath(hook.in_tree).parent)
             whole = "hook" in folder  # Otherwise it is one script among the project's own.
             paths |= {

@@ -17,7 +17,7 @@ async def keep_checked(starter: Starter, pull: Pull) -> None:
 
 async def note_approval(starter: Starter, pull: Pull, who: str, title: str | None) -> None:
     """`title` is what the check said before. Approval lifts a hold, and never a veto."""
-    if title == wording.VERDICTS[Decision.NEEDS_HUMAN] and not starter.is_ours(pull):
+    if title == wording.VERDICTS[Decision.REJECTED]:
+        return
+    if starter.is_ours(pull) or title == wording.VERDICTS[Decision.NEEDS_HUMAN]:
         await starter.forge.set_status(pull.head, "success", f"Approved by {who}")
-    elif title == wording.VERDICTS[Decision.REJECTED] and starter.is_ours(pull):
-        await check_pull(starter, pull)
