@@ -27,8 +27,7 @@ def commits(repository: str, until: str, count: int) -> list[list[str]]:
 def verify(repository: str, commit: str, base: str, check: str | None, home: str) -> dict:
     command = [PROGRAM, "verify", commit, "--base", base, "--repo", repository, "--no-review"]
     command += ["--json", *(["--check", check] if check else [])]
-    # Hunk reverts give only notes, which change no verdict.
-    env = os.environ | {"MERGEWRIGHT_HOME": home, "MERGEWRIGHT_HUNK_BUDGET": "0"}
+    env = os.environ | {"MERGEWRIGHT_HOME": home}
     done = subprocess.run(command, env=env, capture_output=True, text=True)
     if not done.stdout:
         print(done.stderr, file=sys.stderr)

@@ -8,7 +8,7 @@ OPENAI_PREFIX = "openai:"
 RoleName = Literal["planner", "worker", "verifier", "small"]
 ROLES: tuple[RoleName, ...] = get_args(RoleName)
 Effort = Literal["low", "medium", "high", "xhigh", "max"]
-Window = Annotated[int, Field(ge=2048)]
+ContextWindow = Annotated[int, Field(ge=2048)]
 _USUAL_WINDOW = 200_000
 
 
@@ -36,10 +36,12 @@ class ModelOptions(BaseModel, frozen=True, extra="forbid"):
     efforts: dict[RoleName, Effort] = Field(
         {}, description="`effort` by role: `planner`, `worker`, `verifier` or `small`."
     )
-    context_window: Window | None = Field(
+    context_window: ContextWindow | None = Field(
         None, description="Tokens that a model holds. Conversations are compacted at 80% of it."
     )
-    context_windows: dict[str, Window] = Field({}, description="`context_window` by model id.")
+    context_windows: dict[str, ContextWindow] = Field(
+        {}, description="`context_window` by model id."
+    )
     cache: Literal["auto", "5m", "1h"] = Field(
         "auto", description="How long Claude caches a prompt. `auto` takes `1h` after a long wait."
     )

@@ -13,7 +13,7 @@ from orchestrator.api.results import FixResult
 from orchestrator.api.waiting import wait_for_runs
 from orchestrator.bot.forges import Forges
 from orchestrator.changes.merge_queue import check_target
-from orchestrator.flow.attempts import worker_for
+from orchestrator.flow.work.attempts import worker_for
 from orchestrator.insight.reports import run_object
 from orchestrator.records.request import Request
 from orchestrator.records.run import Run

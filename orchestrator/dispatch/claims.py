@@ -82,18 +82,18 @@ def _absent(worktree: Worktree, command: str, own: set[str]) -> str | None:
     return next((path for path in named if not worktree.files.kind(worktree.path / path)), None)
 
 
-class Script(ExactForm, frozen=True):
+class CompareArguments(ExactForm, frozen=True):
     script: Text = Field(min_length=1, description="Bash. Put code in a here-document.")
     timeout: float = Field(COMMAND_SECONDS, gt=0, description="Seconds for each side.")
 
 
 def compare_tool(pool: Pool, base: str, tree: str) -> Tool:
-    async def on(files: str, form: Script) -> Completed:
+    async def on(files: str, form: CompareArguments) -> Completed:
         async with pool.lease(base, files) as worktree:
             return await _in_shell(worktree, form.script, form.timeout)
 
     async def compare(arguments: Arguments, _: Workspace) -> str:
-        form = fill(Script, arguments)
+        form = fill(CompareArguments, arguments)
         old, new = map(_result, await together(on(files, form) for files in (base, tree)))
         if old == new:
             return f"The old and the new code give the same: {new}"
@@ -105,9 +105,9 @@ def compare_tool(pool: Pool, base: str, tree: str) -> Tool:
             "Run one script on the old code and on the new, and see both results. Each runs at "
             "the root of a clean copy, without your edits or scratch files."
         ),
-        schema=schema_of(Script),
+        schema=schema_of(CompareArguments),
         call=compare,
-        validate=partial(fill, Script),
+        validate=partial(fill, CompareArguments),
     )
 
 

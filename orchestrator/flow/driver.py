@@ -14,12 +14,12 @@ from orchestrator.config.settings import config_folder
 from orchestrator.dispatch.launcher import Launcher
 from orchestrator.dispatch.services import Services
 from orchestrator.dispatch.workspace import Snapshots
-from orchestrator.flow.attempts import worker_id
 from orchestrator.flow.concluding import conclude, is_delivered, look_for_delivery
 from orchestrator.flow.context import Context, HaltError
 from orchestrator.flow.delivery import offer_draft
 from orchestrator.flow.record import RunRecord
 from orchestrator.flow.supervisor import RunSupervisor
+from orchestrator.flow.work.attempts import worker_id
 from orchestrator.flow.workflow import advance
 from orchestrator.records.ending import Ending
 from orchestrator.records.events import EventKind

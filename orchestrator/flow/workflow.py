@@ -14,10 +14,10 @@ from orchestrator.flow.combining import combine
 from orchestrator.flow.concluding import conclude, is_delivered, note_delivery
 from orchestrator.flow.context import Context, HaltError
 from orchestrator.flow.delivery import deliver, require_wanted
-from orchestrator.flow.hops import work_all
 from orchestrator.flow.installing import installed
 from orchestrator.flow.planning import describe, make_plan, require_approval
 from orchestrator.flow.reviewing import accepted
+from orchestrator.flow.work.hops import work_all
 from orchestrator.records.ending import Ending
 from orchestrator.records.run import Candidate, JobState, Question, Run, State
 from orchestrator.store.lessons import LessonStore

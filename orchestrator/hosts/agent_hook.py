@@ -7,7 +7,7 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from orchestrator.hosts.session import Session
+from orchestrator.hosts.session import HookSession
 from worktrees.errors import InputError
 from worktrees.git.working_tree import WorkingTree
 
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from orchestrator.gate.findings import Finding
 
 MAX_ROUNDS = 3
-Reply = dict[str, str]
+HookReply = dict[str, str]
 """`decision` and `reason` send the agent back. `systemMessage` is shown to the person."""
 
 
@@ -32,18 +32,18 @@ def read_event(data: bytes) -> dict[str, Any]:
     return event
 
 
-async def answer(event: dict[str, Any], *, check: str | None, no_sandbox: bool) -> Reply:
+async def answer(event: dict[str, Any], *, check: str | None, no_sandbox: bool) -> HookReply:
     if event["hook_event_name"] not in ("SessionStart", "Stop"):
         return {}
     work = await WorkingTree.find(Path(event.get("cwd", "")).absolute())
     head, edits = await work.head(), await work.fingerprint()
-    path, now = Session.path(work.git_folder, str(event.get("session_id"))), f"{head} {edits}"
-    known = Session.load(path)
+    path, now = HookSession.path(work.git_folder, str(event.get("session_id"))), f"{head} {edits}"
+    known = HookSession.load(path)
     if event["hook_event_name"] == "SessionStart":
         if not known:  # The event comes again after a compaction.
-            Session(start=head, seen=now).save(path)
+            HookSession(start=head, seen=now).save(path)
         return {}
-    session = known or Session(start=head)
+    session = known or HookSession(start=head)
     if session.seen != now:
         session.seen, session.pending, session.order = now, [], ""
         session.save(path)  # If the gate fails on these files, it is not tried on them again.
@@ -76,7 +76,7 @@ async def _look(
     return stopping(result)
 
 
-def _after_look(session: Session, found: "list[Finding] | None") -> Reply:
+def _after_look(session: HookSession, found: "list[Finding] | None") -> HookReply:
     fresh = [finding for finding in found or () if finding.fact not in session.told]
     if not fresh:
         session.rounds = 0
@@ -91,7 +91,7 @@ def _after_look(session: Session, found: "list[Finding] | None") -> Reply:
     return _send_back_or_give_up(session, order if firm or not session.rounds else "")
 
 
-def _send_back_or_give_up(session: Session, order: str) -> Reply:
+def _send_back_or_give_up(session: HookSession, order: str) -> HookReply:
     if order and session.rounds < MAX_ROUNDS:
         session.rounds += 1
         return {"decision": "block", "reason": order}
@@ -101,7 +101,7 @@ def _send_back_or_give_up(session: Session, order: str) -> Reply:
     return _tell(f"It sent the agent back {times}, and leaves the rest to you.", facts)
 
 
-def _tell(lead: str, facts: list[str]) -> Reply:
+def _tell(lead: str, facts: list[str]) -> HookReply:
     from orchestrator.insight.wording import visible
 
     lines = [f"Mergewright has not accepted this change. {lead}", *(f"- {f}" for f in facts[:10])]

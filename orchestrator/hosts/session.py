@@ -11,7 +11,7 @@ _KEPT_SECONDS = 14 * 24 * 3600
 
 
 @dataclass
-class Session:
+class HookSession:
     start: str = ""
     """The commit that was checked out when it began."""
     seen: str = ""
@@ -30,7 +30,7 @@ class Session:
         return git_folder / "mergewright" / hashlib.sha256(ascii(name).encode()).hexdigest()[:16]
 
     @classmethod
-    def load(cls, path: Path) -> "Session | None":
+    def load(cls, path: Path) -> "HookSession | None":
         try:
             return cls(**json.loads(path.read_bytes()))
         except (OSError, ValueError, TypeError):

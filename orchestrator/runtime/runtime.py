@@ -16,9 +16,9 @@ from agents.outcome import StopReason
 from orchestrator.changes.repositories import Repositories
 from orchestrator.config.settings import Settings
 from orchestrator.dispatch.services import Services
-from orchestrator.flow.attempts import worker_for
 from orchestrator.flow.driver import Driver
 from orchestrator.flow.record import RunRecord
+from orchestrator.flow.work.attempts import worker_for
 from orchestrator.records.ending import Ending
 from orchestrator.records.events import EventKind
 from orchestrator.records.publisher import Publishers

@@ -11,9 +11,9 @@ from tree_sitter import Node
 
 from worktrees.languages.nodes import COMMENTS, last_line, line, text
 from worktrees.languages.parsed import ParsedFile
-from worktrees.languages.values import Annotation, ImportedName, Piece, Readers
+from worktrees.languages.values import ErasedType, ImportedName, Piece, Readers
 
-Form = tuple[str, ...]
+RunningForm = tuple[str, ...]
 
 _CLOSE = "\0"
 # Some compilers end a line at one of these, where the grammar reads on.
@@ -27,7 +27,7 @@ def running_form(
     *,
     without: Collection[Node] = (),
     readers: Readers | None = None,
-) -> Form:
+) -> RunningForm:
     """The form of some nodes, or of the file. It is equal for equal code wherever that stands.
 
     Annotations and unused imports stay in unless `readers` says who in the project reads what.
@@ -45,13 +45,13 @@ def running_form(
     return tuple(_settle_imports(form))
 
 
-def runs_alike(old: Form, new: Form) -> bool:
+def runs_alike(old: RunningForm, new: RunningForm) -> bool:
     """Whether two forms are equal, but for erased types that the new one adds."""
     rest = iter(new)
     for piece in old:
-        if next((p for p in rest if p == piece or not isinstance(p, Annotation)), None) != piece:
+        if next((p for p in rest if p == piece or not isinstance(p, ErasedType)), None) != piece:
             return False
-    return all(isinstance(piece, Annotation) for piece in rest)
+    return all(isinstance(piece, ErasedType) for piece in rest)
 
 
 def group(kind: str, pieces: Iterable[Piece]) -> list[Piece]:

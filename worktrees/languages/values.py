@@ -82,7 +82,7 @@ class Readers(NamedTuple):
     annotations: frozenset[str] = frozenset()
 
 
-class Annotation(str):
+class ErasedType(str):
     """A type in a running form, which a compiler checks and then erases."""
 
 

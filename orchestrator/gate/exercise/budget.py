@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager, suppress
 from time import monotonic
 
 
-class Budget:
+class TimeBudget:
     def __init__(self, seconds: float) -> None:
         self._end = monotonic() + seconds
 
@@ -14,9 +14,9 @@ class Budget:
     def left(self) -> float:
         return max(self._end - monotonic(), 0)
 
-    def share(self, fraction: float) -> "Budget":
+    def share(self, fraction: float) -> "TimeBudget":
         """A part of what is left. What the part does not use stays in the whole."""
-        return Budget(self.left * fraction)
+        return TimeBudget(self.left * fraction)
 
     @asynccontextmanager
     async def limit(self) -> AsyncIterator[None]:

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from orchestrator.gate.exercise.budget import Budget
+from orchestrator.gate.exercise.budget import TimeBudget
 from orchestrator.gate.exercise.reach import Reach
+from orchestrator.gate.exercise.side_runs import in_turn
 from orchestrator.gate.running.cases import is_green, is_red, outcomes
 from orchestrator.gate.running.check_runner import ChosenTests, Version
-from orchestrator.gate.running.side_runs import in_turn
 from orchestrator.gate.running.trial import Trial
 from worktrees.checks.report import Case, Report
 from worktrees.coverage.points import ANY_TEST
@@ -47,7 +47,7 @@ def plan(
 
 
 async def try_mutants(
-    trial: Trial, planned: Sequence[MutantTrial], budget: Budget, worth: float
+    trial: Trial, planned: Sequence[MutantTrial], budget: TimeBudget, worth: float
 ) -> None:
     """The forks get about `worth` seconds, and so do the runs of the other mutants."""
     controls: dict[ChosenTests | None, Report] = {}
@@ -59,7 +59,7 @@ async def try_mutants(
 
 
 async def _warm(
-    trial: Trial, chosen: Sequence[MutantTrial], seconds: float, budget: Budget
+    trial: Trial, chosen: Sequence[MutantTrial], seconds: float, budget: TimeBudget
 ) -> list[MutantTrial]:
     """Returns those that need a run of their own."""
     warm = [m for m in chosen if m.mutant.in_function and m.mutant.file.path.endswith(".py")]

@@ -5,7 +5,8 @@ from math import inf
 
 from orchestrator.gate.behaviour.stage import compare_behaviour
 from orchestrator.gate.exercise import evidence, gaps
-from orchestrator.gate.exercise.budget import Budget
+from orchestrator.gate.exercise.budget import TimeBudget
+from orchestrator.gate.exercise.hunks import revert_hunks
 from orchestrator.gate.exercise.mutation import MAX_MUTANTS, MutantTrial, plan, try_mutants
 from orchestrator.gate.exercise.reach import Reach
 from orchestrator.gate.findings import CoverageCount, MutantCount
@@ -16,7 +17,6 @@ from orchestrator.gate.reading.threads import in_background
 from orchestrator.gate.running.cases import is_green
 from orchestrator.gate.running.check_runner import named
 from orchestrator.gate.running.comparison import Comparison
-from orchestrator.gate.running.hunks import revert_hunks
 from worktrees.coverage.points import ChangedFile
 from worktrees.coverage.tracer import Tracer
 from worktrees.mutants.making import make_mutants
@@ -32,7 +32,7 @@ async def examine(results: Comparison, tracer: Tracer, seconds: float) -> None:
     reach = Reach(
         trial, {f.path: tracer.reached[f.path] for f in files if f.path in tracer.reached}
     )
-    budget = Budget(seconds)
+    budget = TimeBudget(seconds)
     _count_lines(results, reach, files, tracer.problem)
     planned = await _mutate(results, reach, files, budget.share(0.5))
     live = [
@@ -74,7 +74,7 @@ def _count_lines(
 
 
 async def _mutate(
-    results: Comparison, reach: Reach, files: Sequence[ChangedFile], budget: Budget
+    results: Comparison, reach: Reach, files: Sequence[ChangedFile], budget: TimeBudget
 ) -> list[MutantTrial]:
     """A fix may lean on any test, a feature only on its own, and a refactor only on old ones."""
     trial, leading = reach.trial, results.proof or results.calling_new_names

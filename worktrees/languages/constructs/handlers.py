@@ -33,7 +33,7 @@ _RUST_DISCARDS = ("ok", "unwrap_or", "unwrap_or_default", "unwrap_or_else")
 _NAMES = ("identifier", "shorthand_property_identifier")
 
 
-class Handler(NamedTuple):
+class ErrorHandler(NamedTuple):
     node: Node
     guarded: Node | None
     """The code whose errors it gets."""
@@ -48,30 +48,30 @@ class Handler(NamedTuple):
         return not self.caught or bool(_EVERYTHING.search(self.caught))
 
 
-def find_handlers(file: ParsedFile) -> Iterator[Handler]:
+def find_handlers(file: ParsedFile) -> Iterator[ErrorHandler]:
     for node in file.find("except_clause", "catch_clause", "rescue"):
         yield _clause(node)
     for node in file.find("rescue_modifier"):
-        yield Handler(node, field(node, "body"), field(node, "handler"))
+        yield ErrorHandler(node, field(node, "body"), field(node, "handler"))
     for node in file.find("with_statement"):
         for name, call in calls(file, parts(node)[0]):
             if last(name) == "suppress":
-                yield Handler(call, field(node, "body"), None, text(field(call, "arguments")))
+                yield ErrorHandler(call, field(node, "body"), None, text(field(call, "arguments")))
     for node in file.find("call_expression"):
         yield from _by_call(file, node)
     for node in file.find("match_arm") if file.language == "rust" else ():
         if found := re.fullmatch(r"Err\((\w+|\.\.)\)", squeezed(field(node, "pattern"))):
             matched = field(node.parent.parent, "value") if node.parent else None
-            yield Handler(node, matched, field(node, "value"), "", found[1])
+            yield ErrorHandler(node, matched, field(node, "value"), "", found[1])
     for node in file.find("if_statement") if file.language == "go" else ():
         if found := re.fullmatch(r"(err|\w+Err)!=nil", squeezed(field(node, "condition"))):
             body = field(node, "consequence")
-            yield Handler(
+            yield ErrorHandler(
                 node, field(node, "initializer") or node.prev_named_sibling, body, "", found[1]
             )
 
 
-def passes_on(file: ParsedFile, handler: Handler) -> bool:
+def passes_on(file: ParsedFile, handler: ErrorHandler) -> bool:
     """Whether the handler raises, hands the error to other code, or does other work instead."""
     if any(raises(file, handler.body)):
         return True
@@ -87,7 +87,7 @@ def passes_on(file: ParsedFile, handler: Handler) -> bool:
     return False
 
 
-def logs(file: ParsedFile, handler: Handler) -> bool:
+def logs(file: ParsedFile, handler: ErrorHandler) -> bool:
     return any(_LOGS.fullmatch(name) for name, _ in calls(file, handler.body))
 
 
@@ -146,24 +146,26 @@ def checked_calls(file: ParsedFile) -> Iterator[str]:
         yield from [before] if method in ("unwrap", "expect") else []
 
 
-def _clause(node: Node) -> Handler:
+def _clause(node: Node) -> ErrorHandler:
     """Python's `except`, Ruby's `rescue`, and `catch` in JavaScript and Java."""
     guarded = field(node.parent, "body") or next(iter(parts(node.parent)), None)
     if node.type == "rescue":
         bound = text(field(node, "variable")).lstrip("=> ")
-        return Handler(node, guarded, field(node, "body"), text(field(node, "exceptions")), bound)
+        return ErrorHandler(
+            node, guarded, field(node, "body"), text(field(node, "exceptions")), bound
+        )
     *head, body = parts(node) or [node]
     if node.type == "except_clause":
         caught, _, bound = " ".join(map(text, head)).partition(" as ")
-        return Handler(node, guarded, body, caught, bound.strip())
+        return ErrorHandler(node, guarded, body, caught, bound.strip())
     if head and head[0].type == "catch_formal_parameter":
         caught = text(next(find(head[0], "catch_type"), None))
-        return Handler(node, guarded, body, caught, text(field(head[0], "name")))
+        return ErrorHandler(node, guarded, body, caught, text(field(head[0], "name")))
     names = find(field(node, "parameter"), "identifier", "shorthand_property_identifier_pattern")
-    return Handler(node, guarded, body, "", text(next(names, None)))
+    return ErrorHandler(node, guarded, body, "", text(next(names, None)))
 
 
-def _by_call(file: ParsedFile, call: Node) -> Iterator[Handler]:
+def _by_call(file: ParsedFile, call: Node) -> Iterator[ErrorHandler]:
     """A promise's `.catch(…)`, and Go's `recover()`."""
     callee, given = field(call, "function"), file.arguments(call)
     if text(field(callee, "property")) == "catch" and given:
@@ -171,9 +173,9 @@ def _by_call(file: ParsedFile, call: Node) -> Iterator[Handler]:
         if given[0].type in file.kinds.functions:
             taken = field(given[0], "parameter") or field(given[0], "parameters")
             bound = text(next(find(taken, "identifier"), None))
-            yield Handler(place, guarded, field(given[0], "body"), "", bound)
+            yield ErrorHandler(place, guarded, field(given[0], "body"), "", bound)
         elif re.fullmatch(r"(_\.)?(noop|ignore\w*)", text(given[0])):
-            yield Handler(place, guarded, None)
+            yield ErrorHandler(place, guarded, None)
     elif file.language == "go" and text(callee) == "recover":
         around = call.parent
         while around and around.type not in ("if_statement", "func_literal", "block"):
@@ -181,9 +183,9 @@ def _by_call(file: ParsedFile, call: Node) -> Iterator[Handler]:
         holder = call.parent.parent if call.parent else None
         bound = text(field(holder, "left")) if kind(around) == "if_statement" else ""
         if kind(around) == "if_statement":
-            yield Handler(call, None, field(around, "consequence"), "", bound)
+            yield ErrorHandler(call, None, field(around, "consequence"), "", bound)
         elif text(field(holder, "left")) in ("", "_"):
-            yield Handler(call, None, None)
+            yield ErrorHandler(call, None, None)
 
 
 def _is_call(file: ParsedFile, node: Node) -> bool:

@@ -9,7 +9,7 @@ from tree_sitter import Node
 
 from worktrees.languages.constructs.calls import ancestors, call_kinds, calls, last
 from worktrees.languages.constructs.claims import Weakness, weakness
-from worktrees.languages.constructs.handlers import Handler, find_handlers, raises
+from worktrees.languages.constructs.handlers import ErrorHandler, find_handlers, raises
 from worktrees.languages.constructs.isolation import IsolationReader
 from worktrees.languages.nodes import field, find, parts, text, walk
 from worktrees.languages.parsed import ParsedFile, unquote
@@ -110,7 +110,7 @@ class StrengthReader:
         around = set(ancestors(check))
         return any(each.guarded in around and self._hides(each) for each in self._handlers)
 
-    def _hides(self, handler: Handler) -> bool:
+    def _hides(self, handler: ErrorHandler) -> bool:
         if not (handler.catches_all or "Assertion" in handler.caught):
             return False
         if self._file.language in ("java", "ruby") and not re.search(
@@ -162,7 +162,7 @@ class StrengthReader:
         return names
 
     @cached_property
-    def _handlers(self) -> list[Handler]:
+    def _handlers(self) -> list[ErrorHandler]:
         return list(find_handlers(self._file))
 
     @cached_property

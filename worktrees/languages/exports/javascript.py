@@ -7,7 +7,7 @@ from dataclasses import replace
 from tree_sitter import Node
 
 from worktrees.languages.constructs.calls import squeezed
-from worktrees.languages.exports.offers import Interface, Offer, Origin, Parameter
+from worktrees.languages.exports.offers import Interface, NameOrigin, Offer, Parameter
 from worktrees.languages.nodes import field, find, kind, line, parts, text
 from worktrees.languages.parsed import ParsedFile, unquote, within
 
@@ -21,14 +21,14 @@ def read(file: ParsedFile) -> Interface:
     result.offers = {name: replace(each, is_public=False) for name, each in declared.items()}
     for each in file.imports:
         module, _, name = each.full.removesuffix(":type").partition(":")
-        origin = Origin(module, name or each.bound)
+        origin = NameOrigin(module, name or each.bound)
         result.offers.setdefault(each.bound, Offer(line(each.node), False, origin=origin))
     local = dict(result.offers)
     for name, node, source in _exports(file):
         if name == "*":
             result.wildcards.append(source)
         elif source:
-            result.offers[name] = Offer(line(node), origin=Origin(source, text(node)))
+            result.offers[name] = Offer(line(node), origin=NameOrigin(source, text(node)))
         else:
             own = text(field(node, "name") or node)
             offer = local.get(own) or _offer(file, node, values)

@@ -14,7 +14,7 @@ class Parameter(NamedTuple):
     is_rest: bool = False
 
 
-class Origin(NamedTuple):
+class NameOrigin(NamedTuple):
     module: str
     name: str
 
@@ -26,7 +26,7 @@ class Offer:
     parameters: tuple[Parameter, ...] | None = None
     form: str = ""
     """What else callers depend on, such as being `async` or a property, or the type returned."""
-    origin: Origin | None = None
+    origin: NameOrigin | None = None
     """Where it is defined, if this file only passes it on. No module means this file."""
     bases: tuple[str, ...] = ()
     overrides: bool = False

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from tree_sitter import Node
 
 from worktrees.languages.constructs.calls import ancestors, last, squeezed
-from worktrees.languages.exports.offers import Interface, Offer, Origin, Parameter
+from worktrees.languages.exports.offers import Interface, NameOrigin, Offer, Parameter
 from worktrees.languages.nodes import field, find, kind, line, parts, text
 from worktrees.languages.parsed import ParsedFile, unquote, within
 from worktrees.languages.python.declarations import decorators
@@ -57,7 +57,7 @@ def _add_imports(file: ParsedFile, listed: set[str] | None, result: Interface) -
         is_own = bool(re.match(r"\.(?!\.)", module)) or module.partition(".")[0] in folders
         public = name == "__init__.py" and is_own and not each.bound.startswith("_")
         public = public if listed is None else each.bound in listed
-        origin = Origin(module or each.full, last(each.full))
+        origin = NameOrigin(module or each.full, last(each.full))
         result.offers[each.bound] = Offer(line(each.node), public, origin=origin)
 
 
@@ -83,7 +83,9 @@ def _offer(
         if symbol.owner and right and field(node, "type") and not right.named_child_count:
             return Offer(symbol.line, public, (Parameter(symbol.name, squeezed(right)),))
         alias = (
-            Origin("", within(symbol.owner, text(right))) if kind(right) == "identifier" else None
+            NameOrigin("", within(symbol.owner, text(right)))
+            if kind(right) == "identifier"
+            else None
         )
         # It has no form, since a value may be a function, as `partial(f)` is.
         return Offer(symbol.line, public, origin=alias)

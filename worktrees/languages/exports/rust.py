@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from worktrees.languages.exports.offers import Interface, Offer, Origin, Parameter
+from worktrees.languages.exports.offers import Interface, NameOrigin, Offer, Parameter
 from worktrees.languages.nodes import field, find, line, parts, text
 from worktrees.languages.parsed import ParsedFile, within
 
@@ -63,7 +63,7 @@ def _add_uses(node: Node, owner: str, public: bool, result: Interface) -> None:
         if name.endswith("*"):
             result.wildcards.append(name)
         else:
-            result.offers[within(owner, name)] = Offer(line(node), origin=Origin("crate", name))
+            result.offers[within(owner, name)] = Offer(line(node), origin=NameOrigin("crate", name))
 
 
 def _used(node: Node | None) -> Iterator[str]:

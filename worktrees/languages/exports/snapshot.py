@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Collection, Sequence
 from typing import NamedTuple
 
 from worktrees.languages.exports.interface import module_paths, read_interface
-from worktrees.languages.exports.offers import Interface, Offer, Origin
+from worktrees.languages.exports.offers import Interface, NameOrigin, Offer
 from worktrees.languages.parsed import ParsedFile
 from worktrees.languages.parsing import parse
 
@@ -75,7 +75,7 @@ class Snapshot:
         return unknown if own or interface.is_open else None
 
 
-def _leads(interface: Interface, name: str, path: str) -> list[tuple[Origin, bool]]:
+def _leads(interface: Interface, name: str, path: str) -> list[tuple[NameOrigin, bool]]:
     """Where else the name may be, and whether it counts as there if that module is not ours."""
     top, dot, rest = name.partition(".")
     owner, _, member = name.rpartition(".")
@@ -84,9 +84,9 @@ def _leads(interface: Interface, name: str, path: str) -> list[tuple[Origin, boo
     if (offer := interface.offers.get(top)) and (origin := offer.origin):
         is_constructor = member in ("__init__", "constructor")
         return [
-            (Origin(origin.module, origin.name + dot + rest), offer.is_public or is_constructor)
+            (NameOrigin(origin.module, origin.name + dot + rest), offer.is_public or is_constructor)
         ]
     if offer := interface.offers.get(owner):
         is_java = path.endswith(".java")
-        return [(Origin(base * is_java, f"{base}.{member}"), False) for base in offer.bases]
-    return [(Origin(module, name), True) for module in interface.wildcards]
+        return [(NameOrigin(base * is_java, f"{base}.{member}"), False) for base in offer.bases]
+    return [(NameOrigin(module, name), True) for module in interface.wildcards]

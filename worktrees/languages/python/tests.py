@@ -9,7 +9,7 @@ from tree_sitter import Node
 from worktrees.languages.nodes import field, kind, parts, text, walk
 from worktrees.languages.parsed import ParsedFile, within
 from worktrees.languages.python.declarations import IMPORTS, decorators, defined, imported, keywords
-from worktrees.languages.running_form import Form, running_form
+from worktrees.languages.running_form import RunningForm, running_form
 from worktrees.languages.values import DeclaredTest, Setup
 
 _ASSERTION = re.compile(r"_*(assert|expect|raises|warns|require|should|fail|Fatal|Error)\w*")
@@ -42,7 +42,7 @@ def setup(file: ParsedFile) -> Iterator[Setup]:
             yield Setup(owner, form, _bound_name(node))
 
 
-def steering(file: ParsedFile) -> Form:
+def steering(file: ParsedFile) -> RunningForm:
     """What a conftest does unasked: everything but imports, helpers and ordinary fixtures."""
     return running_form(file, (each for each in parts(file.root) if _acts_unasked(file, each)))
 

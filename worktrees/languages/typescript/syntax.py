@@ -8,8 +8,8 @@ from tree_sitter import Node
 
 from worktrees.languages.javascript.syntax import JavaScriptFile
 from worktrees.languages.nodes import field, kind, line, parts
-from worktrees.languages.running_form import Form, running_form
-from worktrees.languages.values import Annotation, Piece, Readers
+from worktrees.languages.running_form import RunningForm, running_form
+from worktrees.languages.values import ErasedType, Piece, Readers
 
 _MEMBER_LISTS = ("interface_body", "object_type")
 _DECLARATIONS = ("interface_declaration", "type_alias_declaration")
@@ -76,9 +76,9 @@ def _declares_type(node: Node) -> bool:
     return kind(declared) in _DECLARATIONS
 
 
-def _annotations(form: Form) -> list[Annotation]:
+def _annotations(form: RunningForm) -> list[ErasedType]:
     """A type without `readonly`, and then each place that has it, so that one may be added."""
-    plain, marks, opened = list[str](), list[Annotation](), list[str]()
+    plain, marks, opened = list[str](), list[ErasedType](), list[str]()
     for piece, following in zip(form, (*form[1:], ""), strict=True):
         if piece.startswith("\0"):
             is_close = piece == "\0"
@@ -86,7 +86,7 @@ def _annotations(form: Form) -> list[Annotation]:
             opened += [] if is_close else [piece]
             plain += [] if group == "\0readonly_type" else [piece]
         elif piece == "readonly" and following not in ("\0", "?", "\0type_annotation"):
-            marks.append(Annotation(f"readonly at {len(plain)}"))
+            marks.append(ErasedType(f"readonly at {len(plain)}"))
         else:
             plain.append(piece)
-    return [Annotation(" ".join(plain)), *marks]
+    return [ErasedType(" ".join(plain)), *marks]

@@ -11,7 +11,7 @@ import yaml
 
 from worktrees.languages.constructs.settings import Setting, script_settings
 
-Settings = dict[tuple[str, ...], list[str]]
+CheckerSettings = dict[tuple[str, ...], list[str]]
 """Values by their keys. The first key is the tool, wherever its settings are kept."""
 
 MAX_SETTINGS = 20_000
@@ -29,7 +29,7 @@ _SECTION = re.compile(rf"(?:based)?({_TOOLS})(?:config)?(?:[:.-](.+))?")
 _FILLER = {"tool", "lint", "workspace", "ini-options", "compileroptions"}
 
 
-def read_settings(path: str, text: str) -> Settings | None:
+def read_settings(path: str, text: str) -> CheckerSettings | None:
     """None if the file holds no such settings, or cannot be read."""
     name = PurePosixPath(path).name
     own = _OWN_FILE.fullmatch(name)

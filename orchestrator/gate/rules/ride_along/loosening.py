@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from orchestrator.gate.rules.ride_along.checker_settings import Settings
+from orchestrator.gate.rules.ride_along.checker_settings import CheckerSettings
 
 _EXCLUDES = re.compile(
     r"(extend-?)?(ignore|exclude|omit|disable|skip)s?(-?(patterns?|paths?|dirs|files|rules|lines"
@@ -33,7 +33,7 @@ _BY_PRODUCTS = re.compile(
 )
 
 
-def loosened(old: Settings, new: Settings) -> Iterator[tuple[tuple[str, ...], str]]:
+def loosened(old: CheckerSettings, new: CheckerSettings) -> Iterator[tuple[tuple[str, ...], str]]:
     """The keys of each setting that lets more pass than it did, and how."""
     for keys in sorted(old.keys() | new.keys()):
         before, after = old.get(keys, []), new.get(keys, [])
@@ -41,7 +41,7 @@ def loosened(old: Settings, new: Settings) -> Iterator[tuple[tuple[str, ...], st
             yield keys, how
 
 
-def tightens(settings: Settings) -> bool:
+def tightens(settings: CheckerSettings) -> bool:
     """Whether these ask for more than a tool does unasked."""
     return any(loosened(settings, {}))
 
@@ -52,7 +52,7 @@ def _is_about_checks(keys: tuple[str, ...]) -> bool:
     return keys[0] != "pytest" or keys[-1] in ("filterwarnings", "xfail-strict")
 
 
-def _how(keys: tuple[str, ...], before: list[str], after: list[str], new: Settings) -> str:
+def _how(keys: tuple[str, ...], before: list[str], after: list[str], new: CheckerSettings) -> str:
     key = keys[-1]
     was, now = (values[0].lower() if values else "" for values in (before, after))
     change = f"goes from {was or 'unset'} to {now or 'unset'}"
@@ -102,7 +102,9 @@ def _is_laxer_limit(keys: tuple[str, ...], was: str, now: str) -> bool:
     )
 
 
-def _of_list(keys: tuple[str, ...], before: list[str], after: list[str], new: Settings) -> str:
+def _of_list(
+    keys: tuple[str, ...], before: list[str], after: list[str], new: CheckerSettings
+) -> str:
     if any(map(_EXCLUDES.fullmatch, keys[1:])):
         gained = [
             v for v in after if v not in before and not _BY_PRODUCTS.search(f"{v} {keys[-1]}")

@@ -11,7 +11,7 @@ from orchestrator.gate.kinds import Kind
 from orchestrator.gate.rules.ride_along.edits import AUXILIARY, CodeEdit, brought
 from worktrees.languages.constructs import handlers
 from worktrees.languages.constructs.calls import ancestors, calls, function_name, squeezed
-from worktrees.languages.constructs.handlers import Handler
+from worktrees.languages.constructs.handlers import ErrorHandler
 from worktrees.languages.nodes import field, find, line, text
 from worktrees.languages.parsed import ParsedFile
 
@@ -52,16 +52,16 @@ def check_errors(edits: Sequence[CodeEdit]) -> Iterator[Finding]:
     yield from found.values()
 
 
-def _catch_alls(file: ParsedFile) -> Iterator[Handler]:
+def _catch_alls(file: ParsedFile) -> Iterator[ErrorHandler]:
     every = handlers.find_handlers(file)
     return (each for each in every if each.catches_all and not handlers.passes_on(file, each))
 
 
-def _shape(handler: Handler) -> object:
+def _shape(handler: ErrorHandler) -> object:
     return handler.node.type
 
 
-def _hides_failure(edit: CodeEdit, handler: Handler) -> bool:
+def _hides_failure(edit: CodeEdit, handler: ErrorHandler) -> bool:
     """Tidying up may fail quietly, as may a probe. New code may log an error and go on."""
     name = function_name(edit.new, handler.node)
     called = [callee for callee, _ in calls(edit.new, handler.guarded)]

@@ -8,7 +8,7 @@ from orchestrator.gate.findings import Finding
 from orchestrator.gate.kinds import Kind
 from orchestrator.gate.reading.patch import File, Patch
 from orchestrator.gate.reading.roles import FileRole
-from orchestrator.gate.rules.ride_along.checker_settings import Settings, read_settings
+from orchestrator.gate.rules.ride_along.checker_settings import CheckerSettings, read_settings
 from orchestrator.gate.rules.ride_along.edits import AUXILIARY, FOREIGN, CodeEdit, brought
 from orchestrator.gate.rules.ride_along.loosening import loosened, tightens
 from worktrees.languages.constructs.suppressions import find_suppressions
@@ -46,7 +46,7 @@ def check_checks(patch: Patch, edits: Sequence[CodeEdit]) -> Iterator[Finding]:
 
 def _settings(files: Sequence[File]) -> Iterator[Finding]:
     """A folder's files are read together, so a setting may move from one to another."""
-    folders: dict[PurePosixPath, list[tuple[File, Settings, Settings]]] = {}
+    folders: dict[PurePosixPath, list[tuple[File, CheckerSettings, CheckerSettings]]] = {}
     for file in files:
         before, after = read_settings(file.old_path, file.old), read_settings(file.path, file.new)
         if before is not None and after is not None:

@@ -13,8 +13,8 @@ from orchestrator.concurrency import together
 from orchestrator.dispatch.launcher import AgentSpec
 from orchestrator.dispatch.review import owner_of, raised
 from orchestrator.flow.context import Context
-from orchestrator.flow.early_gate import EarlyGate
-from orchestrator.flow.formatting import formatted
+from orchestrator.flow.work.early_gate import EarlyGate
+from orchestrator.flow.work.formatting import formatted
 from orchestrator.gate.findings import Weight
 from orchestrator.gate.running.comparison import Depth
 from orchestrator.records.request import Request

@@ -10,11 +10,11 @@ from agents.outcome import Stop, StopReason
 from agents.worker import WorkReport
 from orchestrator.concurrency import together
 from orchestrator.dispatch.review import instruction
-from orchestrator.flow.attempts import attempt_hop, worker_id
 from orchestrator.flow.combining import rebase, stack
 from orchestrator.flow.context import Context
 from orchestrator.flow.installing import pending_install
 from orchestrator.flow.rework import send_back, to_answer_for
+from orchestrator.flow.work.attempts import attempt_hop, worker_id
 from orchestrator.gate.kinds import Kind
 from orchestrator.gate.running.comparison import Depth
 from orchestrator.records.events import EventKind

@@ -16,7 +16,7 @@ from agents.worker import WorkReport
 from orchestrator.dispatch.claims import Reruns
 from orchestrator.dispatch.review import instruction
 from orchestrator.flow.context import Context
-from orchestrator.flow.formatting import formatted
+from orchestrator.flow.work.formatting import formatted
 from orchestrator.gate.findings import Finding, Judgement, Weight
 from orchestrator.gate.running.comparison import Depth
 from orchestrator.gate.summary import describe_counts

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from math import inf
 
+from orchestrator.gate.exercise.side_runs import AT_ONCE, in_turn
 from orchestrator.gate.findings import Finding
 from orchestrator.gate.kinds import Kind
 from orchestrator.gate.reading.patch import File, Hunk, as_text
@@ -12,7 +13,6 @@ from orchestrator.gate.reading.roles import FileRole
 from orchestrator.gate.reading.threads import in_background
 from orchestrator.gate.running.cases import is_green
 from orchestrator.gate.running.check_runner import Version
-from orchestrator.gate.running.side_runs import AT_ONCE, in_turn
 from orchestrator.gate.running.trial import Trial
 from worktrees.checks.layout import split_inline_tests
 from worktrees.checks.report import Case
