@@ -52,7 +52,15 @@ def run_object(run: Run, *, live: bool = False) -> dict[str, Any]:
         "verdict": run.verdict,
         **run.judgement.model_dump(
             mode="json",
-            include={"change", "coverage", "mutants", "differences", "findings", "proof"},
+            include={
+                "change",
+                "coverage",
+                "mutants",
+                "differences",
+                "inputs_compared",
+                "findings",
+                "proof",
+            },
         ),
         "review": review and review.model_dump(mode="json"),
         "amendments": [amendment.text for amendment in run.amendments],

@@ -99,7 +99,7 @@ async def test_a_later_hop_is_told_the_evidence_and_the_issue_cannot_close_its_f
     for prompt in (rig.calls[0].last, render_order(order)):
         assert re.findall(r"^<(issue-\w+)>\n(.*?)\n</\1>", prompt, re.S | re.M)[0][1] == text
         assert all(told in prompt for told in (RED.evidence, "I tried x + x.", "Added api()."))
-    assert "test_half fails" in rig.calls[1].last
+    assert "test_half fails" in rig.calls[0].notices[-1]
 
 
 def _order(assignment):
