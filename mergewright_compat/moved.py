@@ -179,7 +179,10 @@ NAMES = {
     "orchestrator.bot.survey": {"Survey": "Backlog", "Prospect": "RankedIssue"},
     "orchestrator.bot.trust": {"Reading": "TrustedIssue", "Sighting": "SeenBody"},
     "orchestrator.bot.turns": {"Turns": "ThreadLock"},
-    "orchestrator.cli.attend": {"open_runtime": "orchestrator.api.opening:open_runtime"},
+    "orchestrator.cli.attend": {
+        "open_runtime": "orchestrator.api.opening:open_runtime",
+        "ACTIVE": "orchestrator.records.run:ACTIVE",
+    },
     "orchestrator.cli.fix": {"Wishes": "orchestrator.api.fix_issues:FixFlags"},
     "orchestrator.crew": {
         "Crew": "Launcher",
@@ -198,7 +201,10 @@ NAMES = {
     "orchestrator.flow.planning": {
         "PLANNER_STEPS": "orchestrator.dispatch.hop_budget:PLANNER_STEPS"
     },
-    "orchestrator.flow.record": {"Record": "mergewright_compat.record:Record"},
+    "orchestrator.flow.record": {
+        "Record": "mergewright_compat.record:Record",
+        "UNPRICED_WARNING": "orchestrator.dispatch.run_budget:UNPRICED_WARNING",
+    },
     "orchestrator.forge.api": {"Api": "ForgeApi", "Reply": "HttpReply"},
     "orchestrator.forge.github": {
         "OUTPUT": "orchestrator.forge.checks.runs:OUTPUT",
@@ -206,8 +212,17 @@ NAMES = {
     },
     "orchestrator.forge.protocol": {"Light": "StatusState"},
     "orchestrator.forge.values": {"Event": "ThreadEvent", "Review": "PullReview"},
-    "orchestrator.gate.baseline": {"KEPT": "orchestrator.gate.running.report_cache:KEPT"},
-    "orchestrator.gate.gate": {"MAX_HISTORY": "orchestrator.gate.rules.history:MAX_COMMITS"},
+    "orchestrator.gate.baseline": {
+        "KEPT": "orchestrator.gate.running.report_cache:KEPT",
+        "BUILD_FAILED": "orchestrator.gate.running.check_runner:BUILD_FAILED",
+    },
+    "orchestrator.gate.fates": {
+        "BUILD_FAILED": "orchestrator.gate.running.check_runner:BUILD_FAILED"
+    },
+    "orchestrator.gate.gate": {
+        "MAX_HISTORY": "orchestrator.gate.rules.history:MAX_COMMITS",
+        "BUILD_FAILED": "orchestrator.gate.running.check_runner:BUILD_FAILED",
+    },
     "orchestrator.gate.reading.edits": {"Edit": "EditedTests"},
     "orchestrator.gate.reading.guards": {
         "Constants": "mergewright_compat.python_ast:Constants",
@@ -222,7 +237,11 @@ NAMES = {
         "words": "worktrees.languages.tokens:words",
     },
     "orchestrator.gate.reasons": {"Reasons": "WeakProof"},
+    "orchestrator.gate.regressions": {
+        "BUILD_FAILED": "orchestrator.gate.running.check_runner:BUILD_FAILED"
+    },
     "orchestrator.gate.runs": {"Runs": "CheckRunner", "Selection": "ChosenTests"},
+    "orchestrator.insight.spans": {"ACTIVE": "orchestrator.records.run:ACTIVE"},
     "orchestrator.insight.stats": {"Report": "StatsReport"},
     "orchestrator.insight.transcript": {"Conversation": "Transcript"},
     "orchestrator.lessons": {"Lessons": "LessonStore"},

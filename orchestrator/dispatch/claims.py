@@ -78,8 +78,15 @@ def _absent(worktree: Worktree, command: str, own: set[str]) -> str | None:
     for name in _IN_SCRATCH.findall(command):
         if not worktree.lease.kind(worktree.scratch / name):
             return f"$SCRATCH/{name}"
-    named = sorted(own & {word.removeprefix("./") for word in _PATH.findall(command)})
+    words = {word.removeprefix("./") for word in _PATH.findall(command)}
+    named = sorted(path for path in own if any(_may_mean(word, path) for word in words))
     return next((path for path in named if not worktree.files.kind(worktree.path / path)), None)
+
+
+def _may_mean(word: str, path: str) -> bool:
+    """Whether the word is the path, as seen from any folder, or as a Python module."""
+    is_module = path.endswith(".py") and word == path.removesuffix(".py").replace("/", ".")
+    return is_module or f"/{path}".endswith(f"/{word}") or word.endswith(f"/{path}")
 
 
 class CompareArguments(ExactForm, frozen=True):

@@ -102,6 +102,12 @@ def _open_items(verdict: Verdict, brief: ReviewBrief) -> list[tuple[int, str]]:
     met = [each for each in verdict.acceptance if each.met and each.evidence.strip()]
     items = brief.assignment.acceptance
     answered = {_number_of(each, items) for each in met}
+    # A verifier that knows only the agent protocol's fields gives its items among the answers.
+    given = (
+        AcceptanceAnswer(item=a.finding, met=True) for a in verdict.answers if a.evidence.strip()
+    )
+    unmet = {_number_of(each, items) for each in verdict.acceptance if not each.met}
+    answered |= {_number_of(each, items) for each in given} - unmet
     return [(number, item) for number, item in enumerate(items, 1) if number not in answered]
 
 

@@ -150,3 +150,10 @@ def test_a_summary_keeps_its_paragraphs_lists_and_code_in_the_commit():
     assert f"\n\nOne.\n\nTwo:\n{item}\n- b\n\n    {long}\n\n" in commit_message(
         run, CommitOptions()
     )
+
+
+def test_an_acceptance_item_may_be_met_among_the_answers():
+    wanted, answers = ("Zero works.",), [{"finding": "Zero works", "evidence": "Ran it."}]
+    assert decision({"answers": answers}, acceptance=wanted) == "accepted"
+    unmet = [{"item": 1, "met": False}]
+    assert decision({"answers": answers, "acceptance": unmet}, acceptance=wanted) == "needs_human"
