@@ -131,10 +131,14 @@ class Confined:
         with self._parent(name) as (folder, last):
             os.rename(last, target, src_dir_fd=folder)
 
-    def release_fifo(self, name: Name) -> bool:
-        """If a process is waiting to read this FIFO, remove it and let that process go on."""
+    def release_fifo(self, name: Name, *, always: bool = False) -> bool:
+        """If a process is waiting to read this FIFO, remove it and let that process go on.
+
+        It is held open while it is removed, or a reader that came just then would wait for ever.
+        """
+        mode = os.O_RDWR if always else os.O_WRONLY
         with suppress(OSError), self._parent(name) as (folder, last):
-            descriptor = os.open(last, os.O_WRONLY | _SAFELY, dir_fd=folder)
+            descriptor = os.open(last, mode | _SAFELY, dir_fd=folder)
             try:
                 if stat.S_ISFIFO(os.fstat(descriptor).st_mode):
                     os.unlink(last, dir_fd=folder)

@@ -36,6 +36,6 @@ def _release(tree: Confined, over: threading.Event) -> bool:
     if over.is_set() or not any(map(tree.release_fifo, fifos)):
         return False
     for name in fifos:  # Git would stop at each of the others in turn.
-        tree.release_fifo(name)
+        tree.release_fifo(name, always=True)
         tree.discard(name)
     return True
