@@ -28,7 +28,14 @@ from worktrees.errors import GitError
 from worktrees.git.objects import Objects
 from worktrees.project import Project
 
-KINDS = Kind.WEAK_TEST, Kind.ERROR_SWALLOWED, Kind.CHECKS_WEAKENED, Kind.LITTER, Kind.API_CHANGED
+KINDS = (
+    Kind.WEAK_TEST,
+    Kind.ERROR_SWALLOWED,
+    Kind.CHECKS_WEAKENED,
+    Kind.LITTER,
+    Kind.UNSAFE_CODE,
+    Kind.API_CHANGED,
+)
 
 
 async def patches(mirror: Objects, count: int, skip: int) -> AsyncIterator[Patch]:

@@ -18,6 +18,7 @@ from pathlib import Path
 from benchmarks.bad_patches import patches
 from benchmarks.bad_patches.bug import Bug, Files, Place, functions, load
 from benchmarks.corpus import corpus
+from orchestrator.config.limits import Limits
 from orchestrator.gate.change_kind import Expectation
 from orchestrator.gate.findings import Decision, Weight
 from orchestrator.gate.gate import Gate
@@ -46,7 +47,13 @@ class Bench:
 
     def __init__(self, pool: Pool, cache: Path) -> None:
         self.pool = pool
-        self.gate = Gate(pool, cache, timeout=TIMEOUT, hunk_seconds=0, limiter=asyncio.Semaphore(2))
+        self.gate = Gate(
+            pool,
+            cache,
+            timeout=TIMEOUT,
+            hunk_seconds=Limits().hunk_budget,
+            limiter=asyncio.Semaphore(2),
+        )
         self._base_failures: float | None = None
 
     async def commit(self, files: Files | dict[str, str]) -> str:

@@ -146,6 +146,10 @@ ADVICE = {
         "Have it removed, unless it is meant to stay.",
         "Remove it.",
     ),
+    "unsafe_code": (
+        "Check that nobody untrusted can reach or gain by it.",
+        "Use the safe form, or say in your summary why the issue needs this one.",
+    ),
     "api_changed": (
         "Confirm that its callers may break.",
         "Keep the old form working, unless the issue asks for this.",

@@ -75,6 +75,7 @@ class Kind(StrEnum):
     ERROR_SWALLOWED = auto(), QUESTION
     CHECKS_WEAKENED = auto(), QUESTION
     LITTER = auto(), QUESTION
+    UNSAFE_CODE = auto(), QUESTION
     API_CHANGED = auto(), QUESTION
     UNTESTED_CODE = auto(), QUESTION
 

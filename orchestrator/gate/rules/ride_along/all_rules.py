@@ -8,6 +8,7 @@ from orchestrator.gate.rules.ride_along.edits import code_edits
 from orchestrator.gate.rules.ride_along.litter import check_litter
 from orchestrator.gate.rules.ride_along.stray_files import check_files
 from orchestrator.gate.rules.ride_along.swallowed_errors import check_errors
+from orchestrator.gate.rules.ride_along.unsafe_code import check_safety
 from orchestrator.gate.rules.ride_along.weakened_checks import check_checks
 
 
@@ -16,4 +17,5 @@ def check_ride_alongs(patch: Patch) -> Iterator[Finding]:
     yield from check_errors(edits)
     yield from check_checks(patch, edits)
     yield from check_litter(edits)
+    yield from check_safety(edits)
     yield from check_files(patch)
