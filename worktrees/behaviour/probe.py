@@ -2,9 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from copy import copy
+from typing import Self
 
 from pydantic import BaseModel, ValidationError
 
+from worktrees.checks.report import Case
 from worktrees.coverage.probe import Probe, hook
 from worktrees.pool.worktree import Worktree
 
@@ -60,17 +63,31 @@ class VariationPlan(BaseModel, frozen=True):
 
 class VariedRun(Probe):
     def __init__(self, plan: VariationPlan) -> None:
-        self._plan = plan
+        self.plan = plan
         self.records: dict[Input, list[InputRecord]] = {}
         self.finished = False
         """It made as many inputs as the plan allows, before its `seconds` were up."""
 
+    def with_options(self, **options: object) -> Self:
+        """A probe for another run, with these fields of the plan changed."""
+        probe = copy(self)
+        VariedRun.__init__(probe, self.plan.model_copy(update=options))
+        return probe
+
+    def needed(self, tests: Sequence[Case]) -> Sequence[Case]:
+        """The tests that the runner has to load."""
+        return tests
+
+    def inputs_to_run(self) -> list[Input]:
+        """Those that are left to another run. Python's hooks run all that they make."""
+        return []
+
     def files(self) -> Mapping[str, bytes]:
         names = [f"mergewright_{name}.py" for name in _HOOKS]
         return {name: hook(name, __file__) for name in names} | {
-            "behaviour.json": self._plan.model_dump_json().encode(),
+            "behaviour.json": self.plan.model_dump_json().encode(),
             "start.py": hook("mergewright_behaviour.py", __file__),
-            "start.sh": f"export PYTHONHASHSEED={self._plan.seed}\n".encode(),
+            "start.sh": f"export PYTHONHASHSEED={self.plan.seed}\n".encode(),
             "mergewright_loading.py": hook("mergewright_loading.py"),
         }
 
@@ -79,5 +96,5 @@ class VariedRun(Probe):
             self.finished |= line == '{"finished": true}'
             with suppress(ValidationError):  # the last line of a run that was cut off
                 record = InputRecord.model_validate_json(line)
-                if record.test in self._plan.tests:
+                if record.test in self.plan.tests:
                     self.records.setdefault((record.test, record.change), []).append(record)

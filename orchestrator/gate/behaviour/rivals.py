@@ -1,6 +1,6 @@
 """This module compares the behaviour of two changes that were made for one goal."""
 
-from orchestrator.gate.behaviour import planning
+from orchestrator.gate.behaviour import languages, planning
 from orchestrator.gate.behaviour.differences import group
 from orchestrator.gate.behaviour.stage import contrast, obstacle
 from orchestrator.gate.findings import Difference
@@ -21,7 +21,7 @@ async def compare_rivals(
     mirror, project = runs.pool.mirror, runs.pool.project
     between = await load(mirror, project, first, second)
     own = await load(mirror, project, base, second)
-    files = [file for file in between.having(FileRole.SOURCE) if file.path.endswith(".py")]
+    files = languages.comparable(between.having(FileRole.SOURCE))
     paths = tuple(file.path for file in own.having(FileRole.TEST) if file.new_bytes)
     why = await in_background(obstacle, between, files)
     if why or not paths:
@@ -31,7 +31,7 @@ async def compare_rivals(
     green = [case for case in named(report) if is_green(case) and case.file in paths]
     if not green:
         return []
-    tests = planning.choose_tests([], green)
+    tests = languages.choose_tests([], green)
     seen = await contrast(runs, versions.old_source, versions.candidate, files, tests, seconds)
     groups = group(seen.found, (), planning.changed_lines(files))
     return [each.worded() for each in groups[:MAX_DIFFERENCES]]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from time import monotonic
 
 from orchestrator.concurrency import together
-from orchestrator.gate.behaviour import planning
+from orchestrator.gate.behaviour import languages, planning
 from orchestrator.gate.behaviour.differences import (
     DifferenceGroup,
     Divergence,
@@ -56,16 +56,19 @@ async def contrast(
     if not (runs.pool.options.enabled or runs.pool.options.vary_without):
         return Contrast(untried="varied calls run only in the sandbox")
     end = monotonic() + seconds
-    plan = await in_background(planning.make_plan, files, tests)
+    blank = await languages.probe_for(runs.pool.mirror, new.tree, files, tests)
+    plan = blank.plan
 
     async def run(version: Version, share: float, **options: object) -> VariedRun:
         left = end - monotonic()
-        probe = VariedRun(plan.model_copy(update={"seconds": left * share, **options}))
+        probe = blank.with_options(seconds=left * share, **options)
         if left > 0:
-            await runs.check(version, ChosenTests.of(tests), left, probe=probe)
+            await runs.check(version, ChosenTests.of(probe.needed(tests)), left, probe=probe)
         return probe
 
     first = await run(new, 0.35, most=MAX_INPUTS, effort=EFFORT)
+    if made := await in_background(first.inputs_to_run):
+        first = await run(new, 0.35, inputs=made, effort=EFFORT)
     now = {key: records for key, records in first.records.items() if _reaches(records[0], plan)}
     was = (await run(old, 0.6, inputs=list(now))).records if now else {}
     found = diverge(was, now)
@@ -120,38 +123,38 @@ async def compare_behaviour(
     results: Comparison, files: Sequence[File], reaching: Sequence[Case] | None, seconds: float
 ) -> None:
     """Adds to the results. `reaching` are the tests that run the change, if that is known."""
-    trial, python = results.trial, [file for file in files if file.path.endswith(".py")]
+    trial, known = results.trial, languages.comparable(files)
     if not trial or not files:
         return
-    if why := await in_background(obstacle, trial.patch, python):
+    if why := await in_background(obstacle, trial.patch, known):
         results.unmeasured.append(f"behaviour: {why}")
         return
     proving = results.proof or results.calling_new_names
-    if reaching is None or (not reaching and any(map(planning.changes_values, python))):
+    if reaching is None or (not reaching and any(map(planning.changes_values, known))):
         reaching = list(filter(is_green, named(trial.after)))
-    tests = planning.choose_tests(proving, reaching)
+    tests = languages.choose_tests(proving, reaching)
     old, new = trial.versions.old_source, trial.versions.candidate
     seen = Contrast(untried="no test runs the change")
     if tests:
-        seen = await contrast(trial.runs, old, new, python, tests, seconds)
+        seen = await contrast(trial.runs, old, new, known, tests, seconds)
     if seen.untried:
         results.unmeasured.append(f"behaviour: {seen.untried}")
     if not seen.compared:
         return
-    changed = planning.changed_lines(python)
+    changed = planning.changed_lines(known)
     groups = group(seen.found, {case.id for case in proving}, changed)
     results.inputs_compared = len(seen.compared)
     results.differences = tuple(dict.fromkeys(g.worded() for g in groups))[:MAX_DIFFERENCES]
     results.findings += _findings(groups, changed, has_proof=bool(proving))
-    whole = len(python) == len(files) and _all_ran(python, seen.compared)
+    whole = len(known) == len(files) and _all_ran(known, seen.compared)
     results.alike = whole and not groups and not seen.untried
 
 
-def obstacle(patch: Patch, python: Sequence[File]) -> str:
+def obstacle(patch: Patch, known: Sequence[File]) -> str:
     """Why these files cannot be compared, if they cannot."""
-    if not python:
-        return "it is compared only for Python"
-    if all(file.is_new for file in python):
+    if not known:
+        return languages.NONE_KNOWN
+    if all(file.is_new for file in known):
         return "all the code is new"
     # No redaction would recognise one that has been varied.
     return "the change may hold a credential" if find_secrets(patch) else ""

@@ -1,4 +1,8 @@
-"""These functions vary one argument. An edit is JSON, so that every run can make the same one."""
+"""These functions vary one argument. An edit is JSON, so that every run can make the same one.
+
+The gate itself imports `edits`, `apply` and `mixed` to vary JavaScript's arguments, so this module
+imports no other hook.
+"""
 
 from __future__ import annotations
 
