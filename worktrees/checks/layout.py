@@ -11,22 +11,28 @@ from worktrees.languages.rust import inline_tests
 from worktrees.project import Project
 
 _SCRIPTS = ("js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts")
+_C_FAMILY = ("c", "cc", "cpp", "cxx")
 _TEST_NAMES = (
     *("test_*.py", "*_test.py", "*_tests.py", "tests.py", "tests_*.py", "*_test.go"),
     *("*_spec.rb", "*_test.rb", "*_test.exs", "*Test.php", "*.bats"),
     *(f"*{mark}.{end}" for mark in (".test", ".spec", "-test", "_test") for end in _SCRIPTS),
     *(f"test.{end}" for end in _SCRIPTS),
+    *(f"{name}.{end}" for name in ("*_test", "*_tests", "*_unittest") for end in _C_FAMILY),
 )
 # These names are also given to product code, so they count only under a test folder.
 _NAMES_IN_TEST_FOLDERS = (
-    *("test*.py", "test*.sh", "*test.sh", "*.rs", "*.t", "test*.c", "*test.c*"),
+    *("test*.py", "test*.sh", "*test.sh", "*.rs", "*.t", "test_*.rb", "spec_*.rb"),
+    *(f"{name}.{end}" for name in ("[Tt]est*", "*[Tt]est", "*[Tt]ests") for end in _C_FAMILY),
     *(f"*{mark}.{end}" for mark in ("Test", "Tests", "IT") for end in ("java", "kt", "cs")),
     *(f"*.{end}" for end in _SCRIPTS),
 )
 _TEST_FOLDERS = {"test", "tests", "__tests__", "unittests", "unit_tests", "integration_tests"}
 _TOP_TEST_FOLDERS = {"testing", "spec", "t", "e2e"}  # deeper down, these are often product code
 _DATA_FOLDERS = {"testdata", "test_data", "__snapshots__", "__mocks__", "__fixtures__"}
-_HELPER_NAMES = {"fixtures", "fixture", "helpers", "helper", "support", "common", "utils", "setup"}
+_HELPER_NAMES = {
+    *("fixtures", "fixture", "helpers", "helper", "support", "common", "utils", "setup"),
+    *("test_helper", "test_helpers", "spec_helper"),
+}
 _RUNNER_CONFIG = (
     *("conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "tox.ini"),
     *("tox.toml", "noxfile.py", "setup.cfg", "pyproject.toml", "manage.py", "runtests.py"),
