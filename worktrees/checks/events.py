@@ -2,12 +2,13 @@
 
 from pydantic import BaseModel
 
-from worktrees.checks.report import Case
-from worktrees.checks.runner import CommandContext, Results
+from worktrees.checks.report import Case, Status
+from worktrees.checks.runner import CommandContext, Results, cut_short
 
 
 class HookEvent(BaseModel, frozen=True, extra="forbid"):
     planned: tuple[str, ...] = ()
+    running: tuple[str, ...] | None = None  # tests or files, from a runner that tells no plan
     case: Case | None = None
     rewritten: bool = False
     retried: str = ""
@@ -20,19 +21,31 @@ class HookEvent(BaseModel, frozen=True, extra="forbid"):
 
 def read_events(context: CommandContext, results: Results, runner: str) -> None:
     planned: dict[str, None] = {}  # in the order of the run, so that the first missing one hung
+    cut: list[tuple[str, ...]] = []
     for text in context.texts(f"{runner}.*.jsonl"):
         results.runners.add(runner)
         event = HookEvent()
+        running: tuple[str, ...] = ()
         for line in filter(None, text.split("\n")):
             event = HookEvent.model_validate_json(line)
             planned.update(dict.fromkeys(event.planned))
+            running = running if event.running is None else event.running
             _apply(event, results)
         if event.exit_code is None:
-            results.problems.append(f"{runner} stopped before the end of its run.")
+            cut.append(running)
+    if cut:
+        places = (_place(test, results) for running in cut for test in running)
+        results.problems.append(cut_short(runner, sorted(places)))
     if missing := [test for test in planned if test not in results.cases]:
         results.problems.append(
             f"{len(missing)} collected test(s) gave no result. The first is {missing[0][:200]}."
         )
+
+
+def _place(test: str, results: Results) -> str:
+    """If the last test that started has passed, something else in its file is stuck."""
+    case = results.cases.get(test)
+    return case.file if case and case.file and case.status is Status.PASSED else test
 
 
 def _apply(event: HookEvent, results: Results) -> None:

@@ -3,7 +3,7 @@
 import re
 import stat
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -134,6 +134,12 @@ class Runner:
 def is_plain_file(path: Path) -> bool:
     """False for a FIFO or a device, and for anything reached through a symbolic link."""
     return path.is_file() and path.resolve() == path
+
+
+def cut_short(runner: str, running: Sequence[str]) -> str:
+    """The problem of a run that hung or exited, with the tests that it was in."""
+    where = f", in {', '.join(test[:200] for test in running[:3])}" if running else ""
+    return f"{runner} stopped before the end of its run{where}."
 
 
 def clip(text: str, limit: int) -> str:

@@ -43,6 +43,17 @@ def go_tests(name, *functions, imports='"testing"'):
     return f"package {name}\nimport ({imports})\n" + "\n".join(functions) + "\n"
 
 
+def warm_go():
+    """Compiling the standard library takes most of a minute, so .ci/tools has done it once."""
+    warm = Path(shutil.which("go")).resolve().parent.parent / "warm-cache"
+    return (f'[ ! -d {warm} ] || (mkdir -p "$GOCACHE" && cp -rn {warm}/. "$GOCACHE")',)
+
+
+def until_reported(command, words):
+    """Ends the run as a timeout would, but at a point that does not depend on the clock."""
+    return f'{command} & until grep -qs "{words}" "$MERGEWRIGHT_REPORTS"/*; do sleep 0.1; done'
+
+
 @pytest.mark.parametrize("script", SCRIPTS)
 async def test_javascript_behind_npm(check, statuses, script):
     tests = {"a.test.js": SUITE, "b.test.js": 'require("./missing");', "c.test.js": SUITE}
@@ -115,10 +126,7 @@ async def test_go(check, statuses):
         ),
         "d/d.go": "package d\n",
     }
-    # Compiling the standard library takes most of a minute, so .ci/tools has done it once.
-    warm = Path(shutil.which("go")).resolve().parent.parent / "warm-cache"
-    copy = f'[ ! -d {warm} ] || (mkdir -p "$GOCACHE" && cp -rn {warm}/. "$GOCACHE")'
-    report = await check(files, "go test -vet=off -failfast ./...", services=(copy,))
+    report = await check(files, "go test -vet=off -failfast ./...", services=warm_go())
     assert statuses(report, complete=False) == {
         "a/a_test.go::TestBad": "failed",
         "a/a_test.go::TestBad/x": "failed",
@@ -128,7 +136,7 @@ async def test_go(check, statuses):
     }, report.output
     assert report.problem == "The tests of example.invalid/m/c stopped before their end."
     assert "undefined: missing" in report.cases["b"].message
-    narrowed = await check(files, "go test -vet=off ./a", services=(copy,), names=["TestOk"])
+    narrowed = await check(files, "go test -vet=off ./a", services=warm_go(), names=["TestOk"])
     assert (statuses(narrowed), narrowed.selected) == ({"a/a_test.go::TestOk": "passed"}, True)
 
 
@@ -162,3 +170,41 @@ async def test_cargo(check, statuses):
 async def test_rust_that_exits_or_does_not_compile_is_not_complete(check, statuses, body, cases):
     report = await check(CRATE | {"calc/src/lib.rs": f"#[test] fn a() {{ {body} }}"})
     assert statuses(report, complete=False) == cases
+
+
+@pytest.mark.parametrize(
+    ("command", "place"),
+    [
+        pytest.param(command, place, marks=pytest.mark.needs(command.split()[0]))
+        for command, place in [
+            ("node --test", "a.test.js::sum::spins"),
+            ("mocha a.test.js", "a.test.js::sum::spins"),
+            ("jest", "a.test.js::sum::spins"),
+            ("vitest --globals", "a.test.js"),
+        ]
+    ],
+)
+async def test_a_javascript_test_that_loops_is_named(check, command, place):
+    suite = 'describe("sum", () => { it("adds", () => {}); it("spins", () => { for (;;); }) });'
+    files = {"package.json": "{}", "a.test.js": NODE_IMPORT * command.startswith("node") + suite}
+    report = await check(files, until_reported(command, place))
+    assert (report.timed_out, report.problem.endswith(f", in {place}.")) == (False, True), report
+
+
+@pytest.mark.needs("go")
+async def test_go_names_the_test_that_hangs(check):
+    tests = go_tests(
+        "a",
+        "func TestWaits(t *testing.T) { t.Parallel() }",
+        'func TestZ(t *testing.T) { t.Run("spins", func(*testing.T) { for {} }) }',
+    )
+    files = {"go.mod": "module example.invalid/m\ngo 1.20\n", "a_test.go": tests}
+    report = await check(files, until_reported("go test -vet=off", "spins"), services=warm_go())
+    assert report.problem.endswith("its run, in a_test.go::TestZ/spins.")
+
+
+@pytest.mark.needs("cargo")
+async def test_cargo_names_the_test_that_hangs(check):
+    files = CRATE | {"calc/src/lib.rs": "#[test] fn adds() {}\n#[test] fn spins() { loop {} }"}
+    command = until_reported("RUST_TEST_THREADS=2 cargo test", "spins: test")
+    assert "their end, in calc/src/lib.rs::spins." in (await check(files, command)).problem

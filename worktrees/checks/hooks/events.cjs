@@ -37,6 +37,11 @@ class Stream {
     this.send({ case: { id: id + suffix, file, name: titles.at(-1) ?? "", status, message } });
   }
 
+  // Names what a run was in, should it hang or exit there. Each is a file, then any titles.
+  running(...tests) {
+    this.send({ running: tests.map(([file, ...titles]) => [relative(file), ...titles].join("::")) });
+  }
+
   keep(items, fileOf) {
     const kept = items.filter((item) => wanted(fileOf(item)));
     this.selected ||= kept.length < items.length;

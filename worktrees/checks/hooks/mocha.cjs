@@ -14,9 +14,10 @@ function begin() {
   stream ??= new Stream("mocha");
 }
 
+const fileOf = (test) => test.file ?? test.parent?.file ?? ".";
+
 function record(test, status, error) {
-  const file = test.file ?? test.parent?.file ?? ".";
-  stream.case(file, test.titlePath(), status, error?.stack ?? error ?? "");
+  stream.case(fileOf(test), test.titlePath(), status, error?.stack ?? error ?? "");
 }
 
 function neverBail(suite) {
@@ -43,6 +44,7 @@ prototype.run = function (done) {
       stream.end();
       done?.(0);
     })
+    .on("test", (test) => stream.running([fileOf(test), ...test.titlePath()]))
     .on("pass", (test) => record(test, "passed"))
     .on("pending", (test) => record(test, "skipped"))
     .on("fail", (test, error) => record(test, test.type === "hook" ? "error" : "failed", error));

@@ -14,6 +14,6 @@ done
 report=$MERGEWRIGHT_REPORTS/nextest.$$.$RANDOM
 export PATH=$unshimmed MERGEWRIGHT_TESTING=1
 echo "$("$real" metadata --no-deps --format-version 1 2>/dev/null)" > "$report"
-"$real" "${args[@]}" 2>&1 | head -c "$MERGEWRIGHT_REPORT_LIMIT" | tee -a "$report"
+"$real" "${args[@]}" 2>&1 | tee -a "$report" | head -c "$MERGEWRIGHT_REPORT_LIMIT"
 status=${PIPESTATUS[0]}
 exit $((status == 100 ? 0 : status)) # 100 says that tests failed, and those are on record.

@@ -36,11 +36,24 @@ function joinRunner(runner) {
   }
 }
 
+// A test that loops for ever keeps its events from the reporter, so each is named as it is called.
+function announceTests(stream, file) {
+  const { prototype } = require("node:async_hooks").AsyncResource;
+  const { runInAsyncScope } = prototype;
+  const titles = (test) => (test?.parent ? [...titles(test.parent), test.name] : []);
+  stream.running([file]);
+  prototype.runInAsyncScope = function (...args) {
+    if (this.constructor.name === "Test") stream.running([file, ...titles(this)]);
+    return runInAsyncScope.apply(this, args);
+  };
+}
+
 // `node --test` runs each file in a process, and counts one that just exits 0 as a pass.
 function watchTestFile() {
   const { Stream, wanted } = require("./events.cjs");
   if (!wanted(process.argv[1])) process.exit(0);
   const stream = new Stream("node");
+  announceTests(stream, process.argv[1]);
   let finished = process.execArgv.includes("--test-force-exit");
   process.on("beforeExit", () => (finished = true));
   process.on("exit", (code) => (finished || code) && stream.send({ exit_code: 0 }));

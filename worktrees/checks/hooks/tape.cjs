@@ -15,7 +15,10 @@ module.exports = function join({ prototype }) {
   function follow(test, file, titles) {
     const failures = [];
     const fail = (message) => stream.case(file, titles, "failed", message);
-    test.once("prerun", () => running.add(fail));
+    test.once("prerun", () => {
+      running.add(fail);
+      stream.running([file, ...titles]);
+    });
     test.on("test", (inner) => follow(inner, file, [...titles, inner.name]));
     test.on("result", ({ ok, skip, todo, name, error }) => {
       if (ok === false && !skip && !todo) failures.push(error?.stack ?? name);

@@ -1,5 +1,6 @@
 // A vitest reporter. It reads tasks, the one shape of result that every version has.
 const stream = globalThis.mergewrightStream;
+const running = new Map();
 
 const errorsOf = (task) => (task.result?.errors ?? []).map((e) => e.stack ?? e.message).join("\n");
 
@@ -26,6 +27,17 @@ export default class {
         return super.sort(stream.keep(specifications, (one) => one.moduleId ?? one[1]));
       }
     };
+  }
+
+  // By file: a worker that is stuck has not yet sent word of its last tests.
+  onTestModuleQueued({ moduleId }) {
+    running.set(moduleId, [moduleId]);
+    stream.running(...running.values());
+  }
+
+  onTestModuleEnd({ moduleId }) {
+    running.delete(moduleId);
+    stream.running(...running.values());
   }
 
   onTestRunEnd(modules, errors) {

@@ -30,9 +30,18 @@ export PATH=$unshimmed MERGEWRIGHT_TESTING=1 CARGO_TERM_COLOR=never CARGO_TERM_Q
 unset RUST_TEST_NOCAPTURE
 manifest=$("$real" locate-project --workspace --message-format plain 2>/dev/null)
 echo "${manifest:-$PWD/Cargo.toml}" > "$report"
-"$real" "${args[@]}" 2>&1 | head -c "$MERGEWRIGHT_REPORT_LIMIT" | tee -a "$report" |
+# A test is named only once it ends, so a program that takes long is asked which tests it has.
+while sleep 2; do
+    program=$(awk '/^ +(Running|Doc-tests) / { path = sub(/.*\(/, "") && sub(/\)$/, "") ? $0 : "" }
+        /^running [0-9]+ test/ { now = path } /^test result: / { now = "" }
+        END { print now }' "$report")
+    list=$MERGEWRIGHT_REPORTS/listed.${program##*/}
+    [[ -z $program || -e $list ]] || "$program" --list ${MERGEWRIGHT_NAMES-} > "$list"
+done &>/dev/null &
+"$real" "${args[@]}" 2>&1 | tee -a "$report" | head -c "$MERGEWRIGHT_REPORT_LIMIT" |
     grep -v '^{"reason":'
 status=${PIPESTATUS[0]}
+kill $!
 printf '\nexit %s' "$status" >> "$report"
 grep -q '^test result: FAILED' "$report" || exit "$status"
 """
@@ -51,7 +60,7 @@ def read(context: CommandContext, results: Results) -> None:
         sources = _read_build(build, context, results)
         for program, output in zip(targets[::2], targets[1::2], strict=True):
             name = PurePosixPath(program or "").name
-            _read_target(output, sources.get(name), workspace, context, results)
+            _read_target(output, name, sources.get(name), workspace, context, results)
         results.selected |= bool(re.search(r"^test result: .*; [1-9]\d* filtered out", text, re.M))
         ending = re.fullmatch(r"exit (\d+)", text.rpartition("\n")[2])
         results.exit_code = results.exit_code or int(ending[1] if ending else 0)
@@ -78,6 +87,7 @@ def _read_build(output: str, context: CommandContext, results: Results) -> dict[
 
 def _read_target(
     output: str,
+    program: str,
     root: PurePosixPath | None,
     workspace: PurePosixPath,
     context: CommandContext,
@@ -106,7 +116,19 @@ def _read_target(
         results.add(case)
     seen = (counts[Status.PASSED], counts[Status.FAILED], counts[Status.SKIPPED])
     if not summaries or seen != summaries[-1]:
-        results.problems.append(f"The tests of {root or 'the docs'} stopped before their end.")
+        test = _unfinished(output, "".join(context.texts(f"listed.{program}")))
+        where = f", in {root}::{test[:200]}" if root and test else ""
+        results.problems.append(
+            f"The tests of {root or 'the docs'} stopped before their end{where}."
+        )
+
+
+def _unfinished(output: str, listing: str) -> str:
+    """The first test with no verdict. A list of another length was made with other filters."""
+    verdicts = dict(_TEST.findall(output))
+    listed = re.findall(r"^(.+): test$", listing, re.MULTILINE)
+    tests = listed if f"running {len(listed)} test" in output else verdicts
+    return next((test for test in tests if not verdicts.get(test)), "")
 
 
 def _cases(

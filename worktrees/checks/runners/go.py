@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from pydantic.alias_generators import to_pascal
 
 from worktrees.checks.report import Case, Status
-from worktrees.checks.runner import CommandContext, Results, Runner
+from worktrees.checks.runner import CommandContext, Results, Runner, cut_short
 
 # GOFLAGS=-json would also change what `go list` and `go env` print.
 _GO = r"""
@@ -28,7 +28,7 @@ if [[ ${MERGEWRIGHT_NAMES-} ]]; then  # first, so that the command's own -run wi
     echo '{"Action": "selected"}' >> "$report"
 fi
 "$real" test -json -count=1 -failfast=false "${args[@]}" |
-    head -c "$MERGEWRIGHT_REPORT_LIMIT" | tee -a "$report" >&3
+    tee -a "$report" | head -c "$MERGEWRIGHT_REPORT_LIMIT" >&3  # head holds back the last lines
 status=${PIPESTATUS[0]}
 echo "{\"Action\": \"exit\", \"Output\": \"$status\"}" >> "$report"
 grep -q '"Action":"fail"' "$report" || exit "$status"
@@ -52,6 +52,7 @@ class _Run:
         self.modules: dict[str, PurePosixPath] = {}
         self.printed: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
         self.running: set[tuple[str, str]] = set()
+        self.paused: set[tuple[str, str]] = set()
         self.failed: set[str] = set()
         self.files: dict[str, dict[str, str]] = {}
 
@@ -67,11 +68,25 @@ class _Run:
             self.printed[key].append(event.output)
         elif event.action == "run":
             self.running.add(key)
+        elif event.action == "pause":
+            self.paused.add(key)
+        elif event.action == "cont":
+            self.paused.discard(key)
         elif event.action in _STATUSES and event.test:
             self.running.discard(key)
             self._test_ended(*key, _STATUSES[event.action])
         elif event.action in _STATUSES:
             self._package_ended(event)
+
+    def unfinished(self) -> list[str]:
+        """The tests that are running, and wait neither for their turn nor for a subtest."""
+        active = self.running - self.paused
+        parents = {(package, test.rpartition("/")[0]) for package, test in active}
+        return [self._identity(*key) for key in sorted(active - parents)]
+
+    def _identity(self, package: str, test: str) -> str:
+        file = self._files(package).get(test.partition("/")[0])
+        return f"{file or self._folder(package)}::{test}"
 
     def _test_ended(self, package: str, test: str, status: Status) -> None:
         name = test.partition("/")[0]
@@ -80,7 +95,7 @@ class _Run:
         if status is Status.FAILED:
             self.failed.add(package)
             self.results.output += printed
-        identity = f"{file or self._folder(package)}::{test}"
+        identity = self._identity(package, test)
         message = "" if status is Status.PASSED else printed
         self.results.add(Case(id=identity, status=status, file=file, name=name, message=message))
 
@@ -133,7 +148,7 @@ def read(context: CommandContext, results: Results) -> None:
             if line.startswith("{"):
                 run.take(event := _Event.model_validate_json(line))
         if event.action != "exit" or event.output not in ("0", "1"):
-            results.problems.append("go test stopped before the end of its run.")
+            results.problems.append(cut_short("go test", run.unfinished()))
 
 
 RUNNER = Runner(read, shims={"go": _GO})
