@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from orchestrator.api.observer import SILENT, Observer
 from orchestrator.api.opening import TextOrPath, open_mirror, open_runtime
 from orchestrator.api.results import MergeResult
-from orchestrator.changes.merge_queue import MergeQueue, check_target
-from orchestrator.changes.packages import require_setup
+from orchestrator.changes.acceptance import acceptable_kinds
+from orchestrator.changes.landing import MergeMethod
+from orchestrator.changes.merge_queue import MergeQueue, check_installing, check_target
 from orchestrator.changes.users_git import not_obeyed
 from orchestrator.secrets.redaction import redact_value
 from worktrees.errors import InputError
@@ -19,6 +20,8 @@ async def merge(
     into: str | None = None,
     repo: TextOrPath = ".",
     check: str | None = None,
+    method: str = "merge",
+    accept: str | Sequence[str] = (),
     install: bool = False,
     no_sandbox: bool = False,
     observer: Observer = SILENT,
@@ -27,6 +30,12 @@ async def merge(
     names = [refs] if isinstance(refs, str) else list(refs)
     if not names:
         raise InputError("There is nothing to merge.", "Name at least one ref.")
+    if method not in set(MergeMethod):
+        raise InputError(f"--method is `{method}`.", f"Use one of: {', '.join(MergeMethod)}.")
+    how, kinds = (
+        MergeMethod(method),
+        acceptable_kinds([accept] if isinstance(accept, str) else accept),
+    )
     async with open_runtime(no_sandbox=no_sandbox) as (runtime, forges):
         mirror = await open_mirror(runtime, forges, repo)
         branch, branches = into or await mirror.default_branch(), Branches(mirror)
@@ -35,16 +44,18 @@ async def merge(
         commits = {ref: await mirror.resolve(ref) for ref in names}
         target = await runtime.repositories.target(mirror, await branches.tip(branch), check=check)
         await check_target(branches, branch, target.project)
-        if install:
-            require_setup(target.project)
+        check_installing(target.project, install, kinds)
         options = runtime.settings.commit
-        for warning in (*mirror.warnings, *await not_obeyed(mirror, target.base, options, branch)):
+        ignored = await not_obeyed(mirror, target.base, options, branch, how)
+        for warning in (*mirror.warnings, *ignored):
             observer.warning(warning)
         runtime.repositories.progress = observer.progress
         async with runtime.repositories.open(mirror, target) as repository:
             for warning in repository.pool.warnings:
                 observer.warning(warning)
             observer.progress(f"checking with: {'; '.join(target.project.check)}")
-            queue = MergeQueue(repository, branches, branch, options, install=install)
+            queue = MergeQueue(
+                repository, branches, branch, options, install=install, method=how, accept=kinds
+            )
             landing = await queue.land(commits, since=target.base)
     return redact_value(MergeResult(**landing.model_dump(), into=branch, start=target.base))

@@ -66,7 +66,7 @@ class Committer:
         return await mirror.commit(
             tree,
             parents,
-            await self.vet(tree, parents, message, alternatives=alternatives),
+            await self.vet(tree, parents, message, alternatives=alternatives, author=author),
             author=author or identity(mirror, self.options, "author"),
             authored=authored,
             committer=identity(mirror, self.options),
@@ -75,7 +75,13 @@ class Committer:
         )
 
     async def vet(
-        self, tree: str, parents: Sequence[str], message: str, *, alternatives: Sequence[str] = ()
+        self,
+        tree: str,
+        parents: Sequence[str],
+        message: str,
+        *,
+        alternatives: Sequence[str] = (),
+        author: Identity | None = None,
     ) -> str:
         """The message to commit with. `alternatives` are tried if `commit-msg` refuses it."""
         mirror = self.pool.mirror
@@ -84,7 +90,7 @@ class Committer:
         if not self.options.hooks:
             return message
         env = identity_variables(
-            identity(mirror, self.options, "author"), identity(mirror, self.options)
+            author or identity(mirror, self.options, "author"), identity(mirror, self.options)
         )
         refusals = []
         for text in dict.fromkeys([message, *alternatives]):

@@ -11,6 +11,13 @@ from orchestrator.gate.findings import Finding, Weight
 _QUOTED = 3
 
 
+class MergeMethod(StrEnum):
+    MERGE = "merge"
+    """A fast-forward where that is possible, and otherwise a merge commit."""
+    SQUASH = "squash"
+    REBASE = "rebase"
+
+
 class RefusalKind(StrEnum):
     VETOED = "vetoed"
     HELD = "held"
@@ -43,6 +50,23 @@ class Refusal(BaseModel, frozen=True, extra="forbid"):
         )
 
 
+class Acceptance(BaseModel, frozen=True, extra="forbid"):
+    """Holds of one ref, which a person let through by naming their kinds."""
+
+    ref: str
+    by: str
+    findings: tuple[Finding, ...]
+
+    @property
+    def kinds(self) -> list[str]:
+        return sorted({finding.kind for finding in self.findings})
+
+    @property
+    def trailer(self) -> str:
+        """The line that the commit's message gains."""
+        return f"Accepted-by: {' '.join(self.by.split())} ({', '.join(self.kinds)})"
+
+
 class Landing(BaseModel, extra="forbid"):
     commit: str
     merged: list[str] = []
@@ -52,3 +76,4 @@ class Landing(BaseModel, extra="forbid"):
     """Questions and notes, which are reported and stop nothing."""
     tests_run: int = 0
     warnings: list[str] = []
+    accepted: list[Acceptance] = []

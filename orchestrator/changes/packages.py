@@ -39,10 +39,10 @@ async def installs_differ(pool: Pool, old: str, new: str) -> bool:
     return await fingerprint(mirror, old, setup) != await fingerprint(mirror, new, setup)
 
 
-def require_setup(project: Project) -> None:
+def require_setup(project: Project, flag: str = "--install") -> None:
     if not project.setup:
         raise InputError(
-            "--install runs the `setup` command, and this project has none.",
+            f"{flag} runs the `setup` command, and this project has none.",
             "Set `setup` in mergewright.toml to the command that installs its dependencies.",
         )
 

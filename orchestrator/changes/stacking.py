@@ -1,12 +1,12 @@
-"""`Stacker` puts queued refs on top of their target, by merging or by replaying them."""
+"""`Stacker` puts queued refs on top of their target, by merging, squashing or rebasing them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from orchestrator.changes.committer import CommitRefusedError, Committer
-from orchestrator.changes.landing import Landing, Refusal, RefusalKind
+from orchestrator.changes.landing import Acceptance, Landing, MergeMethod, Refusal, RefusalKind
 from orchestrator.changes.repositories import OpenRepository
-from worktrees.git.mirror import Mirror
+from orchestrator.changes.rewriting import Conflict, Rewriter, tree_of, with_trailers
 from worktrees.pool.merge_drivers import merge_with_drivers
 
 
@@ -25,33 +25,53 @@ class Stacker:
     repository: OpenRepository
     committer: Committer
     into: str
+    method: MergeMethod = MergeMethod.MERGE
 
-    async def stack(self, head: str, refs: Mapping[str, str]) -> tuple[list[Link], list[Refusal]]:
-        mirror, chain, refusals = self.repository.mirror, [], []
+    async def stack(
+        self,
+        head: str,
+        refs: Mapping[str, str],
+        landed: Sequence[str] = (),
+        accepted: Mapping[str, Acceptance] = {},
+    ) -> tuple[list[Link], list[Refusal]]:
+        """`landed` are the commits of the refs that `head` has gained already."""
+        chain, refusals = list[Link](), []
         for ref, commit in refs.items():
-            if await mirror.is_ancestor(head, commit):
-                head = commit
-            elif not await mirror.is_ancestor(commit, head):
-                merged = await merge_with_drivers(self.repository.pool, head, commit)
-                if merged.conflicts:
-                    reason = f"It conflicts in {', '.join(merged.conflicts[:10])}. "
-                    reason += f"Merge {self.into} into it, resolve that, and queue it again."
-                    refusals.append(Refusal(ref=ref, reason=reason, outcome=RefusalKind.CONFLICT))
-                    continue
-                what = f"{ref} into {self.into}"
-                try:
-                    head = await self.committer.commit(
-                        merged.tree,
-                        [head, commit],
-                        f"Merge {what}",
-                        alternatives=[f"chore: merge {what}"],
-                    )
-                except CommitRefusedError as error:
-                    kind = RefusalKind.COMMIT_REFUSED
-                    refusals.append(Refusal(ref=ref, reason=str(error), outcome=kind))
-                    continue
-            chain.append(Link(ref, head))
+            trailers = [accepted[ref].trailer] if ref in accepted else []
+            rewriter = Rewriter(self.committer, head, [*landed, *(refs[k.ref] for k in chain)])
+            try:
+                match self.method:
+                    case MergeMethod.MERGE:
+                        head = await self._merge(head, ref, commit, trailers)
+                    case MergeMethod.SQUASH:
+                        head = await rewriter.squash(commit, trailers)
+                    case MergeMethod.REBASE:
+                        head = await rewriter.rebase(commit, trailers)
+            except Conflict as conflict:
+                rebasing = self.method is MergeMethod.REBASE
+                step = f"Rebase it onto {self.into}" if rebasing else f"Merge {self.into} into it"
+                reason = f"It conflicts in {', '.join(conflict.args[:10])}. "
+                reason += f"{step}, resolve that, and queue it again."
+                refusals.append(Refusal(ref=ref, reason=reason, outcome=RefusalKind.CONFLICT))
+            except CommitRefusedError as error:
+                kind = RefusalKind.COMMIT_REFUSED
+                refusals.append(Refusal(ref=ref, reason=str(error), outcome=kind))
+            else:
+                chain.append(Link(ref, head))
         return chain, refusals
+
+    async def _merge(self, head: str, ref: str, commit: str, trailers: Sequence[str]) -> str:
+        mirror = self.repository.mirror
+        # A fast-forward has no message in which to say what was accepted.
+        if not trailers and await mirror.is_ancestor(head, commit):
+            return commit
+        if await mirror.is_ancestor(commit, head):
+            return head
+        tree = tree_of(await merge_with_drivers(self.repository.pool, head, commit))
+        what = await with_trailers(mirror, f"{ref} into {self.into}", trailers)
+        return await self.committer.commit(
+            tree, [head, commit], f"Merge {what}", alternatives=[f"chore: merge {what}"]
+        )
 
     async def own_changes(
         self, landing: Landing, refs: Mapping[str, str], since: str, replay: bool
@@ -75,18 +95,12 @@ class Stacker:
 
     async def _replay(self, commit: str, onto: str) -> str | None:
         """The commit made again, or `onto` if that has the change. None if the two conflict."""
-        mirror, pool = self.repository.mirror, self.repository.pool
-        merged = await merge_with_drivers(pool, await _as_sibling(mirror, onto, commit), commit)
+        mirror = self.repository.mirror
+        parent = await mirror.git("rev-parse", f"{commit}^")
+        merged = await Rewriter(self.committer, onto).pick(commit, parent, onto)
         if merged.conflicts:
             return None
         if merged.tree == await mirror.tree_of(onto):
             return onto
         message = await mirror.git("log", "-1", "--format=%B", commit)
         return await self.committer.commit(merged.tree, [onto], message)
-
-
-async def _as_sibling(mirror: Mirror, onto: str, commit: str) -> str:
-    """A commit with the files of `onto`, whose merge with `commit` is a cherry-pick."""
-    # Giving both sides one parent makes it the base. `merge-tree --merge-base` needs git 2.40.
-    parent = await mirror.git("rev-parse", f"{commit}^")
-    return await mirror.commit(await mirror.tree_of(onto), [parent], "Target")

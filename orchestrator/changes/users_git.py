@@ -5,6 +5,7 @@ import textwrap
 from collections.abc import Iterable
 
 from orchestrator.changes.committer import identity
+from orchestrator.changes.landing import MergeMethod
 from orchestrator.config.settings import CommitOptions
 from orchestrator.secrets.redaction import redact
 from worktrees.git import lfs
@@ -13,6 +14,7 @@ from worktrees.git.hooks import NOT_RUN, find_hooks, text_of
 from worktrees.git.mirror import Mirror
 
 _SHOWN = 2000
+_OF_A_REBASE = ("pre-rebase", "prepare-commit-msg")
 _CONVENTIONAL = re.compile(r"[a-z]+(\([^)]*\))?!?: ")
 
 
@@ -33,7 +35,11 @@ async def obeyed(mirror: Mirror, base: str, options: CommitOptions) -> list[str]
 
 
 async def not_obeyed(
-    mirror: Mirror, base: str, options: CommitOptions, branch: str | None
+    mirror: Mirror,
+    base: str,
+    options: CommitOptions,
+    branch: str | None,
+    method: MergeMethod = MergeMethod.MERGE,
 ) -> list[str]:
     """What git would do on a commit or a merge into `branch`, and Mergewright does not."""
     config, lines = mirror.config, []
@@ -41,6 +47,8 @@ async def not_obeyed(
         lines.append(f"These git hooks act outside the sandbox, and are not run: {_list(hooks)}.")
     if not options.hooks and (hooks := await find_hooks(mirror, base)):
         lines.append(f"`commit.hooks` is false, so these git hooks are not run: {_list(hooks)}.")
+    if method is MergeMethod.REBASE and (hooks := await find_hooks(mirror, base, _OF_A_REBASE)):
+        lines.append(f"These git hooks are not run for a rebase: {_list(hooks)}.")
     used = set((await attribute_values(mirror, base, "filter")).values())
     if unknown := used - config.filters.keys() - {lfs.FILTER}:
         lines.append(

@@ -3,6 +3,7 @@ import subprocess
 
 import pytest
 
+from orchestrator.changes.landing import MergeMethod
 from orchestrator.changes.merge_queue import MergeQueue
 from orchestrator.changes.repositories import Repositories
 from orchestrator.config.settings import load_settings
@@ -70,8 +71,8 @@ async def test_with_a_pair_that_breaks_only_together_31_land_in_at_most_12(parts
     assert landing.check_runs <= 12
 
 
-@pytest.mark.parametrize("seed", range(3))
-async def test_the_target_only_ever_points_at_a_tree_that_passed(parts, tmp_path, seed):
+@pytest.mark.parametrize(("seed", "method"), list(enumerate([*MergeMethod] * 2)))
+async def test_the_target_only_ever_points_at_a_tree_that_passed(parts, tmp_path, seed, method):
     dice, passed = random.Random(seed), tmp_path / "passed"
     words = [dice.randrange(6) for _ in range(7)]
     refs = branches_with(parts, words)
@@ -82,7 +83,7 @@ async def test_the_target_only_ever_points_at_a_tree_that_passed(parts, tmp_path
     intrude = f"echo >> {count}; [ $(wc -l < {count}) -lt {moment} ] || {move} 2>/dev/null"
     check = f"{intrude}; {QUICK_CHECK} && echo $(ls | LC_ALL=C sort) >> {passed}"
 
-    landing = await land(parts, refs, check)
+    landing = await land(parts, refs, check, method=method)
 
     ours = set(parts.git("reflog", "--format=%H", "target").split()) - {theirs}
     assert landing.commit in ours
@@ -92,6 +93,7 @@ async def test_the_target_only_ever_points_at_a_tree_that_passed(parts, tmp_path
     taken = [parts.git("show", f"{theirs}:theirs.part"), *map(str, words)]
     assert landing.merged == [f"b{n}" for n in range(7) if taken.index(taken[n + 1]) == n + 1]
     assert "theirs.part" in parts.git("ls-tree", "--name-only", "target")
+    assert bool(parts.git("rev-list", "--merges", "target")) == (method == "merge")
 
 
 @pytest.fixture

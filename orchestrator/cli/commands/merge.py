@@ -10,6 +10,7 @@ from orchestrator.cli.execute import execute
 from orchestrator.cli.exit_status import Exit
 from orchestrator.cli.output.observer import TerminalObserver
 from orchestrator.cli.output.terminal import coloured, emit, field, out, plain
+from orchestrator.gate.kinds import Kind
 
 
 def merge(
@@ -22,6 +23,13 @@ def merge(
     no_sandbox: options.NoSandbox = False,
     as_json: options.Json = False,
     install: options.Install = False,
+    method: Annotated[
+        str, Option(metavar="merge|squash|rebase", help="How each ref's commits land.")
+    ] = "merge",
+    accept: Annotated[
+        list[str] | None,
+        Option(metavar="KIND", help="Let holds of this kind land, in your name. Repeat for more."),
+    ] = None,
 ) -> None:
     """Test the refs together, and move the branch to exactly the commit that passed.
 
@@ -34,6 +42,8 @@ def merge(
             into=into,
             repo=repo,
             check=check,
+            method=method,
+            accept=accept or (),
             install=install,
             no_sandbox=no_sandbox,
             observer=TerminalObserver(as_json),
@@ -55,6 +65,9 @@ def _print(landing: api.MergeResult) -> None:
     for refusal in landing.rejected:
         word = "needs_human" if refusal.needs_human else "rejected"
         out.print(coloured(word) + plain(f" {refusal.ref}", "bold") + plain(f": {refusal.reason}"))
+    for each in landing.accepted:
+        for finding in each.findings:
+            field("Accepted", f"{finding.kind} in {each.ref}, by {each.by}: {finding.fact}")
     for finding in landing.findings:
         field("Finding", coloured(finding.weight) + plain(f" {finding.message}"))
     for warning in landing.warnings:
@@ -64,5 +77,12 @@ def _print(landing: api.MergeResult) -> None:
     if landing.tests_run:
         field("Tests", f"{landing.tests_run} ran on that commit")
     field("Checks", f"{landing.check_runs} run in all")
-    if any(refusal.needs_human for refusal in landing.rejected):
-        field("Next", "Read what is held, and merge it with git if you accept it.")
+    held = {
+        each.kind
+        for refusal in landing.rejected
+        if refusal.needs_human
+        for each in refusal.findings
+    }
+    kinds = {Kind.DEPENDENCIES_CHANGED if kind == Kind.NOT_INSTALLED else kind for kind in held}
+    if flags := " ".join(f"--accept {kind}" for kind in sorted(kinds)):
+        field("Next", f"Read what is held. To land it, merge again with {flags}")
