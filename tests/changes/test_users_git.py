@@ -2,7 +2,9 @@
 
 import hashlib
 import os
+import shlex
 import subprocess
+import sys
 
 import pytest
 
@@ -11,6 +13,7 @@ from tests.scenarios.conftest import cli, play  # noqa: F401
 from tests.scenarios.harness import finish, write
 from worktrees.errors import OutageError
 from worktrees.git.branches import Branches
+from worktrees.git.user import filter_process
 
 CONVENTION = 'grep -qE "^(fix|chore): " "$1" || { echo "Begin with fix:"; exit 1; }'
 
@@ -176,7 +179,8 @@ def test_ignore_rules_attributes_and_line_endings_give_gits_tree(run, model, rep
     git("config", "core.autocrlf", "true")
     repo.write({".git/info/exclude": "notes.txt\n!*.kept", ".git/info/attributes": "*.dos -text"})
     files = {f"a.{end}": "$Id: 1 $\r\n" for end in ("private", "kept", "raw", "id", "dos", "txt")}
-    files["notes.txt"] = "mine\n"
+    repo.commit({".gitattributes": "*.latin working-tree-encoding=ISO-8859-1\n*.lf eol=lf\n"})
+    files |= {"notes.txt": "mine\n", "a.latin": "é\n", "a.lf": "a\r\n"}
 
     fixed = fix(run, model, files)
 
@@ -204,6 +208,19 @@ def test_filters_give_gits_tree_and_gits_files(run, model, repo, git, rot13):
     assert ((repo.path / "new.sec").read_text(), git("status", "--porcelain")) == ("secret\n", "")
     repo.branch("topic", {"old.sec": "other\n"})
     assert "test_read fails, and did not on the base" in merge(run).json["rejected"][0]["reason"]
+
+
+def test_a_long_running_filter_gives_gits_tree(run, model, repo, git, tmp_path):
+    (tmp_path / filter_process.key(b"clean", b"a.sec", b"secret\n")).write_text("hidden\n")
+    process = shlex.join([sys.executable, filter_process.__file__, str(tmp_path)])
+    git("config", "filter.long.process", process)
+    repo.commit({".gitattributes": "*.sec filter=long\n"})
+    files = {"a.sec": "secret\n"}
+
+    fixed = fix(run, model, files)
+
+    assert show(git, fixed, "%T") == show(git, commit_by_git(repo, git, CALC_FIX | files), "%T")
+    assert git("show", f"{fixed}:a.sec") == "hidden"
 
 
 @pytest.mark.needs("bwrap")
@@ -274,6 +291,32 @@ def test_merge_attributes_and_drivers_give_gits_tree(run, repo, git, where):
 
     assert show(git, "main", "%T") == show(git, merge_by_git(git, "topic", start), "%T")
     assert git("show", "main:list") == "b\nm\nz"
+
+
+def test_merge_settings_give_gits_tree(run, repo, git):
+    repo.commit({"old/a": "a\n", "dos": b"1\r\n2\r\n3\r\n"})
+    ours = {"old/a": None, "new/a": "a\n", ".gitattributes": "dos text\n", "dos": "1\n2\n3\n"}
+    start = diverge(repo, ours, {"old/b": "b\n", "dos": b"1\r\n2\r\n4\r\n"})
+    git("config", "merge.directoryRenames", "true")
+    git("config", "merge.renormalize", "true")
+
+    assert merge(run).status == 0
+
+    assert show(git, "main", "%T") == show(git, merge_by_git(git, "topic", start), "%T")
+    assert (git("show", "main:new/b"), git("show", "main:dos")) == ("b", "1\n2\n4")
+
+
+def test_prepare_commit_msg_amends_a_fix_and_a_merge_as_it_does_gits(run, model, repo, git):
+    script(repo, ".git/hooks/prepare-commit-msg", 'printf "\\nSource: %s\\n" "$2" >> "$1"')
+
+    def last_line(ref):
+        return show(git, ref, "%B").splitlines()[-1]
+
+    assert last_line(fix(run, model)) == last_line(commit_by_git(repo, git, CALC_FIX))
+    git("branch", "-D", "by-git")
+    start = diverge(repo)
+    assert merge(run).status == 0
+    assert last_line("main") == last_line(merge_by_git(git, "topic", start)) == "Source: merge"
 
 
 @pytest.mark.parametrize("rule", ["-merge", "merge=never"])
