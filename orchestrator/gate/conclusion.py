@@ -59,6 +59,7 @@ def conclude(
         differences=results.differences,
         inputs_compared=results.inputs_compared,
         unmeasured=tuple(results.unmeasured),
+        quick=results.quick,
     )
 
 

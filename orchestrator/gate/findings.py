@@ -15,6 +15,7 @@ __all__ = [
     "Judgement",
     "MutantCount",
     "Proof",
+    "QuickRun",
     "Shift",
     "Weight",
 ]
@@ -73,6 +74,16 @@ class Difference(BaseModel, frozen=True, extra="forbid"):
     """That test, or else the one whose call was varied."""
 
 
+class QuickRun(BaseModel, frozen=True, extra="forbid"):
+    """What came of asking for only the tests that reach the change."""
+
+    left_out: int = 0
+    """How many of the base's tests did not run."""
+    made_map: bool = False
+    fallback: str | None = None
+    """Why every test ran after all. The judgement is then a whole one."""
+
+
 class Judgement(BaseModel, frozen=True, extra="forbid"):
     findings: tuple[Finding, ...] = ()
     proof: Proof = Proof()
@@ -92,6 +103,8 @@ class Judgement(BaseModel, frozen=True, extra="forbid"):
     """Each is None where it was not measured."""
     unmeasured: tuple[str, ...] = ()
     """What was left out, and why."""
+    quick: QuickRun | None = None
+    """None unless a quick judgement was asked for."""
 
     def weighing(self, *weights: Weight) -> list[Finding]:
         return [finding for finding in self.findings if finding.weight in weights]

@@ -11,9 +11,11 @@ from orchestrator.gate.change_kind import Expectation
 from orchestrator.gate.conclusion import Demands, conclude
 from orchestrator.gate.exercise.stage import examine
 from orchestrator.gate.exercise.tracing import may_have_disturbed, tracer_for
-from orchestrator.gate.findings import Difference, Finding, Judgement, Weight
+from orchestrator.gate.findings import Difference, Finding, Judgement, QuickRun, Weight
 from orchestrator.gate.kinds import Kind, arrange
 from orchestrator.gate.policy import Policy
+from orchestrator.gate.quick.changed_code import CannotKnow
+from orchestrator.gate.quick.stage import run_quickly
 from orchestrator.gate.reading.edited_tests import EditedTests, read_edits
 from orchestrator.gate.reading.generated import find_generated
 from orchestrator.gate.reading.inertness import find_inert
@@ -103,12 +105,13 @@ class Gate:
         pool: Pool | None = None,
         base_pool: Pool | None = None,
         expect: Expectation | None = Expectation.FIX,
+        quick: bool = False,
     ) -> Judgement:
         """`candidate` contains `base`. Without `rerun`, a newly red test gets no second chance.
 
         For a change that installs other packages, the base runs in `base_pool` and all else in
         `pool`. Each defaults to the gate's own. With no `expect`, each kind of change is asked for
-        its own evidence.
+        its own evidence. Nothing may land on a `quick` judgement, which leaves tests out.
         """
         if landing := depth is Depth.MERGE:
             depth, expect = Depth.FULL if self.policy.demands_proof else depth, None
@@ -118,7 +121,10 @@ class Gate:
         if patch.files:
             versions = await combine(self._mirror, patch)
             async with running([check_lint(runs, self._project.lint, versions)]) as (lint,):
-                results = await self._test(runs, patch, versions, depth, rerun)
+                if quick and depth is Depth.FULL and not (landing or self._unchecked):
+                    results = await self._test_quickly(runs, patch, versions)
+                else:
+                    results = await self._test(runs, patch, versions, depth, rerun)
                 results.findings += await lint
         same_packages = runs.pool is (base_pool or self._runs.pool)
         demands = Demands(scope, expect, lands_on_old_packages=landing and same_packages)
@@ -162,6 +168,15 @@ class Gate:
             paths = (file.path for file in patch.files)
             patch = replace(patch, generated=await find_generated(self._mirror, patch.base, paths))
         return await in_background(conclude, patch, self._project, inert, results, demands)
+
+    async def _test_quickly(
+        self, runs: CheckRunner, patch: Patch, versions: Versions
+    ) -> Comparison:
+        try:
+            return await run_quickly(runs, self._baselines, patch, versions, self._hunk_seconds)
+        except CannotKnow as reason:
+            fallback = QuickRun(fallback=str(reason))
+        return replace(await self._test(runs, patch, versions, Depth.FULL, True), quick=fallback)
 
     async def _test(
         self, runs: CheckRunner, patch: Patch, versions: Versions, depth: Depth, rerun: bool

@@ -1,6 +1,6 @@
 """These functions word a judgement alike for the terminal, pages and pull requests."""
 
-from orchestrator.gate.findings import ChangeKind, Decision, Difference, Judgement
+from orchestrator.gate.findings import ChangeKind, Decision, Difference, Judgement, QuickRun
 from orchestrator.gate.kinds import Kind
 
 MAX_LISTED = 5
@@ -29,9 +29,16 @@ def describe_counts(judgement: Judgement) -> str:
     return ", ".join([f"{passed} passed", *(f"{n} {word}" for word, n in counts.items() if n)])
 
 
+def describe_quick(quick: QuickRun) -> str:
+    if quick.fallback:
+        return f"every test ran, because {quick.fallback}"
+    said = f"only the tests that reach the change ran, with {quick.left_out} left out"
+    return said + "; the map of this base was made first, and is kept" * quick.made_map
+
+
 def describe_exercise(judgement: Judgement, *, examples: bool = True) -> dict[str, str]:
     """Lines by their label, for what was measured and for what could not be."""
-    said = {}
+    said = {"Quick": describe_quick(judgement.quick)} if judgement.quick else {}
     if (lines := judgement.coverage) and lines.changed:
         said["Coverage"] = f"{lines.run} of {lines.changed} changed lines ran"
     if mutants := judgement.mutants:

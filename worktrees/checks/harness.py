@@ -2,7 +2,7 @@
 
 import json
 import shlex
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -31,6 +31,8 @@ class Selection:
 
     files: Sequence[str] | None
     names: Sequence[str] | None
+    without: Collection[str] = ()
+    """The ids of tests to leave out even so. Only Python's runners heed it."""
 
     @property
     def identifiers(self) -> Sequence[str]:

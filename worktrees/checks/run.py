@@ -2,7 +2,7 @@
 
 import asyncio
 import secrets
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from worktrees.checks import harness
 from worktrees.checks.report import Report
@@ -23,12 +23,13 @@ async def run_check(
     timeout: float,
     only: Sequence[str] | None = None,
     names: Sequence[str] | None = None,
+    without: Collection[str] = (),
 ) -> Report:
     """Run every `check` entry within one `timeout`.
 
     Where a runner can select, `only` keeps some test files and `names` some tests within them.
     """
-    selection = harness.Selection(only, names)
+    selection = harness.Selection(only, names, without)
     commands = () if project.check == ("none",) else project.check
     total, outputs, unnamed, failed_otherwise = Results(), [], [], []
     seconds, timed_out = 0.0, False

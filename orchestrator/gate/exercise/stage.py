@@ -34,6 +34,9 @@ async def examine(results: Comparison, tracer: Tracer, seconds: float) -> None:
     )
     budget = TimeBudget(seconds)
     _count_lines(results, reach, files, tracer.problem)
+    if results.quick and results.proof:
+        results.unmeasured.append("mutants and behaviour: a quick look ends at the proof")
+        return
     planned = await _mutate(results, reach, files, budget.share(0.5))
     live = [
         f for f in trial.patch.having(FileRole.SOURCE) if f.path not in inert and f.code_changed

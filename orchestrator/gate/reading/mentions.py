@@ -25,9 +25,11 @@ class Mentions:
 
     async def has(self, names: Collection[str], *, whole: bool = True) -> bool:
         """Whether any file other than documentation holds one of these."""
+        return not all(is_doc(PurePosixPath(path)) for path in await self.files(names, whole=whole))
+
+    async def files(self, names: Collection[str], *, whole: bool = True) -> list[str]:
         patterns = (word for name in names for word in ("-e", name))
-        paths = await self._search("-F", *["-w"] * whole, *patterns)
-        return not all(is_doc(PurePosixPath(path)) for path in paths)
+        return await self._search("-F", *["-w"] * whole, *patterns)
 
     async def readers(self, file: ParsedFile) -> Readers | None:
         """Who may read docstrings and annotations in this language. None if we cannot tell."""

@@ -59,7 +59,7 @@ class Baselines:
 
     async def report(self, base: Version, runs: CheckRunner) -> Report:
         """A `CachedReport`, if there is one and each of its failures and skips happens again."""
-        entry = await self._entry(base, runs)
+        entry = await self.entry(base, runs)
         async with self._locks[entry]:
             cached = await asyncio.to_thread(entry.read)
             if cached is None:
@@ -97,7 +97,7 @@ class Baselines:
             await self._renewed(version, runs, report)
 
     async def _renewed(self, base: Version, runs: CheckRunner, report: Report) -> Report:
-        entry = await self._entry(base, runs)
+        entry = await self.entry(base, runs)
         try:
             report = await self._vetted(base, report)
         except SetupError:
@@ -106,7 +106,7 @@ class Baselines:
         await asyncio.to_thread(entry.write, report)
         return report
 
-    async def _entry(self, version: Version, runs: CheckRunner) -> CacheEntry:
+    async def entry(self, version: Version, runs: CheckRunner) -> CacheEntry:
         return await CacheEntry.of(self._folder, runs.pool_for(version), version.tree, runs.timeout)
 
     async def _vetted(self, base: Version, report: Report) -> Report:

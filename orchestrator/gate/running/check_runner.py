@@ -36,6 +36,8 @@ class Version:
 class ChosenTests:
     files: tuple[str, ...]
     names: tuple[str, ...] | None = None
+    without: frozenset[str] = frozenset()
+    """The ids of tests in those files to leave out."""
 
     @classmethod
     def of(cls, cases: Iterable[Case]) -> Self | None:
@@ -47,7 +49,8 @@ class ChosenTests:
         return cls(tuple(sorted(files)), None if "" in names else tuple(sorted(names)))
 
     def holds(self, case: Case) -> bool:
-        return case.file in self.files and (self.names is None or case.name in self.names)
+        is_named = self.names is None or case.name in self.names
+        return is_named and case.file in self.files and runners_id(case) not in self.without
 
 
 class CheckRunner:
@@ -56,7 +59,9 @@ class CheckRunner:
         self.timeout = timeout
         self.limiter = limiter
         self.count = 0
-        self._whole: CheckRunner | None = None
+        self.limit: ChosenTests | None = None
+        """What stands for the whole suite, in a quick judgement."""
+        self._counted: tuple[CheckRunner, ...] = (self,)
         self._apart: Mapping[Version, Pool] = {}
 
     def part(self, pool: Pool | None = None, apart: Mapping[Version, Pool] = {}) -> "CheckRunner":
@@ -65,7 +70,12 @@ class CheckRunner:
         They use `pool`, except for the versions in `apart`, which each name their own.
         """
         part = CheckRunner(pool or self.pool, self.timeout, self.limiter)
-        part._whole, part._apart = self, apart
+        part._counted, part._apart = (part, *self._counted), apart
+        return part
+
+    def within(self, limit: ChosenTests) -> "CheckRunner":
+        part = self.part(apart=self._apart)
+        part.limit = limit
         return part
 
     def pool_for(self, version: Version) -> Pool:
@@ -106,8 +116,9 @@ class CheckRunner:
         later: LaterLimit | None = None,
         probe: Probe | None = None,
     ) -> Report:
+        only = only or self.limit
         async with self._built(version, keep_caches) as (worktree, failure):
-            for runs in filter(None, (self, self._whole)):
+            for runs in self._counted:
                 runs.count += 1
             if failure:
                 return BuildFailure(problem=BUILD_FAILED, output=failure.output, exit_code=1)
@@ -122,6 +133,7 @@ class CheckRunner:
                     timeout=min(seconds or self.timeout, self.timeout),
                     only=only.files if only else None,
                     names=only.names if only else None,
+                    without=only.without if only else (),
                 )
         if report.foreign_imports:
             raise ProjectError(
@@ -164,6 +176,11 @@ class CheckRunner:
 def named(report: Report) -> list[Case]:
     commands = dict(report.unnamed)
     return [case for case in report.cases.values() if case.id not in commands]
+
+
+def runners_id(case: Case) -> str:
+    """Without the label that tells two entries of `check` apart."""
+    return case.id[max(case.id.find(case.file or ""), 0) :]
 
 
 def count_run(report: Report) -> int:

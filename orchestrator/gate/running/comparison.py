@@ -4,7 +4,14 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from orchestrator.concurrency import running
-from orchestrator.gate.findings import CoverageCount, Difference, Finding, MutantCount, Weight
+from orchestrator.gate.findings import (
+    CoverageCount,
+    Difference,
+    Finding,
+    MutantCount,
+    QuickRun,
+    Weight,
+)
 from orchestrator.gate.kinds import Kind
 from orchestrator.gate.running import old_tests, proof, regressions
 from orchestrator.gate.running.cases import is_green, is_red
@@ -46,6 +53,7 @@ class Comparison:
     differences: tuple[Difference, ...] | None = None
     inputs_compared: int | None = None
     unmeasured: list[str] = field(default_factory=list)
+    quick: QuickRun | None = None
 
 
 async def compare(trial: Trial, whole: Report | None, depth: Depth, *, rerun: bool) -> Comparison:
@@ -72,7 +80,8 @@ async def _cross_examine(
     results.sought_proof = wants_proof
     if depth is Depth.FULL:
         await trial.read(trial.after.cases.values())
-    crossing = old_tests.on_new_source(trial, whole, thorough=depth is Depth.FULL)
+    thorough = depth is Depth.FULL and not trial.runs.limit
+    crossing = old_tests.on_new_source(trial, whole, thorough=thorough)
     async with running([crossing]) as (crossed,):
         evidence = await proof.seek(trial) if wants_proof else proof.Evidence()
         on_new = await crossed

@@ -125,7 +125,7 @@ async def _confirmed(trial: Trial, cases: list[Case], first: Report) -> list[Cas
     """Run the proof again on both sources, alike, so that neither luck nor order made it."""
     chancy = trial.is_chancy(cases)
     costly = not first.selected and first is not trial.before and first.seconds > CHEAP_SECONDS
-    if first.timed_out or (costly and not chancy):
+    if first.timed_out or ((costly or trial.runs.limit) and not chancy):
         return cases
     for _ in range(CHANCY_RERUNS if chancy else 1):
         if not cases:

@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from worktrees import checks
 from worktrees.checks.report import Report
@@ -46,18 +46,24 @@ class CacheEntry:
             return None
 
     def write(self, report: Report) -> None:
-        folder = self.path.parent
-        with suppress(OSError):
-            folder.mkdir(parents=True, exist_ok=True)
-            with tempfile.NamedTemporaryFile(dir=folder, prefix="baseline-", delete=False) as draft:
-                draft.write(report.model_dump_json().encode())
-            Path(draft.name).replace(self.path)
-            for old in sorted(folder.glob("baseline-*"), key=os.path.getmtime)[:-KEPT]:
-                old.unlink()
+        if not report.selected:  # A part of the suite never stands for the whole.
+            store(self.path, report, KEPT)
 
     def drop(self) -> None:
         with suppress(OSError):
             self.path.unlink()
+
+
+def store(path: Path, content: BaseModel, kept: int) -> None:
+    """Of the files whose names begin like this one's, only the newest stay."""
+    folder, prefix = path.parent, f"{path.name.partition('-')[0]}-"
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.NamedTemporaryFile(dir=folder, prefix=prefix, delete=False) as draft:
+            draft.write(content.model_dump_json().encode())
+        Path(draft.name).replace(path)
+        for old in sorted(folder.glob(f"{prefix}*"), key=os.path.getmtime)[:-kept]:
+            old.unlink()
 
 
 def _rules(pool: Pool) -> list[object]:

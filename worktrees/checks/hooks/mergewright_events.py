@@ -17,6 +17,7 @@ _SELECTION = Path(os.environ["MERGEWRIGHT_HOOKS"], "only.json")
 _STARTED = _SELECTION.stat().st_ctime
 _ONLY = json.loads(_SELECTION.read_text())
 NARROWING = _ONLY["files"] is not None or _ONLY["names"] is not None
+_WITHOUT = set(_ONLY["without"])
 _MAX_MESSAGE = 4000
 
 
@@ -25,7 +26,9 @@ def nested() -> bool:
     return Stream.testing or "MERGEWRIGHT_TESTING" in os.environ
 
 
-def wanted(file: str | None, name: str = "") -> bool:
+def wanted(file: str | None, name: str = "", test: str = "") -> bool:
+    if test in _WITHOUT:
+        return False
     files, names = _ONLY["files"], _ONLY["names"]
     return (files is None or file in files) and (names is None or not name or name in names)
 

@@ -135,7 +135,7 @@ class PytestRecorder:
     @hook(tryfirst=True)
     def pytest_collection_modifyitems(self, items: list[Any]) -> None:
         cases = ((item, self._describe(item)) for item in items)
-        kept = [item for item, case in cases if events.wanted(case["file"], case["name"])]
+        kept = [item for item, c in cases if events.wanted(c["file"], c["name"], c["id"])]
         self.stream.selected |= len(kept) < len(items)
         items[:] = kept
 

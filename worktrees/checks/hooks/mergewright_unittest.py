@@ -85,7 +85,7 @@ class UnittestRecorder:
             case = None if hasattr(member, "_tests") else _describe(member)
             if case is None:
                 yield from self._narrow(member)
-            elif events.wanted(case["file"], case["name"]):
+            elif events.wanted(case["file"], case["name"], case["id"]):
                 yield member
             else:
                 self.stream.selected = True

@@ -1,0 +1,1 @@
+"""A quick judgement runs only the tests that reach the change. Nothing lands on one."""

@@ -1,0 +1,1 @@
+"""A map of a Python suite says which tests reach which functions."""
