@@ -18,6 +18,7 @@ class VerifyOptions(TypedDict, total=False):
     expect: str | None
     no_review: bool
     check: str | None
+    quick: bool
     install: bool
     config: TextOrPath | None
     markdown: TextOrPath | None

@@ -17,6 +17,7 @@ from orchestrator.gate.policy import SETTINGS_FILE
 from worktrees.errors import InputError
 from worktrees.files import as_typed
 
+_OF_THE_RUN = {"verdict", "base", "commit", "quick"}
 _LEVELS = {
     Weight.VETO: "error",
     Weight.HOLD: "error",
@@ -61,7 +62,7 @@ def sarif(result: VerifyResult) -> str:
             "driver": {"name": "Mergewright", "version": version("mergewright"), "rules": rules}
         },
         "results": results,
-        "properties": {"verdict": result.verdict, "base": result.base, "commit": result.commit},
+        "properties": result.model_dump(mode="json", include=_OF_THE_RUN, exclude_none=True),
     }
     return json.dumps({"version": "2.1.0", "runs": [run]}, indent=2) + "\n"
 

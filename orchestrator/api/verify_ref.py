@@ -37,6 +37,7 @@ async def verify(
     expect: str | None = None,
     no_review: bool = False,
     check: str | None = None,
+    quick: bool = False,
     install: bool = False,
     config: TextOrPath | None = None,
     last: int | None = None,
@@ -48,10 +49,13 @@ async def verify(
     """Judge what merging `ref` into the base would give: the gate, then the verifier.
 
     With no `ref`, judge the working tree against where it branched off. That needs no key.
+    With `quick`, run only the tests that reach the change.
     With `last`, the gate judges that many commits, and warns of those that it cannot.
     """
     if last is not None:
-        refuse_with_last(base=base, issue=issue, markdown=markdown, sarif=sarif)
+        refuse_with_last(
+            base=base, issue=issue, markdown=markdown, sarif=sarif, quick=quick or None
+        )
         commits = replay_history(
             ref,
             last,
@@ -98,7 +102,7 @@ async def verify(
                 observer.warning("Only commits are judged, and not your uncommitted edits.")
             observer.progress(f"checking {name} with: {'; '.join(target.project.check)}")
             found = await gate_ref(
-                repository, target.base, judged, expect=expected, install=install
+                repository, target.base, judged, expect=expected, install=install, quick=quick
             )
             if not no_review:
                 found = await review_ref(runtime.services, repository, target, found, purpose)

@@ -69,10 +69,12 @@ async def gate_ref(
     *,
     expect: Expectation | None = Expectation.FIX,
     install: bool = False,
+    quick: bool = False,
 ) -> Verification:
     """The gate's judgement of what merging the ref into the base would give.
 
     With `install`, `setup` runs on the change, and each side is tested on its own packages.
+    With `quick`, only the tests that reach the change run, so nothing may land on the result.
     """
     mirror, commit = repository.mirror, await repository.mirror.resolve(ref)
     fork = await mirror.merge_base(base, commit)
@@ -97,7 +99,7 @@ async def gate_ref(
             base = fork
         else:
             commit = await mirror.commit(merged.tree, [base, commit], f"Merge {ref}")
-    judgement = await _judge(repository, base, commit, expect, install)
+    judgement = await _judge(repository, base, commit, expect, install, quick)
     findings += judgement.findings
     findings.sort(key=lambda finding: finding.weight.rank)
     judgement = judgement.model_copy(update={"findings": tuple(findings)})
@@ -105,7 +107,12 @@ async def gate_ref(
 
 
 async def _judge(
-    repository: OpenRepository, base: str, commit: str, expect: Expectation | None, install: bool
+    repository: OpenRepository,
+    base: str,
+    commit: str,
+    expect: Expectation | None,
+    install: bool,
+    quick: bool,
 ) -> Judgement:
     gate, pool = repository.gate, repository.pool
     if own := install and await installs_differ(pool, base, commit):
@@ -115,7 +122,7 @@ async def _judge(
             what, _, output = error.cause.partition("\n")
             failure = Kind.BUILD_RED.found(what.removesuffix(":") + ".", evidence=output)
             return Judgement(findings=(failure, *await gate.inspect(base, commit)))
-    judgement = await gate.judge(base, commit, expect=expect, pool=pool)
+    judgement = await gate.judge(base, commit, expect=expect, pool=pool, quick=quick)
     found = judgement.findings if own else excusing_new_packages(judgement.findings, gate.policy)
     findings = tuple(say_which_packages(found, pool, own=own))
     return judgement.model_copy(update={"findings": findings})

@@ -33,3 +33,4 @@ MaxCost = Annotated[float | None, Option("--max-cost", metavar="USD", help="Doll
 Deadline = Annotated[
     str | None, Option("--deadline", metavar="20m", help="Agent time for one contract.")
 ]
+Quick = Annotated[bool, Option("--quick", help="Run only the tests that reach the change.")]

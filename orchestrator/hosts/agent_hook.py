@@ -32,7 +32,9 @@ def read_event(data: bytes) -> dict[str, Any]:
     return event
 
 
-async def answer(event: dict[str, Any], *, check: str | None, no_sandbox: bool) -> HookReply:
+async def answer(
+    event: dict[str, Any], *, check: str | None, no_sandbox: bool, quick: bool = False
+) -> HookReply:
     if event["hook_event_name"] not in ("SessionStart", "Stop"):
         return {}
     work = await WorkingTree.find(Path(event.get("cwd", "")).absolute())
@@ -50,8 +52,9 @@ async def answer(event: dict[str, Any], *, check: str | None, no_sandbox: bool) 
         base = await work.fork_point(head)
         if base == head != session.start:  # The agent has committed on the trunk.
             base = await work.before_unpushed(head, session.start)
-        found = await _look(work, base, check, no_sandbox) if edits or base != head else None
-        reply = _after_look(session, found)
+        is_changed = edits or base != head
+        found = await _look(work, base, check, no_sandbox, quick) if is_changed else None
+        reply = _after_look(session, found, quick)
     elif session.pending:
         reply = _send_back_or_give_up(session, session.order)
     else:
@@ -61,7 +64,7 @@ async def answer(event: dict[str, Any], *, check: str | None, no_sandbox: bool) 
 
 
 async def _look(
-    work: WorkingTree, base: str, check: str | None, no_sandbox: bool
+    work: WorkingTree, base: str, check: str | None, no_sandbox: bool, quick: bool
 ) -> "list[Finding] | None":
     from orchestrator import api
     from orchestrator.changes.adoption import stopping
@@ -69,20 +72,26 @@ async def _look(
 
     try:
         result = await api.verify(
-            repo=work.root, base=base, no_review=True, check=check, no_sandbox=no_sandbox
+            repo=work.root,
+            base=base,
+            no_review=True,
+            check=check,
+            no_sandbox=no_sandbox,
+            quick=quick,
         )
     except NothingToJudge:
         return None
     return stopping(result)
 
 
-def _after_look(session: HookSession, found: "list[Finding] | None") -> HookReply:
+def _after_look(session: HookSession, found: "list[Finding] | None", quick: bool) -> HookReply:
     fresh = [finding for finding in found or () if finding.fact not in session.told]
     if not fresh:
         session.rounds = 0
         if found:
             return _tell("What it found earlier still stands.", [each.fact for each in found])
-        return {} if found is None else {"systemMessage": "Mergewright accepts this change."}
+        said = f"Mergewright accepts this change{', on the tests that reach it' * quick}."
+        return {} if found is None else {"systemMessage": said}
     from orchestrator.hosts.wording import order_for
 
     order, firm = order_for(fresh), any(each.weight in ("veto", "hold") for each in fresh)

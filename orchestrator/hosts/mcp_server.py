@@ -9,7 +9,7 @@ from pydantic import Field
 
 from orchestrator import api
 from orchestrator.changes.adoption import stopping
-from orchestrator.gate.summary import describe_counts
+from orchestrator.gate.summary import describe_counts, describe_quick
 from orchestrator.hosts.wording import order_for
 from orchestrator.secrets.redaction import redact
 
@@ -33,6 +33,9 @@ def build_server(repo: str, *, check: str | None, no_sandbox: bool) -> MCPServer
         expect: Annotated[
             Literal["fix"] | None, Field(description="Ask for a test that fails without it.")
         ] = None,
+        quick: Annotated[
+            bool, Field(description="Run only the tests that reach the change. For work in hand.")
+        ] = False,
     ) -> CallToolResult:
         try:
             result = await api.verify(
@@ -40,6 +43,7 @@ def build_server(repo: str, *, check: str | None, no_sandbox: bool) -> MCPServer
                 repo=repo,
                 base=base or None,
                 expect=expect,
+                quick=quick,
                 no_review=True,
                 check=check,
                 no_sandbox=no_sandbox,
@@ -47,6 +51,8 @@ def build_server(repo: str, *, check: str | None, no_sandbox: bool) -> MCPServer
         except (api.SetupError, api.GitError, OSError) as error:
             return CallToolResult(content=[TextContent(text=redact(str(error)))], is_error=True)
         text = f"Verdict: {result.verdict}. Tests: {describe_counts(result)}."
+        if result.quick:
+            text += f" Quick: {describe_quick(result.quick)}."
         if findings := stopping(result):
             text += f"\n\n{order_for(findings)}"
         fields = result.model_dump(mode="json")

@@ -59,6 +59,16 @@ def test_a_malformed_event_is_named_and_stops_no_agent(send, raw):
     assert (result.status, result.out, "hook event" in result.err) == (1, "", True)
 
 
+def test_an_agent_may_have_quick_verdicts_and_a_push_may_not(cli, repo):
+    assert [cli("hook", "install", host, "--quick").status for host in ("codex", "git")] == [0, 2]
+    assert "hook run --quick" in (repo.path / SETTINGS["codex"]).read_text()
+    repo.write(CALC_FIX | {"rates.json": "{}"})
+
+    told = json.loads(cli("verify", "--quick", "--no-review", "--json").out)["quick"]
+
+    assert told["fallback"] == "rates.json is data or configuration"
+
+
 def test_our_own_failure_stops_no_agent(send, repo):
     repo.commit({"mergewright.toml": "check = ["})
     repo.write(BROKEN)

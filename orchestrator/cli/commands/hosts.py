@@ -33,13 +33,14 @@ def hook(
     ] = None,
     check: options.Check = None,
     no_sandbox: options.NoSandbox = False,
+    quick: options.Quick = False,
 ) -> None:
     """Have the gate look when an agent says that it is done, or when git pushes. Needs no key.
 
     `install` and `uninstall` act on this checkout. The host calls `run`, with its event on stdin.
     """
     if action == "run":
-        raise Leave(_run(host, check, no_sandbox))
+        raise Leave(_run(host, check, no_sandbox, quick))
     from orchestrator.cli.execute import execute
     from orchestrator.cli.output.terminal import out, plain
 
@@ -49,10 +50,14 @@ def hook(
         if host not in installing.HOSTS:
             cause = f"There is no hook for `{host}`." if host else f"`hook {action}` needs a host."
             raise InputError(cause, "Name claude-code, codex or git. Others can use `mcp`.")
+        if quick and host == "git":
+            raise InputError(
+                "A push is never let through on a quick verdict.", "Leave out --quick."
+            )
         work = await WorkingTree.find(Path.cwd())
         if action == "install":
             flags = [*(["--check", check] if check else []), *["--no-sandbox"] * no_sandbox]
-            path = await installing.install(work, host, flags)
+            path = await installing.install(work, host, flags + ["--quick"] * quick)
             undo = f"To undo this: mergewright hook uninstall {host}"
             out.print(plain(f"Installed in {path}\n{_NEXT[host]}\n{undo}"))
         else:
@@ -63,14 +68,15 @@ def hook(
     execute(change())
 
 
-def _run(host: str | None, check: str | None, no_sandbox: bool) -> int:
+def _run(host: str | None, check: str | None, no_sandbox: bool, quick: bool) -> int:
     """Never status 2, which an agent takes as an order to carry on."""
     try:
         data = b"" if sys.stdin.isatty() else sys.stdin.buffer.read()
         if host == "git":
             return asyncio.run(_before_push(data.decode(errors="replace"), check, no_sandbox))
         event = agent_hook.read_event(data)
-        if reply := asyncio.run(agent_hook.answer(event, check=check, no_sandbox=no_sandbox)):
+        answer = agent_hook.answer(event, check=check, no_sandbox=no_sandbox, quick=quick)
+        if reply := asyncio.run(answer):
             print(json.dumps(reply))
     except Exception as error:
         from orchestrator.cli.execute import explain

@@ -55,6 +55,7 @@ def verify(
     sarif: Annotated[
         str | None, Option(metavar="FILE", help="Write the findings as SARIF.")
     ] = None,
+    quick: options.Quick = False,
 ) -> None:
     """Judge what merging REF into the base would give: the gate, then the verifier.
 
@@ -65,7 +66,9 @@ def verify(
     """
 
     async def replay(count: int) -> int:
-        refuse_with_last(base=base, issue=issue, markdown=markdown, sarif=sarif)
+        refuse_with_last(
+            base=base, issue=issue, markdown=markdown, sarif=sarif, quick=quick or None
+        )
         commits = replay_history(
             ref,
             count,
@@ -87,6 +90,7 @@ def verify(
             issue=issue,
             expect=expect,
             no_review=no_review,
+            quick=quick,
             markdown=markdown,
             sarif=sarif,
             check=check,
