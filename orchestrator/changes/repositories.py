@@ -76,7 +76,7 @@ class Repositories:
             if older:
                 raise InputError(f"{error.cause} {_OLDER}", _CONFIG) from error
             raise
-        told = [f"{_OLDER} {_CONFIG}" if older else "", _where_it_runs(mirror, check)]
+        told = [f"{_OLDER} {_CONFIG}" if older else "", where_it_runs(mirror, check)]
         mirror.warnings += [each for each in told if each and each not in mirror.warnings]
         flags = {name: value for name, value in limits.items() if value is not None}
         with explained(Limits, "A flag"):
@@ -129,7 +129,7 @@ class Repositories:
         return OpenRepository(mirror, pool, gate)
 
 
-def _where_it_runs(mirror: Mirror, check: str | None) -> str:
+def where_it_runs(mirror: Mirror, check: str | None) -> str:
     """A warning for someone who typed --check in a subfolder."""
     root, folder = mirror.checkout, mirror.named_by
     if not (check and root and folder and root in folder.parents):

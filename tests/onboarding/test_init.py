@@ -154,3 +154,9 @@ def test_a_linter_that_fails_in_the_test_script_is_left_out(cli, tmp_path):
     clone = Repo(tmp_path / "package", files)
     assert cli("init", "--repo", clone.path).status == 0
     assert written(clone) == {"check": "node --test"}
+
+
+def test_a_check_typed_in_a_subfolder_says_where_it_runs(cli, repo):
+    repo.commit({"api/README.md": "The API\n"})
+    result = cli("init", "--repo", repo.path / "api", "--check", "pytest", "--no-trial")
+    assert "use --check 'cd api && pytest'" in result.err

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from worktrees.checks import detect_javascript, detect_others, detect_python
-from worktrees.checks.project_files import ROOT, Guess, ProjectFiles, outermost
+from worktrees.checks.project_files import ROOT, Guess, ProjectFiles, outermost, step_in
 from worktrees.errors import ProjectError
 from worktrees.git.mirror import Mirror
 from worktrees.project import Project
@@ -62,8 +62,8 @@ async def suggest_setup(mirror: Mirror, commit: str) -> str:
     steps = (
         detect_python.setup(survey),
         detect_javascript.setup(survey),
-        "go mod download" if survey.has(ROOT, "go.sum") else "",
-        "cargo fetch" if survey.has(ROOT, "Cargo.toml") else "",
+        *(step_in(folder, "go mod download") for folder in survey.folders_with("go.sum")),
+        *(step_in(guess.folder, "cargo fetch") for guess in _rust(survey)),
         *detect_others.setups(survey),
     )
     return " && ".join(filter(None, steps))

@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from worktrees.checks.project_files import ROOT, Guess, ProjectFiles, outermost
+from worktrees.checks.project_files import ROOT, Guess, ProjectFiles, outermost, step_in
 
 _SUFFIXES = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts")
 _RUNNERS = ("vitest", "jest", "mocha", "ava")
@@ -51,11 +51,25 @@ def bare_runners(survey: ProjectFiles) -> Iterator[str]:
 
 
 def setup(survey: ProjectFiles) -> str:
+    """The root's install, and that of each tested package which is no workspace of the root."""
+    steps = {ROOT: _install(survey, ROOT)}
+    if not _has_workspaces(survey):
+        tested = (guess.folder for guess in guesses(survey) if guess.has_tests)
+        steps |= {folder: _install(survey, folder) for folder in tested}
+    return " && ".join(step_in(folder, step) for folder, step in steps.items() if step)
+
+
+def _install(survey: ProjectFiles, folder: PurePosixPath) -> str:
     for lock, command in _INSTALLS.items():
-        if survey.has(ROOT, lock) and shutil.which(command.split()[0]):
+        if survey.has(folder, lock) and shutil.which(command.split()[0]):
             return command
-    needs = any(_table(survey, ROOT, key) for key in ("dependencies", "devDependencies"))
-    return "npm install" if needs else ""
+    needs = any(_table(survey, folder, key) for key in ("dependencies", "devDependencies"))
+    return "npm install" if needs or (folder == ROOT and _has_workspaces(survey)) else ""
+
+
+def _has_workspaces(survey: ProjectFiles) -> bool:
+    declared = '"workspaces"' in survey.text(ROOT / "package.json")
+    return declared or survey.has(ROOT, "pnpm-workspace.yaml")
 
 
 def _needs_build(survey: ProjectFiles, folder: PurePosixPath) -> bool:

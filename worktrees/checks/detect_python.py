@@ -46,26 +46,42 @@ def setup(survey: ProjectFiles) -> str:
     for lock, (program, command) in _LOCKED.items():
         if survey.has(ROOT, lock) and shutil.which(program):
             return command
-    try:
-        manifest = tomllib.loads(survey.text(ROOT / "pyproject.toml"))
-    except tomllib.TOMLDecodeError:
-        manifest = {}
-    lists = sorted(str(path) for path in survey.files if _REQUIREMENTS.fullmatch(str(path)))
-    wanted = [f"-r {name}" for name in lists]
-    if survey.has(ROOT, "setup.py") or manifest.keys() & {"project", "build-system"}:
-        extras = list(manifest.get("project", {}).get("optional-dependencies", ()))
-        old_style = survey.text(ROOT / "setup.py") + survey.text(ROOT / "setup.cfg")
-        extra = _for_tests(extras or _EXTRA.findall(old_style.partition("extras_require")[2]))
-        wanted.append(f"-e '.[{extra}]'" if extra else "-e .")
-    groups = manifest.get("dependency-groups", {})
-    wanted += map(shlex.quote, _members(groups, _for_tests(groups)))
+    # One environment for all inner projects, so that each finds the others in it.
+    wanted = _packages(survey, ROOT) or [
+        package for folder in _projects(survey) for package in _packages(survey, folder)
+    ]
     if not wanted:
         return ""
-    if "ext_modules" in survey.text(ROOT / "setup.py"):  # pip keeps these only while it builds
-        needs = manifest.get("build-system", {}).get("requires", ["setuptools"])
-        wanted += map(shlex.quote, needs)
     packages = " ".join(dict.fromkeys(["pytest", *wanted]))
     return f"python3 -m venv .venv && .venv/bin/python -m pip install {packages}"
+
+
+def _packages(survey: ProjectFiles, folder: PurePosixPath) -> list[str]:
+    """pip's arguments for one project and its tests."""
+    try:
+        manifest = tomllib.loads(survey.text(folder / "pyproject.toml"))
+    except tomllib.TOMLDecodeError:
+        manifest = {}
+    script = survey.text(folder / "setup.py")
+    wanted = sorted(
+        f"-r {shlex.quote(str(path))}"
+        for path in survey.files
+        if path.suffix == ".txt"
+        and folder in path.parents
+        and _REQUIREMENTS.fullmatch(str(path.relative_to(folder)))
+    )
+    if survey.has(folder, "setup.py") or manifest.keys() & {"project", "build-system"}:
+        extras = list(manifest.get("project", {}).get("optional-dependencies", ()))
+        old_style = script + survey.text(folder / "setup.cfg")
+        extra = _for_tests(extras or _EXTRA.findall(old_style.partition("extras_require")[2]))
+        place = "." if folder == ROOT else f"./{folder}"
+        wanted.append(f"-e {shlex.quote(f'{place}[{extra}]' if extra else place)}")
+    groups = manifest.get("dependency-groups", {})
+    wanted += map(shlex.quote, _members(groups, _for_tests(groups)))
+    if "ext_modules" in script:  # pip keeps these only while it builds
+        needs = manifest.get("build-system", {}).get("requires", ["setuptools"])
+        wanted += map(shlex.quote, needs)
+    return wanted
 
 
 def build(setup_script: str, check: Sequence[str]) -> str:

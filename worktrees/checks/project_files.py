@@ -32,9 +32,7 @@ class Guess:
     declared: bool = True  # by a manifest, not just by a stray script
 
     def from_root(self, command: str) -> str:
-        if self.folder == ROOT:
-            return command
-        return f"cd {shlex.quote(f'./{self.folder}')} && {command}"
+        return command if self.folder == ROOT else f"{_enter(self.folder)} && {command}"
 
 
 @dataclass(frozen=True)
@@ -74,3 +72,12 @@ class ProjectFiles:
 def outermost(folders: Iterable[PurePosixPath]) -> list[PurePosixPath]:
     known = set(folders)
     return sorted(folder for folder in known if known.isdisjoint(folder.parents))
+
+
+def step_in(folder: PurePosixPath, command: str) -> str:
+    """One step of a chain, which leaves the next step at the root."""
+    return command if folder == ROOT else f"({_enter(folder)} && {command})"
+
+
+def _enter(folder: PurePosixPath) -> str:
+    return f"cd {shlex.quote(f'./{folder}')}"

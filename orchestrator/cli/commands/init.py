@@ -4,6 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
+from orchestrator.changes.repositories import where_it_runs
 from orchestrator.cli import options
 from orchestrator.cli.execute import execute
 from orchestrator.cli.exit_status import Exit
@@ -57,6 +58,8 @@ def init(
         kept = [name for name in texts if files.is_taken(checkout, name) and not force]
         project = trial = None
         if FILE not in kept:
+            if elsewhere := where_it_runs(mirror, " ".join(given.check)):
+                err.print(plain(f"warning: {elsewhere}"))
             projects, others = await _ways(mirror, given, for_ci=workflows)
             trial = None if no_trial else await _try(settings, mirror, projects, others)
             project = trial.project if trial else max(projects or others, key=lambda p: p.setup)

@@ -101,3 +101,28 @@ async def test_setup_follows_the_lock_files_and_the_check_follows_setup(open_rep
     setup = await suggest_setup(*source)
     assert setup == "uv sync --frozen && npm ci"
     assert (await detect(*source, Project(setup=setup))).check == ("uv run python -m pytest",)
+
+
+@pytest.mark.parametrize(
+    ("root", "javascript"),
+    [
+        ({}, "(cd ./web && npm install)"),
+        ({"package.json": '{"workspaces": ["web"]}'}, "npm install"),
+    ],
+)
+async def test_setup_reaches_the_projects_in_subfolders(open_repo, root, javascript):
+    files = {
+        "my api/pyproject.toml": "[project.optional-dependencies]\ntest = []",
+        "my api/requirements.txt": "",
+        "my api/test_a.py": "def test(): 0",
+        "web/package.json": '{"scripts": {"test": "jest"}, "devDependencies": {"jest": "*"}}',
+        "cli/go.sum": "",
+    }
+    source = await open_repo(files | root)
+    setup = await suggest_setup(*source)
+    assert setup.partition(" install pytest ")[2].split(" && ", 1) == [
+        "-r 'my api/requirements.txt' -e './my api[test]'",
+        f"{javascript} && (cd ./cli && go mod download)",
+    ]
+    check = (await detect(*source, Project(setup=setup))).check
+    assert check[0] == f"cd './my api' && ../{PYTHON} -m pytest"
