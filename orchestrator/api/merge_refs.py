@@ -21,21 +21,18 @@ async def merge(
     repo: TextOrPath = ".",
     check: str | None = None,
     method: str = "merge",
-    accept: str | Sequence[str] = (),
+    accept: str | Sequence[str] | None = None,
     install: bool = False,
     no_sandbox: bool = False,
     observer: Observer = SILENT,
 ) -> MergeResult:
     """Test the refs together, and move `into` to exactly the commit that passed."""
-    names = [refs] if isinstance(refs, str) else list(refs)
+    names = _listed(refs)
     if not names:
         raise InputError("There is nothing to merge.", "Name at least one ref.")
     if method not in set(MergeMethod):
         raise InputError(f"--method is `{method}`.", f"Use one of: {', '.join(MergeMethod)}.")
-    how, kinds = (
-        MergeMethod(method),
-        acceptable_kinds([accept] if isinstance(accept, str) else accept),
-    )
+    how, kinds = MergeMethod(method), acceptable_kinds(_listed(accept))
     async with open_runtime(no_sandbox=no_sandbox) as (runtime, forges):
         mirror = await open_mirror(runtime, forges, repo)
         branch, branches = into or await mirror.default_branch(), Branches(mirror)
@@ -59,3 +56,7 @@ async def merge(
             )
             landing = await queue.land(commits, since=target.base)
     return redact_value(MergeResult(**landing.model_dump(), into=branch, start=target.base))
+
+
+def _listed(names: str | Sequence[str] | None) -> list[str]:
+    return [names] if isinstance(names, str) else list(names or ())

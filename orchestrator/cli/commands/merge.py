@@ -43,7 +43,7 @@ def merge(
             repo=repo,
             check=check,
             method=method,
-            accept=accept or (),
+            accept=accept,
             install=install,
             no_sandbox=no_sandbox,
             observer=TerminalObserver(as_json),
