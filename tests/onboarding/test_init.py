@@ -8,6 +8,7 @@ import pytest
 from orchestrator.onboarding.files import settings_text
 from orchestrator.onboarding.trial import candidates
 from tests.repos import CALC_FIX, QUICK_CHECK, Repo
+from tests.worktrees.checks.projects import SAMPLES
 from worktrees.git.mirror import Mirror
 from worktrees.project import Project
 
@@ -160,3 +161,11 @@ def test_a_check_typed_in_a_subfolder_says_where_it_runs(cli, repo):
     repo.commit({"api/README.md": "The API\n"})
     result = cli("init", "--repo", repo.path / "api", "--check", "pytest", "--no-trial")
     assert "use --check 'cd api && pytest'" in result.err
+
+
+@pytest.mark.needs("ruby", "rake")
+def test_a_rakefile_that_cannot_load_is_gone_around(cli, tmp_path):
+    files = SAMPLES["test-unit"].version(2) | {"Rakefile": 'require "absent"\nRake::TestTask.new'}
+    clone = Repo(tmp_path / "gem", files)
+    result = cli("init", "--repo", clone.path, "--no-sandbox", "--json")
+    assert (result.json["check"][0].split()[0], result.json["failing"]) == ("ruby", [])

@@ -46,7 +46,7 @@ async def alternatives(mirror: Mirror, commit: str, project: Project) -> list[Pr
     """Other ways to test than the detected one, for `init` to try."""
     survey = await ProjectFiles.of(mirror, commit, project)
     chosen = await asyncio.to_thread(_choose, survey)
-    ways = [_make(survey)]
+    ways = [_make(survey), [*map(detect_others.without_rake, chosen)]]
     for check in detect_javascript.bare_runners(survey):
         ways.append([replace(g, check=check) if _is_root_script(g) else g for g in chosen])
     return [_following(way, project) for way in ways if way and way != chosen]

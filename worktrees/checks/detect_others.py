@@ -3,6 +3,7 @@
 import re
 import shutil
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import PurePosixPath
 
 from worktrees.checks.project_files import ROOT, Guess, ProjectFiles, outermost
@@ -19,7 +20,9 @@ _CMAKE = (
 )
 _GRADLE_FILES = ("build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts")
 _PHPUNIT_FILES = ("phpunit.xml", "phpunit.xml.dist", "phpunit.dist.xml")
-_MINITEST = """ruby -Ilib -Itest -e 'Dir["./test/**/{*_test,test_*}.rb"].each { |f| require f }'"""
+_PLAIN_RUBY = (
+    """ruby -Ilib -Itest -e 'Dir["./test/**/{*_test,test_*}.rb"].each { |f| require f }'"""
+)
 
 
 def guesses(survey: ProjectFiles) -> Iterator[tuple[str, Guess]]:
@@ -56,10 +59,15 @@ def setups(survey: ProjectFiles) -> Iterator[str]:
     elif survey.has(ROOT, *_GRADLE_FILES):
         gradle = _gradle(survey, ROOT)
         yield f"{gradle} testClasses && ({gradle} --continue test || true) && {gradle} clean"
-    if survey.has(ROOT, "Gemfile") and any(_ruby(survey, ROOT)):
+    if survey.has(ROOT, "Gemfile") and any(_ruby(survey, ROOT)) and shutil.which("bundle"):
         yield "bundle config set --local path vendor/bundle && bundle install"
     if survey.has(ROOT, "composer.json") and survey.has(ROOT, *_PHPUNIT_FILES):
         yield "composer install --no-interaction"
+
+
+def without_rake(guess: Guess) -> Guess:
+    """A Rakefile often loads gems for releases and documentation, which the tests do not need."""
+    return replace(guess, check=re.sub(r"rake test$", _PLAIN_RUBY, guess.check))
 
 
 def _maven(survey: ProjectFiles, folder: PurePosixPath) -> str:
@@ -84,7 +92,7 @@ def _ruby(survey: ProjectFiles, folder: PurePosixPath) -> Iterator[Guess]:
             yield Guess(folder, "bin/rails test", True)
         else:
             by_rake = "TestTask" in survey.text(folder / "Rakefile")
-            yield Guess(folder, prefix + ("rake test" if by_rake else _MINITEST), True)
+            yield Guess(folder, prefix + ("rake test" if by_rake else _PLAIN_RUBY), True)
 
 
 def _holds(survey: ProjectFiles, folder: PurePosixPath, *globs: str) -> bool:

@@ -159,6 +159,17 @@ SAMPLES = {
         "test/calc_test.rb::CalcTest::test_zero",
         "test/calc_test.rb::CalcTest::test_six",
     ),
+    "test-unit": Sample(
+        _RUBY
+        | {
+            "test/test_calc.rb": 'require "test/unit"\nrequire "calc"\n'
+            "class CalcTest < Test::Unit::TestCase\n"
+            '  test("zero") { assert_equal 0, half(0) }\n  test("waits") { omit }\nMOREend\n'
+        },
+        "  def test_six\n    assert_equal 3, half(6)\n  end\n",
+        "test/test_calc.rb::CalcTest::test: zero",
+        "test/test_calc.rb::CalcTest::test_six",
+    ),
     "phpunit": Sample(
         {
             "phpunit.xml": '<phpunit bootstrap="src/calc.php"><testsuites><testsuite name="all">'
@@ -190,7 +201,8 @@ _HEAVY = ("ctest", "mvn", "gradle")
 
 
 def each(*names):
-    return [
-        pytest.param(name, marks=pytest.mark.needs(name, *["cargo-nextest"] * (name in _HEAVY)))
-        for name in names or SAMPLES
-    ]
+    def needs(name):
+        program = "ruby" if name == "test-unit" else name
+        return pytest.mark.needs(program, *["cargo-nextest"] * (name in _HEAVY))
+
+    return [pytest.param(name, marks=needs(name)) for name in names or SAMPLES]

@@ -31,6 +31,7 @@ async def test_a_fix_is_proved_with_the_detected_check(tmp_path, home, name):
 LEAVING = {
     "rspec": '  it("leaves") { exit 0 }\n',
     "ruby": "  def test_leaves\n    exit! 0\n  end\n",
+    "test-unit": "  def test_leaves\n    exit 0\n  end\n",
     "phpunit": "  function testLeaves() { exit(0); }\n",
     "bun": '  it("leaves", () => process.exit(0));\n',
     "mvn": "  @Test public void leaves() { System.exit(0); }\n",

@@ -1,4 +1,4 @@
-# Each Ruby of a check loads this, which joins RSpec or minitest once it is defined.
+# Each Ruby of a check loads this, which joins RSpec, minitest or test-unit once it is defined.
 # It requires no library, since that would fix a gem's version before Bundler chooses one.
 module Mergewright
   ROOT = ENV["MERGEWRIGHT_ROOT"]
@@ -120,7 +120,40 @@ module Mergewright
     end
   end
 
-  HOOKS = { "RSpec::Core::Reporter" => RSpecReporter, "Minitest::CompositeReporter" => MinitestReporter }
+  module TestUnitMediator
+    def run
+      stream = Mergewright.stream("test-unit", self)
+      return super unless stream
+
+      faults = Hash.new { |all, name| all[name] = [] }
+      left = @suite.size
+      add_listener(::Test::Unit::TestResult::FAULT) { |fault| faults[fault.test_name] << fault }
+      add_listener(::Test::Unit::TestCase::FINISHED_OBJECT) do |test|
+        left -= 1
+        TestUnitMediator.record(stream, test, faults.delete(test.name) || [])
+      end
+      super.tap do |result|
+        outside = faults.values.flatten.find(&:critical?)
+        stream.write(problem: "test-unit failed outside its tests. #{outside.short_display[0, 200]}") if outside
+        stream.finish unless left > 0
+        result.define_singleton_method(:passed?) { true } # so that the next runner still starts
+      end
+    end
+
+    def self.record(stream, test, faults)
+      labels = faults.map(&:label)
+      status = (labels & %w[Omission Pending]).any? ? "skipped" : "passed"
+      status = "failed" if (labels & %w[Failure Error]).any?
+      file = test.class.instance_method(test.method_name).source_location.first
+      stream.record(file, [test.class.name, test.local_name], status, faults.map(&:long_display).join("\n"))
+    end
+  end
+
+  HOOKS = {
+    "RSpec::Core::Reporter" => RSpecReporter,
+    "Minitest::CompositeReporter" => MinitestReporter,
+    "Test::Unit::UI::TestRunnerMediator" => TestUnitMediator
+  }
 
   if REPORTS && !ENV["MERGEWRIGHT_TESTING"]
     name_of = Module.instance_method(:name)
@@ -129,8 +162,9 @@ module Mergewright
       point.self.prepend(hook) if hook
     end.enable
     at_exit do
-      if defined?(::Minitest::Test) && !started? && $! && !$!.is_a?(SystemExit)
-        Stream.new("minitest").write(problem: "The tests did not load. #{$!.class}: #{$!.message[0, 200]}")
+      runner = defined?(::Minitest::Test) ? "minitest" : defined?(::Test::Unit::TestCase) && "test-unit"
+      if runner && !started? && $! && !$!.is_a?(SystemExit)
+        Stream.new(runner).write(problem: "The tests did not load. #{$!.class}: #{$!.message[0, 200]}")
       end
     end
   end

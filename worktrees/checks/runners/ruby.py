@@ -1,4 +1,4 @@
-"""This adapter reads RSpec and minitest results, via `hooks/mergewright_ruby.rb`."""
+"""This adapter reads RSpec, minitest and test-unit results, via `hooks/mergewright_ruby.rb`."""
 
 from worktrees.checks.events import read_events
 from worktrees.checks.runner import CommandContext, Results, Runner
@@ -9,8 +9,8 @@ export RUBYLIB="$MERGEWRIGHT_HOOKS${RUBYLIB:+:$RUBYLIB}" RUBYOPT="${RUBYOPT-} -r
 
 
 def read(context: CommandContext, results: Results) -> None:
-    read_events(context, results, "rspec")
-    read_events(context, results, "minitest")
+    for runner in ("rspec", "minitest", "test-unit"):
+        read_events(context, results, runner)
 
 
 RUNNER = Runner(read, _PRELUDE)
