@@ -1,4 +1,4 @@
-"""`Rewriter` makes a ref's commits again on another parent: squashed into one, or one by one."""
+"""`CommitRewriter` makes a ref's commits again on another parent: as one, or one by one."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -42,7 +42,7 @@ async def with_trailers(mirror: Mirror, message: str, trailers: Sequence[str]) -
 
 
 @dataclass(frozen=True)
-class Rewriter:
+class CommitRewriter:
     """`landed` are the commits whose changes `head` holds, though it does not descend from them.
 
     Each method returns `head` itself if the ref adds nothing to it.

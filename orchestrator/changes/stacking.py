@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from orchestrator.changes.committer import CommitRefusedError, Committer
 from orchestrator.changes.landing import Acceptance, Landing, MergeMethod, Refusal, RefusalKind
 from orchestrator.changes.repositories import OpenRepository
-from orchestrator.changes.rewriting import Conflict, Rewriter, tree_of, with_trailers
+from orchestrator.changes.rewriting import CommitRewriter, Conflict, tree_of, with_trailers
 from worktrees.pool.merge_drivers import merge_with_drivers
 
 
@@ -38,7 +38,9 @@ class Stacker:
         chain, refusals = list[Link](), []
         for ref, commit in refs.items():
             trailers = [accepted[ref].trailer] if ref in accepted else []
-            rewriter = Rewriter(self.committer, head, [*landed, *(refs[k.ref] for k in chain)])
+            rewriter = CommitRewriter(
+                self.committer, head, [*landed, *(refs[k.ref] for k in chain)]
+            )
             try:
                 match self.method:
                     case MergeMethod.MERGE:
@@ -97,7 +99,7 @@ class Stacker:
         """The commit made again, or `onto` if that has the change. None if the two conflict."""
         mirror = self.repository.mirror
         parent = await mirror.git("rev-parse", f"{commit}^")
-        merged = await Rewriter(self.committer, onto).pick(commit, parent, onto)
+        merged = await CommitRewriter(self.committer, onto).pick(commit, parent, onto)
         if merged.conflicts:
             return None
         if merged.tree == await mirror.tree_of(onto):
