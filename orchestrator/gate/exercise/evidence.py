@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from orchestrator.gate.exercise.mutation import MutantTrial
 from orchestrator.gate.exercise.reach import Reach
+from orchestrator.gate.exercise.unrelated import changed_functions
 from orchestrator.gate.reading.patch import File
 from orchestrator.gate.running.cases import is_green
 from orchestrator.gate.running.check_runner import named
@@ -48,19 +49,10 @@ def _rides_along(
     """Whether the file changes old behaviour in a place that the new tests do not reach."""
     if not file.new_code or file.new_code.language not in LANGUAGES or _drops_code(file):
         return True
-    if file.is_new:
-        return False
-    own, killed_at = _marks(tests), {(m.mutant.file.path, m.mutant.line) for m in dead}
-    old_names = {(s.owner, s.name) for s in file.old_code.symbols} if file.old_code else set()
-    starts = ChangedFile(file.path, b"", file.added.keys(), file.new_code).starts
-    for symbol in file.new_code.symbols:
-        changed = starts.intersection(symbol.lines)
-        if symbol.kind == "function" and changed and (symbol.owner, symbol.name) in old_names:
-            marks = set[str]().union(*(reach.marks(file.path, n) or () for n in changed))
-            noticed = any((file.path, number) in killed_at for number in symbol.lines)
-            if not noticed and (own - {ANY_TEST}).isdisjoint(marks):
-                return True
-    return False
+    return not all(
+        each.is_new or each.is_reached(reach, tests) or each.is_watched(dead)
+        for each in changed_functions(file)
+    )
 
 
 def _drops_code(file: File) -> bool:

@@ -9,6 +9,7 @@ from orchestrator.gate.exercise.budget import TimeBudget
 from orchestrator.gate.exercise.hunks import revert_hunks
 from orchestrator.gate.exercise.mutation import MAX_MUTANTS, MutantTrial, plan, try_mutants
 from orchestrator.gate.exercise.reach import Reach
+from orchestrator.gate.exercise.unrelated import check_unrelated
 from orchestrator.gate.findings import CoverageCount, MutantCount
 from orchestrator.gate.kinds import Kind
 from orchestrator.gate.reading.inertness import find_inert
@@ -49,6 +50,13 @@ async def examine(results: Comparison, tracer: Tracer, seconds: float) -> None:
         results.covered = evidence.is_covered(reach, live, planned)
     killed = [each.killed for each in planned if each.killed is not None]
     if results.proof and not results.is_feature:
+        asked = {f.file for f in results.findings if f.kind is Kind.UNTESTED_CODE}
+        unasked = (
+            f
+            for f in check_unrelated([*results.proof, *results.tests], reach, live, planned)
+            if f.file not in asked
+        )
+        results.findings += unasked
         reverts, left = await revert_hunks(trial, results.tests, budget.left / 2, _worth(results))
         results.unmeasured += [f"undoing {left} hunk(s): out of time"] if left else []
         results.findings += filter(None, reverts)
@@ -88,6 +96,8 @@ async def _mutate(
     mutants = await in_background(lambda: [m for file in files for m in make_mutants(file)])
     possible = plan(mutants, reach, allowed, leading)
     planned = possible[:: -(-len(possible) // MAX_MUTANTS) or 1]
+    # Those that the proof does not reach come first, since nothing else speaks for their lines.
+    planned.sort(key=lambda each: each.tests[0] in leading)
     await try_mutants(trial, planned, budget, _worth(results))
     planned = [each for each in planned if each.viable]
     results.findings += gaps.check_mutants(planned, proving=bool(leading))

@@ -82,6 +82,25 @@ async def test_code_that_no_test_runs_is_a_question_beside_a_proof(tmp_path):
     assert counts(judgement)[0] == (1, 6)
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "asked"),
+    [
+        ("return 5", "return 50", True),
+        ("return size(x)", "return size(x or 0)", False),
+        ("return x + 1", "return 1 + x", False),
+    ],
+    ids=["nothing speaks for it", "it follows the fix", "an old test watches it"],
+)
+async def test_another_function_may_not_ride_along_with_a_fix(tmp_path, old, new, asked):
+    others = "def cap():\n    return 5\n\n\ndef far(x):\n    return size(x)\n\n\n"
+    others += "def up(x):\n    return x + 1\n\n\n"
+    tests = TESTS + "\n\ndef test_up():\n    assert __import__('sums').up(1) == 2\n"
+    bench = await opened(tmp_path, {"sums.py": others + SOURCE, "test_sums.py": tests})
+    fixed = others.replace(old, new) + SOURCE.replace("    return x\n", "    return x or 1\n")
+    judgement = await bench.judge({"sums.py": fixed} | new_test("assert size(0) == 1", "size"))
+    assert kinds(judgement) == ({"untested_code"} if asked else set())
+
+
 async def test_a_refactor_passes_if_it_behaves_alike_and_every_branch_is_taken(
     tmp_path, monkeypatch
 ):

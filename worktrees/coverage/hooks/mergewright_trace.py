@@ -20,6 +20,8 @@ _PLAN = loading.read_plan("python.json")
 _SOURCES = {path: bytes.fromhex(file["source"]) for path, file in _PLAN.items()}
 _getpid = os.getpid
 _traced: set[str] = set()
+_points: list[tuple[str, int, str]] = []
+"""A counter names its point by its place here, since a number is the quickest key."""
 
 
 class Counters(dict):  # type: ignore[type-arg]
@@ -27,11 +29,12 @@ class Counters(dict):  # type: ignore[type-arg]
 
     test = ""
     owner = 0
+    has_run_a_test = False
 
-    def __missing__(self, point: tuple[str, int, str]) -> bool:
+    def __missing__(self, point: int) -> bool:
         self[point] = True
         if not self.test or self.owner != _getpid():
-            loading.send(test=self.test, hits=[point])
+            loading.send(test=self.test, hits=[_points[point]])
         return True
 
     @contextmanager
@@ -41,9 +44,11 @@ class Counters(dict):  # type: ignore[type-arg]
         try:
             yield
         finally:
-            hits, self.test = list(self), ""
+            hits, self.test = [_points[point] for point in list(self)], ""
             self.clear()
-            loading.send(test=test, hits=hits)
+            if hits or not self.has_run_a_test:
+                loading.send(test=test, hits=hits)
+            self.has_run_a_test = True
 
 
 COUNTERS = Counters()
@@ -59,11 +64,11 @@ def _compiled(filename: str) -> Any:
         tree = ast.parse(_SOURCES[path], filename)
     except (SyntaxError, ValueError):
         return None
-    lines, points = set(_PLAN[path]["lines"]), []
+    lines, first = set(_PLAN[path]["lines"]), len(_points)
 
     def counter(node: Any, branch: str = "") -> Any:
-        points.append((path, node.lineno, branch))
-        return ast.Subscript(ast.Name(NAME, ast.Load()), _index(ast, points[-1]), ast.Load())
+        _points.append((path, node.lineno, branch))
+        return ast.Subscript(ast.Name(NAME, ast.Load()), _index(ast, len(_points) - 1), ast.Load())
 
     def counted(body: list[Any]) -> Iterator[Any]:
         for node in body:
@@ -82,7 +87,7 @@ def _compiled(filename: str) -> Any:
             if isinstance(value, list) and value and isinstance(value[0], ast.stmt):
                 setattr(holder, name, list(counted(value)))
     _traced.add(path)
-    loading.send(watched=points)
+    loading.send(watched=_points[first:])
     return compile(tree, filename, "exec", dont_inherit=True)
 
 
