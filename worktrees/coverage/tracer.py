@@ -49,6 +49,7 @@ class Tracer(Probe):
             files["mergewright_loading.py"] = hook("mergewright_loading.py")
         if scripts := self._written_in("javascript", "typescript"):
             files |= {"scripts.json": _script_plan(scripts), "start.cjs": hook("trace.cjs")}
+            files["substitute.cjs"] = hook("substitute.cjs")
         if go := self._written_in("go"):
             folders = "\n".join(sorted({str(PurePosixPath(file.path).parent) for file in go}))
             files["start.sh"] = _GO_START.format(f"MERGEWRIGHT_GO={shlex.quote(folders)}").encode()

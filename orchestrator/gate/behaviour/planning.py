@@ -9,6 +9,7 @@ from orchestrator.gate.reading.patch import File
 from orchestrator.gate.running.cases import by_function
 from worktrees.behaviour.probe import VariationPlan
 from worktrees.checks.report import Case
+from worktrees.languages.javascript.declarations import outermost_functions
 from worktrees.languages.nodes import line, text
 from worktrees.languages.parsed import ParsedFile
 from worktrees.languages.values import Symbol
@@ -44,6 +45,8 @@ def changed_lines(files: Sequence[File]) -> frozenset[str]:
 
 def changed_functions(file: File) -> list[Symbol]:
     def functions(code: ParsedFile | None) -> list[Symbol]:
+        if code and code.language != "python":
+            return outermost_functions(code)
         return [symbol for symbol in code.symbols if symbol.kind == "function"] if code else []
 
     def whole(symbol: Symbol) -> tuple[str, ...]:
@@ -84,7 +87,7 @@ def _constants(file: File) -> Iterator[str | int | float]:
 
 def _literals(code: ParsedFile | None, lines: Iterable[int]) -> Iterator[str | int | float]:
     wanted = set(lines)
-    for node in code.find("string", "integer", "float") if code else ():
+    for node in code.find("string", "integer", "float", "number") if code else ():
         if line(node) in wanted and len(text(node)) <= 20 and "\\" not in text(node):
             with suppress(ValueError, SyntaxError):
                 value = ast.literal_eval(text(node))

@@ -31,7 +31,7 @@ async def compare_rivals(
     green = [case for case in named(report) if is_green(case) and case.file in paths]
     if not green:
         return []
-    tests = languages.choose_tests([], green)
+    tests = languages.choose_tests(files, [], green)
     seen = await contrast(runs, versions.old_source, versions.candidate, files, tests, seconds)
     groups = group(seen.found, (), planning.changed_lines(files))
     return [each.worded() for each in groups[:MAX_DIFFERENCES]]

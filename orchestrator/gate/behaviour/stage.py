@@ -132,7 +132,7 @@ async def compare_behaviour(
     proving = results.proof or results.calling_new_names
     if reaching is None or (not reaching and any(map(planning.changes_values, known))):
         reaching = list(filter(is_green, named(trial.after)))
-    tests = languages.choose_tests(proving, reaching)
+    tests = languages.choose_tests(known, proving, reaching)
     old, new = trial.versions.old_source, trial.versions.candidate
     seen = Contrast(untried="no test runs the change")
     if tests:

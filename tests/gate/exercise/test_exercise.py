@@ -213,7 +213,7 @@ async def test_a_feature_is_proven_in_other_languages(tmp_path, check, base, cha
     assert (kinds(judgement), counts(judgement)) == (set(), expected)
     *others, last = judgement.unmeasured
     assert bool(others) == (judgement.coverage is None)
-    assert last == "behaviour: it is compared only for Python"
+    assert last.startswith("behaviour: ")
 
 
 @pytest.mark.needs("mocha")

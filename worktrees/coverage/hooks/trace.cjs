@@ -1,16 +1,14 @@
 // Gives a test runner the changed scripts with counters in them. The files themselves stay as they are.
 const fs = require("node:fs");
 const path = require("node:path");
-const { fileURLToPath } = require("node:url");
 const { texts, points } = require("./scripts.json");
 
-const { appendFileSync, readFileSync } = fs;
+const { appendFileSync } = fs;
 const { stringify } = JSON;
 const { env, argv } = process;
 const root = env.MERGEWRIGHT_ROOT;
 const out = path.join(__dirname, "out", `node.${require("node:crypto").randomUUID()}`);
 const send = (record) => appendFileSync(out, `${stringify(record)}\n`);
-const isRunner = /\/(_?mocha|tape|ava|jasmine)(\.[cm]?js)?$|\/mocha\/lib\//.test(argv[1] ?? "");
 const ownFile = env.NODE_TEST_CONTEXT && !env.MERGEWRIGHT_TESTING ? argv[1] : undefined;
 const seen = new Map();
 
@@ -31,17 +29,8 @@ process.mergewrightHit = (number, scope) => {
   send({ test, hits: [points[number]] });
 };
 
-function substitute(file, content) {
-  // Linters and compilers that the check also runs read the file as it is.
-  if (!(isRunner || env.MERGEWRIGHT_TESTING)) return content;
-  const name = file instanceof URL ? fileURLToPath(file) : file;
-  const relative = typeof name === "string" ? path.relative(root, name) : "";
-  if (!Object.hasOwn(texts, relative)) return content;
-  send({ watched: points.filter(([each]) => each === relative) });
-  return typeof content === "string" ? texts[relative] : Buffer.from(texts[relative]);
-}
-
-const { readFile } = fs.promises;
-fs.readFileSync = (file, ...rest) => substitute(file, readFileSync(file, ...rest));
-fs.promises.readFile = async (file, ...rest) => substitute(file, await readFile(file, ...rest));
-require("node:module").syncBuiltinESMExports();
+require("./substitute.cjs")((file) => {
+  if (!Object.hasOwn(texts, file)) return undefined;
+  send({ watched: points.filter(([each]) => each === file) });
+  return texts[file];
+});

@@ -49,6 +49,15 @@ def declares(file: ParsedFile, node: Node, owner: str) -> Iterator[Symbol | tupl
             yield from ((each, within(owner, name)) for each in parts(field(node, "body")))
 
 
+def outermost_functions(file: ParsedFile) -> list[Symbol]:
+    """With those that declare no name, such as `module.exports = function () {}`."""
+    found: list[Symbol] = []
+    for node in file.find(*FUNCTIONS):
+        if not found or node.start_byte >= found[-1].node.end_byte:
+            found.append(Symbol(text(field(node, "name")), "", node, (node,), "function"))
+    return found
+
+
 def find_imports(file: ParsedFile) -> Iterator[ImportedName]:
     for node in file.find("import_statement", "export_statement", "call_expression"):
         if node.type != "call_expression":

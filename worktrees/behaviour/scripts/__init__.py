@@ -1,0 +1,1 @@
+"""This package runs JavaScript and TypeScript tests with varied inputs."""
