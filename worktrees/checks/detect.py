@@ -37,8 +37,9 @@ async def _guess(mirror: Mirror, commit: str, project: Project) -> Project:
 def _following(guesses: list[Guess], project: Project) -> Project:
     builds = [f"({guess.from_root(guess.build)})" for guess in guesses if guess.build]
     check = tuple(guess.from_root(guess.check) for guess in guesses)
+    tests = (*project.tests, *(path for guess in guesses for path in guess.tests))
     return project.model_copy(
-        update={"check": check, "build": project.build or " && ".join(builds)}
+        update={"check": check, "build": project.build or " && ".join(builds), "tests": tests}
     )
 
 

@@ -9,6 +9,8 @@ from pathlib import PurePosixPath
 from worktrees.checks.project_files import ROOT, Guess, ProjectFiles, outermost
 
 _CMAKE_TESTS = re.compile(r"\b(enable_testing|add_test|include\s*\(\s*CTest)\b", re.IGNORECASE)
+_ADD_TEST = re.compile(r"\badd_test\s*\(([^()]*)\)", re.IGNORECASE)
+_ADD_EXECUTABLE = re.compile(r"\badd_executable\s*\(\s*([^()\s]+)\s([^()]*)\)", re.IGNORECASE)
 _OPTION_OFF = re.compile(
     r'\boption\s*\(\s*(\w*(?:BUILD|ENABLE)_(?:\w+_)?TEST(?:S|ING)?|\w+_TESTS?)\s+"[^"]*"\s*(?:OFF)?\s*\)',
     re.IGNORECASE,
@@ -28,11 +30,12 @@ _PLAIN_RUBY = (
 def guesses(survey: ProjectFiles) -> Iterator[tuple[str, Guess]]:
     """Each guess, with the program that it needs."""
     for folder in outermost(survey.folders_with("CMakeLists.txt")):
-        lists = (p for p in survey.files if p.name == "CMakeLists.txt" and folder in p.parents)
+        lists = [p for p in survey.files if p.name == "CMakeLists.txt" and folder in p.parents]
         if any(_CMAKE_TESTS.search(survey.text(path)) for path in lists):
             switches = dict.fromkeys(_OPTION_OFF.findall(survey.text(folder / "CMakeLists.txt")))
             build = _CMAKE.format(options="".join(f" -D{name}=ON" for name in switches))
-            yield "ctest", Guess(folder, "ctest --test-dir cmake-build", True, build)
+            tests = tuple(sorted({name for path in lists for name in _test_sources(survey, path)}))
+            yield "ctest", Guess(folder, "ctest --test-dir cmake-build", True, build, tests=tests)
     poms = outermost(survey.folders_with("pom.xml"))
     for folder in poms:
         check = f"{_maven(survey, folder)} -B --offline --fail-at-end test"
@@ -68,6 +71,17 @@ def setups(survey: ProjectFiles) -> Iterator[str]:
 def without_rake(guess: Guess) -> Guess:
     """A Rakefile often loads gems for releases and documentation, which the tests do not need."""
     return replace(guess, check=re.sub(r"rake test$", _PLAIN_RUBY, guess.check))
+
+
+def _test_sources(survey: ProjectFiles, lists: PurePosixPath) -> Iterator[str]:
+    """The sources of programs that CTest starts. It may start the product too, so names count."""
+    text = survey.text(lists)
+    started = {word for call in _ADD_TEST.findall(text) for word in call.split()}
+    for program, sources in _ADD_EXECUTABLE.findall(text):
+        for name in sources.replace('"', "").split() if program in started else ():
+            path = lists.parent / name
+            if "test" in path.stem.lower() and path in survey.files and path not in survey.tests:
+                yield f"/{path}"
 
 
 def _maven(survey: ProjectFiles, folder: PurePosixPath) -> str:

@@ -30,6 +30,7 @@ class Guess:
     has_tests: bool
     build: str = ""
     declared: bool = True  # by a manifest, not just by a stray script
+    tests: tuple[str, ...] = ()  # test files that have none of the usual names
 
     def from_root(self, command: str) -> str:
         return command if self.folder == ROOT else f"{_enter(self.folder)} && {command}"

@@ -126,3 +126,11 @@ async def test_setup_reaches_the_projects_in_subfolders(open_repo, root, javascr
     ]
     check = (await detect(*source, Project(setup=setup))).check
     assert check[0] == f"cd './my api' && ../{PYTHON} -m pytest"
+
+
+async def test_the_source_of_a_program_that_ctest_starts_is_a_test(open_repo):
+    lists = """add_executable(try xmltest.cpp xml.cpp)
+    add_executable(tool attest.cpp)
+    add_test(NAME all COMMAND try)"""
+    files = {"CMakeLists.txt": lists, "xmltest.cpp": "", "xml.cpp": "", "attest.cpp": ""}
+    assert (await detect(*await open_repo(files), Project())).tests == ("/xmltest.cpp",)

@@ -91,6 +91,13 @@ async def test_a_short_tap_stream_is_not_complete(check, text, problem):
     assert problem in (await check({"out": text}, "cat out")).problem
 
 
+async def test_a_tap_title_keeps_its_id_from_run_to_run(check):
+    script = """echo 1..3; for n in 1 2; do echo "ok $n - made $(mktemp)"; done
+    printf 'ok 3 - HASH(0x55d0%x) is in a/tmp/b' $RANDOM$RANDOM"""
+    report = await check({"run": script}, "bash run")
+    assert list(report.cases) == ["made …", "made … [2]", "HASH(…) is in a/tmp/b"]
+
+
 async def test_a_stray_ok_is_no_test(check):
     assert (await check({"out": "ok\nok 1 file copied\n"}, "cat out")).runner is None
 

@@ -14,6 +14,8 @@ _PRELUDE = 'export PERL_TEST_HARNESS_DUMP_TAP="$MERGEWRIGHT_REPORTS/tap"'
 _POINT = re.compile(r"((?: {4})*)(not )?ok(?: +(\d+))?(?: +(?:- *)?(.*))?")
 _DIRECTIVE = re.compile(r"(?:^| )# *(skip|todo|time=)", re.IGNORECASE)
 _PLAN = re.compile(r"^1\.\.(\d+) *(?:#.*)?$", re.MULTILINE)
+# A title is made while its test runs, so it may hold a temporary path or an object's address.
+_VARYING = re.compile(r"(?<![\w/.-])(?:/[\w.-]+)*/(?:tmp|T)/[^\s'\"]+|(?<=\()0x[0-9a-f]{6,}(?=\))")
 _PERL_FAILURE = re.compile(r"^ *#   Failed test '(.*)'\n(?: *#(?!   Failed test).*\n)*", re.M)
 
 
@@ -128,9 +130,10 @@ def _cases(points: list[_Point], prefix: str, file: str | None) -> Iterator[Case
     """A test's number shifts with each one above it, so only those that share a title get one."""
     seen: Counter[str] = Counter()
     for point in points:
-        seen[title := "::".join(point.titles)] += 1
+        titles = [_VARYING.sub("…", title) for title in point.titles]
+        seen[title := "::".join(titles)] += 1
         identity = prefix + title + (f" [{seen[title]}]" if seen[title] > 1 else "")
-        name, message = point.titles[-1], point.message
+        name, message = titles[-1], point.message
         yield Case(id=identity, status=point.status, file=file, name=name, message=message)
 
 
