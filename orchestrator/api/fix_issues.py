@@ -113,7 +113,7 @@ async def run_issues(
     async with turn, open_runtime(no_sandbox=no_sandbox, jobs=jobs) as (runtime, forges):
         if not detach:
             runtime.check_model(model=model)
-        mirror = await open_mirror(runtime, forges, flags.repo)
+        mirror = await open_mirror(runtime.repositories, forges, flags.repo)
         requests = await _requests(runtime, forges, mirror, issues, flags, observer)
         worker_for(requests[0])  # A wrong name is refused before `setup`, which may take minutes.
         if detach:

@@ -6,9 +6,10 @@ from pathlib import Path
 
 from orchestrator.api.judging import expectation, result_of
 from orchestrator.api.observer import SILENT, Observer
-from orchestrator.api.opening import TextOrPath, open_mirror, open_runtime
+from orchestrator.api.opening import TextOrPath, open_source
 from orchestrator.api.results import VerifyResult
 from orchestrator.changes.packages import require_setup
+from orchestrator.changes.recording import Recorder
 from orchestrator.changes.verify import gate_ref
 from orchestrator.config.repository import FILE, read_repository_file
 from orchestrator.secrets.redaction import redact
@@ -42,37 +43,38 @@ async def replay_history(
     expected = expectation(expect)
     if last < 1:
         raise InputError(f"--last is {last}.", "Give a number of commits, from 1 up.")
-    async with open_runtime(no_sandbox=no_sandbox) as (runtime, forges):
-        mirror, repositories = await open_mirror(runtime, forges, repo), runtime.repositories
-        tip, today = await mirror.resolve(ref), await mirror.resolve(None)
-        file = None if config is None else Path(config).expanduser()
-        if not file and mirror.checkout and (own := mirror.checkout / FILE).is_file():
-            file = None if own.is_symlink() else own
-        project, _ = await read_repository_file(mirror, today, file)
-        if install:
-            require_setup(project)
-        walk = ("--first-parent", "--min-parents=1", f"--max-count={min(last, 2**31 - 1)}")
-        log = await mirror.git("log", *walk, "--reverse", "--format=%H %s", tip)
-        if not log:
-            raise InputError("No commit there has a parent.", "Deepen a shallow clone.")
-        lines = log.split("\n")
-        if len(lines) < last:
-            observer.note(f"Only {len(lines)} of the commits there have a parent.")
-        for number, line in enumerate(lines, 1):
-            commit, _, subject = redact(line).partition(" ")
-            observer.progress(f"{number} of {len(lines)}: {commit[:10]} {subject}")
-            try:
-                target = await repositories.target(
-                    mirror, f"{commit}^", check=check, config=file, rules_at=today
+    settings, _, repositories, mirror = await open_source(repo, no_sandbox=no_sandbox)
+    tip, today = await mirror.resolve(ref), await mirror.resolve(None)
+    file = None if config is None else Path(config).expanduser()
+    if not file and mirror.checkout and (own := mirror.checkout / FILE).is_file():
+        file = None if own.is_symlink() else own
+    project, _ = await read_repository_file(mirror, today, file)
+    if install:
+        require_setup(project)
+    walk = ("--first-parent", "--min-parents=1", f"--max-count={min(last, 2**31 - 1)}")
+    log = await mirror.git("log", *walk, "--reverse", "--format=%H %s", tip)
+    if not log:
+        raise InputError("No commit there has a parent.", "Deepen a shallow clone.")
+    lines = log.split("\n")
+    if len(lines) < last:
+        observer.note(f"Only {len(lines)} of the commits there have a parent.")
+    for number, line in enumerate(lines, 1):
+        commit, _, subject = redact(line).partition(" ")
+        observer.progress(f"{number} of {len(lines)}: {commit[:10]} {subject}")
+        recorder = Recorder(settings, mirror, observer.warning)
+        try:
+            target = await repositories.target(
+                mirror, f"{commit}^", check=check, config=file, rules_at=today
+            )
+            async with repositories.open(mirror, target) as repository:
+                found = await gate_ref(
+                    repository, target.base, commit, expect=expected, install=install
                 )
-                async with repositories.open(mirror, target) as repository:
-                    found = await gate_ref(
-                        repository, target.base, commit, expect=expected, install=install
-                    )
-            except MachineError:
-                raise
-            except SetupError as error:
-                observer.warning(f"{commit[:10]} is not judged. {error.cause}")
-                yield Replayed(commit, subject, project.policy, error=redact(str(error)))
-            else:
-                yield Replayed(commit, subject, project.policy, result_of(found))
+        except MachineError:
+            raise
+        except SetupError as error:
+            observer.warning(f"{commit[:10]} is not judged. {error.cause}")
+            yield Replayed(commit, subject, project.policy, error=redact(str(error)))
+        else:
+            ruling_id = await recorder.verification(f"{commit[:10]} {subject}", found)
+            yield Replayed(commit, subject, project.policy, result_of(found, ruling_id))

@@ -10,6 +10,8 @@ from orchestrator.gate.change_kind import Expectation
 from orchestrator.secrets.redaction import redact_value
 from worktrees.errors import InputError
 
+WORKING_TREE = "working tree"
+
 
 class VerifyOptions(TypedDict, total=False):
     repo: TextOrPath
@@ -38,6 +40,6 @@ def refuse_with_last(**flags: object) -> None:
         raise InputError(f"--{given[0]} is for one change, not for --last.", "Leave one out.")
 
 
-def result_of(found: Verification) -> VerifyResult:
+def result_of(found: Verification, ruling_id: str | None) -> VerifyResult:
     fields = found.judgement.model_dump() | found.model_dump(exclude={"judgement"})
-    return redact_value(VerifyResult(verdict=found.verdict, **fields))
+    return redact_value(VerifyResult(id=ruling_id, verdict=found.verdict, **fields))

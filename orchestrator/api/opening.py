@@ -5,10 +5,11 @@ import os
 import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 from orchestrator.bot.forges import Forges
-from orchestrator.config.settings import load_settings
+from orchestrator.changes.repositories import Repositories
+from orchestrator.config.settings import Settings, load_settings
 from orchestrator.insight.tracing import trace_runs
 from orchestrator.runtime.runtime import Runtime
 from worktrees.git.mirror import Mirror
@@ -17,20 +18,38 @@ TextOrPath = str | os.PathLike[str]
 _engine_in_use = threading.Lock()
 
 
+class OpenSource(NamedTuple):
+    settings: Settings
+    forges: Forges
+    repositories: Repositories
+    mirror: Mirror
+
+
+async def open_source(repo: TextOrPath, *, no_sandbox: bool) -> OpenSource:
+    """All that the gate needs. It needs no store, so a broken one costs no verdict."""
+    settings = _settings(no_sandbox)
+    forges, repositories = Forges(settings), Repositories(settings)
+    return OpenSource(settings, forges, repositories, await open_mirror(repositories, forges, repo))
+
+
 @asynccontextmanager
 async def open_runtime(
     *, no_sandbox: bool = False, **flags: Any
 ) -> AsyncIterator[tuple[Runtime, Forges]]:
-    settings = load_settings(sandbox={"enabled": False} if no_sandbox else None, **flags)
+    settings = _settings(no_sandbox, **flags)
     forges = Forges(settings)
     async with Runtime.open(settings, publishers=forges.publisher) as runtime:
         trace_runs(runtime.services)
         yield runtime, forges
 
 
-async def open_mirror(runtime: Runtime, forges: Forges, repo: TextOrPath) -> Mirror:
+async def open_mirror(repositories: Repositories, forges: Forges, repo: TextOrPath) -> Mirror:
     source = os.fspath(repo)
-    return await runtime.repositories.mirror(source, await forges.auth_header(source))
+    return await repositories.mirror(source, await forges.auth_header(source))
+
+
+def _settings(no_sandbox: bool, **flags: Any) -> Settings:
+    return load_settings(sandbox={"enabled": False} if no_sandbox else None, **flags)
 
 
 @asynccontextmanager

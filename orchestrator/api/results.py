@@ -20,6 +20,8 @@ from orchestrator.records.run import Review, RunResult, State
 
 
 class VerifyResult(Judgement, frozen=True):
+    id: str | None = None
+    """For `mergewright show`. None if the store could not be written."""
     verdict: Decision
     base: str
     commit: str
@@ -34,6 +36,7 @@ class VerifyResult(Judgement, frozen=True):
 
 
 class MergeResult(Landing):
+    id: str | None = None
     into: str = Field(default="", exclude=True)
     """The target branch. Like `start`, it is no part of the JSON."""
     start: str = Field(default="", exclude=True)
@@ -72,6 +75,7 @@ class RunMetrics(BaseModel, frozen=True, extra="forbid"):
 
 class FixResult(BaseModel, frozen=True, extra="forbid"):
     id: str
+    kind: Literal["fix"] = "fix"
     issue: str
     title: str
     issue_url: str | None

@@ -7,17 +7,22 @@ from typing import Unpack, overload
 from orchestrator.api import reports
 from orchestrator.api.history import replay_history
 from orchestrator.api.issues import read_issue
-from orchestrator.api.judging import VerifyOptions, expectation, refuse_with_last, result_of
+from orchestrator.api.judging import (
+    WORKING_TREE,
+    VerifyOptions,
+    expectation,
+    refuse_with_last,
+    result_of,
+)
 from orchestrator.api.observer import SILENT, Observer
-from orchestrator.api.opening import TextOrPath, engine_turn, open_mirror, open_runtime
+from orchestrator.api.opening import TextOrPath, open_source
 from orchestrator.api.results import VerifyResult
+from orchestrator.api.reviewing import has_verifier, review, verifier_at_hand
 from orchestrator.changes.packages import require_setup
+from orchestrator.changes.recording import Recorder
 from orchestrator.changes.uncommitted import commit_working_tree
 from orchestrator.changes.verify import default_base, gate_ref
-from orchestrator.dispatch.review_ref import review_ref
 from orchestrator.gate.change_kind import Expectation
-from orchestrator.runtime.runtime import Runtime
-from worktrees.errors import MachineError, SetupError
 
 
 @overload
@@ -71,31 +76,29 @@ async def verify(
     wanted = ((markdown, reports.markdown), (sarif, reports.sarif))
     files = [(reports.writable(name), render) for name, render in wanted if name is not None]
     expected = expectation(expect) or (None if issue is None else Expectation.FIX)
-    turn = nullcontext() if no_review else engine_turn()
-    async with turn, open_runtime(no_sandbox=no_sandbox) as (runtime, forges):
-        mirror = await open_mirror(runtime, forges, repo)
-        start: str | None
-        if ref is None:
-            start, judged = await commit_working_tree(mirror, base)
-            name = f"the working tree against {start[:10]}"
-            no_review = no_review or not _has_verifier(runtime, observer)
-        else:
-            await mirror.resolve(ref)
-            start, judged, name = base or await default_base(mirror, ref), ref, ref
-        file = None if config is None else Path(config).expanduser()
-        target = await runtime.repositories.target(
-            mirror, start, check=check, config=file, rules_at=start if ref is None else None
-        )
-        if install:
-            require_setup(target.project)
-        purpose = None if issue is None else await read_issue(issue, forges, mirror)
-        if not no_review:
-            await _prepare_verifier(runtime)
-        losses = purpose.lost_pictures if purpose and not no_review else ()
+    settings, forges, repositories, mirror = await open_source(repo, no_sandbox=no_sandbox)
+    recorder = Recorder(settings, mirror, observer.warning)
+    start: str | None
+    if ref is None:
+        start, judged = await commit_working_tree(mirror, base)
+        name = f"the working tree against {start[:10]}"
+        no_review = no_review or not has_verifier(settings, observer)
+    else:
+        await mirror.resolve(ref)
+        start, judged, name = base or await default_base(mirror, ref), ref, ref
+    file = None if config is None else Path(config).expanduser()
+    target = await repositories.target(
+        mirror, start, check=check, config=file, rules_at=start if ref is None else None
+    )
+    if install:
+        require_setup(target.project)
+    purpose = None if issue is None else await read_issue(issue, forges, mirror)
+    async with nullcontext() if no_review else verifier_at_hand(settings) as services:
+        losses = purpose.lost_pictures if purpose and services else ()
         for warning in (*losses, *mirror.warnings):
             observer.warning(warning)
-        runtime.repositories.progress = observer.progress
-        async with runtime.repositories.open(mirror, target) as repository:
+        repositories.progress = observer.progress
+        async with repositories.open(mirror, target) as repository:
             for warning in repository.pool.warnings:
                 observer.warning(warning)
             if ref is not None and await mirror.has_uncommitted():
@@ -104,26 +107,9 @@ async def verify(
             found = await gate_ref(
                 repository, target.base, judged, expect=expected, install=install, quick=quick
             )
-            if not no_review:
-                found = await review_ref(runtime.services, repository, target, found, purpose)
-    result = result_of(found)
+            if services:
+                found = await review(services, repository, target, found, purpose)
+    result = result_of(found, await recorder.verification(ref or WORKING_TREE, found))
     for path, render in files:
         path.write_text(render(result), "utf-8", "backslashreplace")
     return result
-
-
-def _has_verifier(runtime: Runtime, observer: Observer) -> bool:
-    try:
-        runtime.check_model(("verifier",))
-    except MachineError as error:
-        observer.note(f"{error.cause} The gate runs alone, and no model reviews the change.")
-        return False
-    return True
-
-
-async def _prepare_verifier(runtime: Runtime) -> None:
-    try:
-        await runtime.prepare_agents(("verifier",))
-    except SetupError as error:
-        remedy = f"{error.remedy} `--no-review` runs only the gate."
-        raise type(error)(error.cause, remedy) from None

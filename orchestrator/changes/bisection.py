@@ -18,6 +18,7 @@ from orchestrator.gate.kinds import Kind
 from orchestrator.gate.running.comparison import Depth
 from worktrees.errors import InputError
 from worktrees.pool.pool import Pool
+from worktrees.progress import stage
 
 _NO_SETUP = (
     "The dependencies changed, but no `setup` command installs them, so the tests may have run "
@@ -71,9 +72,10 @@ class Bisector:
             pool = await pool_of_approved(pool, head)
         own = pool is not base_pool
         tested = base, await self.repository.mirror.tree_of(head), own
-        judgement = self._awaiting_record.get(tested) or await gate.judge(
-            base, head, depth=Depth.MERGE, rerun=rerun, pool=pool, base_pool=base_pool
-        )
+        async with stage(f"trying {refs[0]}" + (f" and {len(refs) - 1} more" if refs[1:] else "")):
+            judgement = self._awaiting_record.get(tested) or await gate.judge(
+                base, head, depth=Depth.MERGE, rerun=rerun, pool=pool, base_pool=base_pool
+            )
         seen = self._settled(read, chain)
         if (self.install or own) and not bumps:
             seen = {each for each in seen if each.kind is not Kind.DEPENDENCIES_CHANGED}

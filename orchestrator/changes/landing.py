@@ -6,7 +6,7 @@ from typing import Self
 
 from pydantic import BaseModel
 
-from orchestrator.gate.findings import Finding, Weight
+from orchestrator.gate.findings import Decision, Finding, Weight
 
 _QUOTED = 3
 
@@ -77,3 +77,9 @@ class Landing(BaseModel, extra="forbid"):
     tests_run: int = 0
     warnings: list[str] = []
     accepted: list[Acceptance] = []
+
+    @property
+    def verdict(self) -> Decision:
+        if not all(refusal.needs_human for refusal in self.rejected):
+            return Decision.REJECTED
+        return Decision.NEEDS_HUMAN if self.rejected else Decision.ACCEPTED

@@ -18,6 +18,7 @@ from worktrees.checks.detect import detect
 from worktrees.errors import InputError, SetupError
 from worktrees.git.mirror import Mirror
 from worktrees.pool.pool import Pool
+from worktrees.progress import stage
 
 _OLDER = f"The base is older than {FILE}, so that file's settings do not apply."
 _CONFIG = f"To use them, give `verify` the flag `--config {FILE}`, or choose a later base."
@@ -107,6 +108,7 @@ class Repositories:
                 opening.cancel()
                 await asyncio.gather(opening, return_exceptions=True)
 
+    @stage("setting up")
     async def _prepare(self, mirror: Mirror, target: Target) -> OpenRepository:
         options = self._settings.sandbox
         if not target.sandbox:

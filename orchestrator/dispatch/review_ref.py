@@ -19,8 +19,10 @@ from orchestrator.gate.findings import Weight
 from orchestrator.records.request import Issue, Target
 from orchestrator.records.run import Progress
 from worktrees.errors import MachineError
+from worktrees.progress import stage
 
 
+@stage("reviewing")
 async def review_ref(
     services: Services,
     repository: OpenRepository,

@@ -58,6 +58,8 @@ def conclude(
         mutants=results.mutants,
         differences=results.differences,
         inputs_compared=results.inputs_compared,
+        lines_not_run=tuple(results.lines_not_run),
+        live_mutants=tuple(results.live_mutants),
         unmeasured=tuple(results.unmeasured),
         quick=results.quick,
     )

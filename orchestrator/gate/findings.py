@@ -13,6 +13,8 @@ __all__ = [
     "Difference",
     "Finding",
     "Judgement",
+    "LinesNotRun",
+    "LiveMutant",
     "MutantCount",
     "Proof",
     "QuickRun",
@@ -62,6 +64,17 @@ class MutantCount(BaseModel, frozen=True, extra="forbid"):
     killed: int
 
 
+class LinesNotRun(BaseModel, frozen=True, extra="forbid"):
+    file: str
+    lines: tuple[int, ...]
+
+
+class LiveMutant(BaseModel, frozen=True, extra="forbid"):
+    file: str
+    line: int
+    edit: str
+
+
 class Difference(BaseModel, frozen=True, extra="forbid"):
     """The smallest example of one way in which the old source and the new differ."""
 
@@ -101,6 +114,9 @@ class Judgement(BaseModel, frozen=True, extra="forbid"):
     differences: tuple[Difference, ...] | None = None
     inputs_compared: int | None = None
     """Each is None where it was not measured."""
+    lines_not_run: tuple[LinesNotRun, ...] = ()
+    live_mutants: tuple[LiveMutant, ...] = ()
+    """All of them, where the findings name only the first few."""
     unmeasured: tuple[str, ...] = ()
     """What was left out, and why."""
     quick: QuickRun | None = None

@@ -4,9 +4,12 @@ import shlex
 from pathlib import Path
 from typing import Any
 
-from agents.outcome import StopReason
-from orchestrator.records.run import ACTIVE, Job, JobState, Run, State
+from agents.outcome import StopReason, Tally
+from orchestrator.gate.findings import Judgement
+from orchestrator.records.ruling import Ruling
+from orchestrator.records.run import ACTIVE, Job, JobState, Run, Spend, State
 
+_JUDGED = {"change", "coverage", "mutants", "differences", "inputs_compared", "findings", "proof"}
 _RAISE = {
     StopReason.MONEY: "--max-cost USD",
     StopReason.TIME: "--deadline 1h",
@@ -29,6 +32,7 @@ def run_object(run: Run, *, live: bool = False) -> dict[str, Any]:
     terms = {"id", "goal", "owner", "deadline", "max_hops", "scope", "depends_on"}
     return {
         "id": run.id,
+        "kind": "fix",
         "issue": issue.text,
         "title": issue.title,
         "issue_url": issue.url,
@@ -50,22 +54,45 @@ def run_object(run: Run, *, live: bool = False) -> dict[str, Any]:
             for job in run.jobs
         ],
         "verdict": run.verdict,
-        **run.judgement.model_dump(
-            mode="json",
-            include={
-                "change",
-                "coverage",
-                "mutants",
-                "differences",
-                "inputs_compared",
-                "findings",
-                "proof",
-            },
-        ),
+        **run.judgement.model_dump(mode="json", include=_JUDGED),
         "review": review and review.model_dump(mode="json"),
         "amendments": [amendment.text for amendment in run.amendments],
         "warnings": run.warnings,
         "metrics": run.metrics,
+    }
+
+
+def ruling_object(ruling: Ruling, report: dict[str, Any]) -> dict[str, Any]:
+    """With every field of a run that is done, so that a reader of runs takes it in its stride."""
+    refused = [each for refusal in report.get("rejected", ()) for each in refusal["findings"]]
+    judged = report.get("judgement") or {"findings": [*refused, *report.get("findings", ())]}
+    unjudged = Judgement().model_dump(mode="json", include=_JUDGED)
+    unused = ("issue_url", "reason", "stop_reason", "result", "waiting_for", "branch")
+    return {
+        "id": ruling.id,
+        "kind": ruling.kind,
+        "issue": ruling.title,
+        "title": ruling.title,
+        "repo": ruling.repo,
+        "base": ruling.base,
+        "commit": ruling.commit,
+        "state": State.DONE,
+        "verdict": ruling.verdict,
+        "live": False,
+        "orphaned": False,
+        **dict.fromkeys((*unused, "pull_request")),
+        "contracts": [],
+        **{name: judged.get(name, default) for name, default in unjudged.items()},
+        "review": report.get("review"),
+        "amendments": [],
+        "warnings": report.get("warnings", []),
+        "metrics": {
+            **Tally().model_dump(exclude={"seconds"}),
+            **Spend(cost=round(ruling.cost, 6)).model_dump(),
+            "hops": 0,
+            "tests_run": ruling.tests_run,
+            "time_to_done": round(ruling.ended - ruling.created, 3),
+        },
     }
 
 

@@ -12,6 +12,7 @@ from pydantic import BaseModel
 from orchestrator.dispatch.run_budget import total
 from orchestrator.gate.kinds import Kind
 from orchestrator.insight.wording import dollars, duration, percent
+from orchestrator.records.ruling import Ruling
 from orchestrator.records.run import Spend, State
 from orchestrator.store.figures import RunFigures
 
@@ -83,6 +84,29 @@ class StatsReport(BaseModel, frozen=True):
     by_repository: dict[str, Stats]
     by_model: dict[str, Stats]
     by_period: dict[str, Stats]
+
+
+class RulingStats(BaseModel, frozen=True):
+    """Of verifications, or of merges."""
+
+    count: int
+    verdicts: dict[str, int]
+    gate_caught: dict[str, int]
+    """How many of them each kind of finding stood against, commonest first."""
+    seconds: float | None
+    """The median."""
+    cost: float
+
+
+def summarise_rulings(rulings: Sequence[Ruling]) -> RulingStats:
+    times = [each.ended - each.created for each in rulings]
+    return RulingStats(
+        count=len(rulings),
+        verdicts=dict(Counter(each.verdict.value for each in rulings).most_common()),
+        gate_caught=dict(Counter(kind for each in rulings for kind in each.caught).most_common()),
+        seconds=round(median(times), 3) if times else None,
+        cost=round(sum(each.cost for each in rulings), 6),
+    )
 
 
 def report(runs: Sequence[RunFigures], period: Period) -> StatsReport:

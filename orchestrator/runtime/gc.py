@@ -9,6 +9,7 @@ from pydantic import BaseModel
 
 from orchestrator.config.settings import Settings
 from orchestrator.engine.archive import forget_leftovers, forget_runs
+from orchestrator.records.ruling import PINS
 from orchestrator.records.run import State
 from orchestrator.store.charges import DAY
 from orchestrator.store.database import RECEIPTS
@@ -27,6 +28,8 @@ class Collected(BaseModel, extra="forbid"):
     runs: list[str]
     freed_bytes: int
     remaining_bytes: int
+    rulings: list[str] = []
+    """The records of `verify` and `merge` that went."""
 
 
 async def collect(settings: Settings, *, older_than: float, max_bytes: int | None) -> Collected:
@@ -42,16 +45,19 @@ async def collect(settings: Settings, *, older_than: float, max_bytes: int | Non
         async with store.owners.present():
             sweeper = _Sweeper(store, home)
             ends = await sweeper.finished()
-            await sweeper.remove_runs([name for name, ended in ends if ended <= cutoff])
+            await sweeper.remove([name for name, ended in ends if ended <= cutoff])
             await sweeper.remove_strays(cutoff)
             younger = [name for name, ended in ends if ended > cutoff]
             while younger and max_bytes is not None and size(home) > max_bytes:
                 batch = 1 + len(younger) // 20  # Measuring the folder is the slow part.
-                await sweeper.remove_runs(younger[:batch])
+                await sweeper.remove(younger[:batch])
                 del younger[:batch]
     after = size(home)
     return Collected(
-        runs=sweeper.removed, freed_bytes=max(before - after, 0), remaining_bytes=after
+        runs=sweeper.removed,
+        freed_bytes=max(before - after, 0),
+        remaining_bytes=after,
+        rulings=sweeper.removed_rulings,
     )
 
 
@@ -59,18 +65,40 @@ class _Sweeper:
     def __init__(self, store: Store, home: Path) -> None:
         self._store, self._home = store, home
         self._mirrors = [path for path in home.glob("mirrors/*") if (path / "HEAD").is_file()]
+        self._rulings: dict[str, float] = {}
         self.removed: list[str] = []
+        self.removed_rulings: list[str] = []
 
     async def finished(self) -> list[tuple[str, float]]:
-        """Each run that is over, with the time that it ended, earliest first."""
-        ends: dict[str, float] = {}
+        """Each ruling, and each run that is over, with its time, earliest first."""
+        self._rulings = await self._store.rulings.ages()
+        ends = dict(self._rulings)
         runs, before = self._store.runs, None
         while page := await runs.latest(200, states=_OVER, before=before):
             ends |= {run.id: run.ended or 0 for run in page}
             before = page[-1].created
         return sorted(ends.items(), key=lambda end: end[1])
 
-    async def remove_runs(self, run_ids: list[str]) -> None:
+    async def remove(self, ids: list[str]) -> None:
+        for name in filter(self._rulings.__contains__, ids):
+            await self._store.rulings.delete(name)
+            self.removed_rulings.append(name)
+        await self._unpin_rulings()
+        await self._remove_runs([name for name in ids if name not in self._rulings])
+
+    async def _unpin_rulings(self) -> None:
+        """Those that have no row, whichever machine removed it. A row is made before its pin."""
+        prefix = f"{_PINS}{PINS}/"
+        pins = {
+            mirror: await Objects(mirror).git("for-each-ref", "--format=%(refname)", prefix)
+            for mirror in self._mirrors
+        }
+        stored = await self._store.rulings.ages()
+        for mirror, refs in pins.items():
+            if gone := {ref.removeprefix(prefix) for ref in refs.splitlines()} - stored.keys():
+                await Objects(mirror).unpin_each(f"{PINS}/{name}" for name in gone)
+
+    async def _remove_runs(self, run_ids: list[str]) -> None:
         """Each run is claimed first, so that nobody resumes it meanwhile. Its row goes last, so
         that an interrupted collection is finished by the next."""
         store, taken = self._store, []

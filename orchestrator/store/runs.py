@@ -13,6 +13,7 @@ from orchestrator.store.corruption import CorruptRunError, Skipped, decoding, wa
 from orchestrator.store.database import Database, Row, marks
 from orchestrator.store.memos import Memos
 from orchestrator.store.old_events import with_kind
+from orchestrator.store.rulings import Rulings
 from worktrees.errors import InputError
 
 __all__ = ["ControlRequest", "OrderKind", "ReplacedError", "RunEvent", "Runs"]
@@ -105,6 +106,11 @@ class Runs:
         name = name.strip().lower().encode(errors="replace").decode()
         sql = "SELECT id, record, progress FROM runs WHERE id >= ? ORDER BY id LIMIT 2"
         rows = [row for row in await self._db.rows(sql, name) if name and row[0].startswith(name)]
+        if not rows and (ruling := await Rulings(self._db).find(name)):
+            raise InputError(
+                f"{ruling.id} is the record of a `{ruling.kind}`, which is over, and not a run.",
+                f"`mergewright show {ruling.id}` prints its report.",
+            )
         if not rows:
             raise InputError(f"There is no run {name!r}.", "`mergewright status` lists them.")
         if len(rows) > 1:

@@ -33,6 +33,12 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             topic TEXT NOT NULL, key TEXT NOT NULL, value TEXT NOT NULL,
             at DOUBLE PRECISION NOT NULL, PRIMARY KEY (topic, key))""",
     ),
+    (
+        """CREATE TABLE rulings (
+            id TEXT PRIMARY KEY, created DOUBLE PRECISION NOT NULL, record TEXT NOT NULL,
+            report TEXT NOT NULL)""",
+        "CREATE INDEX rulings_by_age ON rulings (created)",
+    ),
 )
 
 

@@ -9,6 +9,7 @@ from orchestrator.store.checkpoints import Checkpoints
 from orchestrator.store.database import Database, StoreError
 from orchestrator.store.memos import Memos
 from orchestrator.store.owners import Owners
+from orchestrator.store.rulings import Rulings
 from orchestrator.store.runs import Runs
 from orchestrator.store.schema import migrate
 from orchestrator.store.sqlite import Sqlite
@@ -30,6 +31,7 @@ class Store:
             self.database.close()
             raise
         self.runs = Runs(self.database)
+        self.rulings = Rulings(self.database)
         self.ledger = Charges(self.database)
         self.memos = Memos(self.database)
         # All who share a file must see each other's locks, whatever their homes.

@@ -57,7 +57,8 @@ def test_verify_and_merge_return_what_json_prints(command, repo):
     printed = command(*command.checked("verify", "my-fix", "--no-review")).json
     judged = asyncio.run(api.verify("my-fix", repo=repo.path, no_review=True, **QUICKLY))
     # The second call finds the base's results cached.
-    assert judged.model_dump(mode="json") | {"check_runs": 0} == printed | {"check_runs": 0}
+    apart = {"check_runs": 0, "id": ""}
+    assert judged.model_dump(mode="json") | apart == printed | apart
     assert judged.verdict == "accepted"
 
     printed = command(*command.checked("merge", "my-fix", "--into", "twin")).json

@@ -1,6 +1,7 @@
 """Stores as released versions wrote them, which every later version must open.
 
 Each is a SQL dump with a finished run, and one that was killed after its worker's first edit.
+From format 2 on, it also has the records of a `verify` and a `merge`.
 `python -m tests.durability.old_stores` writes the current format's. Run it once for each format.
 """
 
@@ -59,10 +60,13 @@ def _write(root):
     play, command = Play(), ["fix", ISSUE, "--check", "python3 -SB check.py", "--no-sandbox"]
     with (
         MessagesServer(play, thinking=False) as model,
-        Machine(root / "home", repository(root), model.url) as machine,
+        Machine(root / "home", repo := repository(root), model.url) as machine,
     ):
         play.server = model
-        assert machine(*command).status == 0
+        fixed = machine(*command, "--json").json
+        assert machine("verify", fixed["branch"], *command[2:]).status == 0
+        repo.git("branch", "target")
+        assert machine("merge", fixed["branch"], "--into", "target", *command[2:]).status == 0
         play["worker"] = [FIX[0], play.held(FIX[1])]
         machine.start(*command)
         until(lambda: len(play.calls("worker", step=1)) == 2)

@@ -23,7 +23,8 @@ def test_an_earlier_store_opens_and_its_run_in_flight_keeps_its_work(
     repo = restore(dump, tmp_path)
     play["worker"] = [finish()]
 
-    orphan, finished = cli("status", "--json").objects
+    orphan, *rulings, finished = cli("status", "--json").objects
+    assert [cli("show", each["id"]).status for each in rulings] == [0, 0] * (version > 1)
     story = cli("show", finished["id"])
     run = cli("resume", orphan["id"], "--json").json
 

@@ -5,6 +5,7 @@ import secrets
 from collections.abc import Collection, Sequence
 
 from worktrees.checks import harness
+from worktrees.checks.counting import counting
 from worktrees.checks.report import Report
 from worktrees.checks.runner import BadReportError, CommandContext, Results, clip
 from worktrees.checks.runners import all_runners, junit
@@ -82,7 +83,8 @@ async def _run(
         old_reports = await asyncio.to_thread(junit.reports_in, tree)
         inside = worktree.lease_inside / name
         script = harness.script(command, project.services, inside, selection)
-        done = await worktree.run(script, timeout=max(timeout, 0.1), limit=FLOOD_BYTES)
+        async with counting(worktree.lease, folder / "reports"):
+            done = await worktree.run(script, timeout=max(timeout, 0.1), limit=FLOOD_BYTES)
         context = CommandContext(
             tree,
             worktree.inside.resolve(),

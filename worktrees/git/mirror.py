@@ -68,7 +68,8 @@ class Mirror(Objects):
             mirror = cls(str(local.root), home, local, None)
             mirror.named_by = folder.resolve()
         try:
-            mirror.path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+            for own in (home, mirror.path.parent):
+                own.mkdir(parents=True, exist_ok=True, mode=0o700)
             async with locked(mirror._lock):
                 if not mirror._exists():
                     await mirror._create()

@@ -172,6 +172,11 @@ class Objects(Blobs):
             (self.path / "packed-refs.lock").unlink(missing_ok=True)
             await self._update_pins(dict.fromkeys(refs.splitlines()))
 
+    async def unpin_each(self, names: Iterable[str]) -> None:
+        async with locked(self.path / "pins.flock"):
+            (self.path / "packed-refs.lock").unlink(missing_ok=True)
+            await self._update_pins(dict.fromkeys(_PINS + name for name in names))
+
     async def pack(self, rev: str, have: Sequence[str]) -> bytes:
         """The objects of `rev` that `have` lack."""
         # Git leaves a commit's files out only when it walks past that commit, so name trees too.

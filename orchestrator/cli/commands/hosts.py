@@ -88,17 +88,19 @@ def _run(host: str | None, check: str | None, no_sandbox: bool, quick: bool) -> 
 
 
 async def _before_push(updates: str, check: str | None, no_sandbox: bool) -> int:
+    from orchestrator.cli.output.stages import showing_stages
     from orchestrator.cli.output.summary import print_judgement
     from orchestrator.cli.output.terminal import coloured, out, plain
     from orchestrator.gate.findings import Weight
     from orchestrator.hosts.git_hook import judge_push
 
-    async for branch, result in judge_push(updates, check=check, no_sandbox=no_sandbox):
-        out.print(coloured(result.verdict) + plain(f" {branch}", "bold"))
-        print_judgement(result)
-        if result.weighing(Weight.VETO, Weight.HOLD):
-            out.print("Mergewright stopped the push. To push it as it is: git push --no-verify")
-            return Exit.NEEDS_PERSON
+    async with showing_stages():
+        async for branch, result in judge_push(updates, check=check, no_sandbox=no_sandbox):
+            out.print(coloured(result.verdict) + plain(f" {branch}", "bold"))
+            print_judgement(result)
+            if result.weighing(Weight.VETO, Weight.HOLD):
+                out.print("Mergewright stopped the push. To push it as it is: git push --no-verify")
+                return Exit.NEEDS_PERSON
     return Exit.OK
 
 

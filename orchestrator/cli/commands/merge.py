@@ -7,10 +7,9 @@ from typer import Argument, Option
 from orchestrator import api
 from orchestrator.cli import options
 from orchestrator.cli.execute import execute
-from orchestrator.cli.exit_status import Exit
 from orchestrator.cli.output.observer import TerminalObserver
-from orchestrator.cli.output.terminal import coloured, emit, field, out, plain
-from orchestrator.gate.kinds import Kind
+from orchestrator.cli.output.rulings import report_landing, verdict_status
+from orchestrator.cli.output.stages import showing_stages
 
 
 def merge(
@@ -37,7 +36,7 @@ def merge(
     """
 
     async def run() -> int:
-        landing = await api.merge(
+        merging = api.merge(
             refs,
             into=into,
             repo=repo,
@@ -48,41 +47,9 @@ def merge(
             no_sandbox=no_sandbox,
             observer=TerminalObserver(as_json),
         )
-        if as_json:
-            emit(landing.model_dump(mode="json"))
-        else:
-            _print(landing)
-        if all(refusal.needs_human for refusal in landing.rejected):
-            return Exit.NEEDS_PERSON if landing.rejected else Exit.OK
-        return Exit.FAILED
+        async with showing_stages():
+            landing = await merging
+        report_landing(landing, as_json=as_json)
+        return verdict_status(landing.verdict)
 
     execute(run())
-
-
-def _print(landing: api.MergeResult) -> None:
-    for ref in landing.merged:
-        out.print(coloured("merged") + plain(f" {ref}", "bold"))
-    for refusal in landing.rejected:
-        word = "needs_human" if refusal.needs_human else "rejected"
-        out.print(coloured(word) + plain(f" {refusal.ref}", "bold") + plain(f": {refusal.reason}"))
-    for each in landing.accepted:
-        for finding in each.findings:
-            field("Accepted", f"{finding.kind} in {each.ref}, by {each.by}: {finding.fact}")
-    for finding in landing.findings:
-        field("Finding", coloured(finding.weight) + plain(f" {finding.message}"))
-    for warning in landing.warnings:
-        field("Warning", warning)
-    moved = "stays at" if landing.commit == landing.start else f"moved from {landing.start[:10]} to"
-    field("Branch", f"{landing.into} {moved} {landing.commit[:10]}")
-    if landing.tests_run:
-        field("Tests", f"{landing.tests_run} ran on that commit")
-    field("Checks", f"{landing.check_runs} run in all")
-    held = {
-        each.kind
-        for refusal in landing.rejected
-        if refusal.needs_human
-        for each in refusal.findings
-    }
-    kinds = {Kind.DEPENDENCIES_CHANGED if kind == Kind.NOT_INSTALLED else kind for kind in held}
-    if flags := " ".join(f"--accept {kind}" for kind in sorted(kinds)):
-        field("Next", f"Read what is held. To land it, merge again with {flags}")

@@ -1,4 +1,4 @@
-"""`mergewright show` prints the details of one run."""
+"""`mergewright show` prints the details of one run, or the report of a `verify` or `merge`."""
 
 import asyncio
 import sys
@@ -36,7 +36,7 @@ def show(
     as_json: options.Json = False,
 ) -> None:
     """Tell a run's story: the issue, the plan, the hops, the findings, the proof, the diff, the
-    cost, and what to do next. Secrets are redacted.
+    cost, and what to do next. For a `verify` or `merge`, print its report. Secrets are redacted.
 
     With no FILE, --html writes to stdout; if that is a terminal, to mergewright-RUN.html.
     """
@@ -49,6 +49,11 @@ def show(
         settings = load_settings()
         redactor = Redactor(settings)
         with Store(settings) as store:
+            if not html and (ruling := await store.rulings.find(run_id)):
+                from orchestrator.cli.output.rulings import report_stored  # Slow to import.
+
+                await report_stored(store, ruling, as_json=as_json)
+                return Exit.OK
             found = await store.runs.get(run_id)
             if follow:
                 found = await _follow(store, found, redactor, to_stderr=as_json or html)

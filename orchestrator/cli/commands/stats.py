@@ -12,8 +12,17 @@ from orchestrator.cli.exit_status import Exit
 from orchestrator.cli.output.terminal import emit, err, out, plain
 from orchestrator.config.limits import seconds
 from orchestrator.config.settings import load_settings
-from orchestrator.insight.stats import METRICS, Period, Stats, StatsReport, report, working_model
-from orchestrator.insight.wording import dollars
+from orchestrator.insight.stats import (
+    METRICS,
+    Period,
+    RulingStats,
+    Stats,
+    StatsReport,
+    report,
+    summarise_rulings,
+    working_model,
+)
+from orchestrator.insight.wording import dollars, duration
 from orchestrator.secrets.redaction import Redactor
 from orchestrator.store.figures import read_figures
 from orchestrator.store.store import Store
@@ -43,23 +52,32 @@ def stats(
     period: Annotated[Period, Option("--period", help="How to group by time.")] = Period.WEEK,
     as_json: options.Json = False,
 ) -> None:
-    """Sum up runs: in all, and by repository, model and period."""
+    """Sum up runs: in all, and by repository, model and period. Then verifications and merges."""
 
     async def run() -> int:
         settings = load_settings()
         redacted = Redactor(settings).text
         with Store(settings) as store:
             runs = await read_figures(store.database, redacted, _moment(since))
+            rulings = [] if model else await store.rulings.latest(since=_moment(since))
         if repo:
             names = {_bare(redacted(repo)), _bare(redacted(_checkout(repo)))}
             runs = [each for each in runs if _bare(each.repo) in names]
+            rulings = [each for each in rulings if _bare(redacted(each.repo)) in names]
         if model:
             runs = [each for each in runs if working_model(each) == model]
         summed = report(runs, period)
+        ruled = {
+            name: summarise_rulings([each for each in rulings if each.kind == kind])
+            for kind, name in (("verify", "verifications"), ("merge", "merges"))
+        }
         if as_json:
-            emit(summed.total.model_dump() | summed.model_dump(exclude={"total"}))
-        elif runs:
-            _print(summed, period)
+            more = {name: each.model_dump() for name, each in ruled.items()}
+            emit(summed.total.model_dump() | summed.model_dump(exclude={"total"}) | more)
+        elif runs or rulings:
+            if runs:
+                _print(summed, period)
+            _print_rulings(ruled)
         else:
             err.print("No run matches." if repo or model or since else "No runs yet.")
         return Exit.OK
@@ -94,6 +112,15 @@ def _print(summed: StatsReport, period: Period) -> None:
     _groups("repository", summed.by_repository)
     _groups("working model", summed.by_model)
     _groups(period, summed.by_period)
+
+
+def _print_rulings(ruled: dict[str, RulingStats]) -> None:
+    for name, each in ruled.items():
+        if each.count:
+            counts = {"in all": each.count, **each.verdicts}
+            counts |= {f"caught {kind}": count for kind, count in each.gate_caught.items()}
+            more = {"median time": duration(each.seconds), "cost": dollars(each.cost)}
+            _pairs(name.capitalize(), {key: f"{n:,}" for key, n in counts.items()} | more)
 
 
 def _pairs(title: str, values: dict[str, str]) -> None:

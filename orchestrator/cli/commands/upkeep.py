@@ -12,6 +12,7 @@ from orchestrator.cli.output.terminal import emit, err, out, plain
 from orchestrator.config.limits import Duration
 from orchestrator.config.reading import explained
 from orchestrator.config.settings import load_settings
+from orchestrator.insight.wording import counted
 from orchestrator.store.lessons import LessonStore
 from orchestrator.store.store import Store
 from worktrees.errors import InputError
@@ -47,7 +48,9 @@ def gc(
                 ByteSize(size).human_readable(decimal=True)
                 for size in (done.freed_bytes, done.remaining_bytes)
             )
-            runs = "1 run" if len(done.runs) == 1 else f"{len(done.runs)} runs"
+            runs = counted(len(done.runs), "run")
+            if done.rulings:
+                runs += f" and {counted(len(done.rulings), 'record')} of `verify` or `merge`,"
             out.print(f"Removed {runs} and freed {freed}; {left} remain.")
         return Exit.OK
 

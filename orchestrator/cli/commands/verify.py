@@ -6,21 +6,13 @@ from typer import Argument, Option
 
 from orchestrator import api
 from orchestrator.api.history import replay_history
-from orchestrator.api.judging import refuse_with_last
+from orchestrator.api.judging import WORKING_TREE, refuse_with_last
 from orchestrator.cli import options
 from orchestrator.cli.execute import execute
-from orchestrator.cli.exit_status import Exit
 from orchestrator.cli.output.history import report_history
 from orchestrator.cli.output.observer import TerminalObserver
-from orchestrator.cli.output.summary import print_judgement, print_remarks
-from orchestrator.cli.output.terminal import coloured, emit, field, out, plain
-from orchestrator.gate.findings import Decision
-
-_STATUS = {
-    Decision.ACCEPTED: Exit.OK,
-    Decision.REJECTED: Exit.FAILED,
-    Decision.NEEDS_HUMAN: Exit.NEEDS_PERSON,
-}
+from orchestrator.cli.output.rulings import report_verdict, verdict_status
+from orchestrator.cli.output.stages import showing_stages
 
 
 def verify(
@@ -80,10 +72,11 @@ def verify(
             no_sandbox=no_sandbox,
             observer=TerminalObserver(as_json),
         )
-        return await report_history(commits, as_json=as_json)
+        async with showing_stages():
+            return await report_history(commits, as_json=as_json)
 
     async def run() -> int:
-        result = await api.verify(
+        judging = api.verify(
             ref,
             repo=repo,
             base=base,
@@ -99,25 +92,9 @@ def verify(
             no_sandbox=no_sandbox,
             observer=TerminalObserver(as_json),
         )
-        if as_json:
-            emit({"verdict": result.verdict} | result.model_dump(mode="json"))
-        else:
-            _print(ref or "working tree", result)
-        return _STATUS[result.verdict]
+        async with showing_stages():
+            result = await judging
+        report_verdict(ref or WORKING_TREE, result, as_json=as_json)
+        return verdict_status(result.verdict)
 
     execute(replay(last) if last else run())
-
-
-def _print(ref: str, result: api.VerifyResult) -> None:
-    out.print(coloured(result.verdict) + plain(f" {ref}", "bold"))
-    print_judgement(result, result.review)
-    print_remarks(result.review)
-    if review := result.review:
-        for blocker in review.blockers:
-            field("Blocking", f"{blocker.summary}\n{blocker.evidence}")
-            if blocker.command:
-                field("Command", blocker.command)
-        for doubt in review.doubts:
-            field("Doubt", doubt)
-        field("Verifier", f"{review.evidence}\nconfidence {review.confidence:.2f}")
-        field("Cost", f"${result.cost:.2f}")

@@ -4,15 +4,18 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
 
+from rich.console import Group
 from rich.live import Live
 from rich.table import Column, Table
 from rich.text import Text
 
+from orchestrator.cli.output.stages import describe, showing_stages
 from orchestrator.cli.output.terminal import coloured, err, one_line, out, plain
 from orchestrator.insight.reports import job_state
 from orchestrator.records.run import Activity, Run
 from orchestrator.runtime.runtime import Runtime
 from orchestrator.store.runs import RunEvent
+from worktrees.progress import board
 
 
 def print_event(run: Run, event: RunEvent) -> None:
@@ -24,15 +27,16 @@ def print_event(run: Run, event: RunEvent) -> None:
 async def live_view(runtime: Runtime) -> AsyncIterator[None]:
     runtime.services.listeners.append(print_event)
     if not err.is_terminal:
-        yield
+        async with showing_stages():
+            yield
         return
 
     async def redraw(live: Live) -> None:
-        live.update(table([record.run for record in runtime.records.values()]), refresh=True)
+        grid = table([record.run for record in runtime.records.values()])
+        live.update(Group(grid, one_line(describe(stages), err.width)), refresh=True)
 
-    with Live(
-        console=err, transient=True, auto_refresh=False, redirect_stdout=out.is_terminal
-    ) as live:
+    view = Live(console=err, transient=True, auto_refresh=False, redirect_stdout=out.is_terminal)
+    with view as live, board() as stages:
         repeating = runtime.services.background.repeating
         async with repeating("live view", partial(redraw, live), 0.2, essential=False):
             yield

@@ -62,7 +62,11 @@ def report(run: Run, *, as_json: bool, live: bool = False, advise: bool = True) 
     took = f", {metrics['time_to_done']:.0f}s" if metrics["time_to_done"] else ""
     calls = f"{metrics['llm_calls']} model calls, {metrics['tool_calls']} tool calls"
     field("Cost", f"${metrics['cost']:.2f} ({calls}{took})")
-    for number, (command, what) in enumerate(next_steps(run, live=live) if advise else ()):
+    print_next(next_steps(run, live=live) if advise else [])
+
+
+def print_next(steps: list[tuple[str, str]]) -> None:
+    for number, (command, what) in enumerate(steps):
         field("" if number else "Next", plain(command, "bold") + plain(f"  # {what}", "dim"))
 
 

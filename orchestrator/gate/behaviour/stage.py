@@ -25,6 +25,7 @@ from orchestrator.gate.running.comparison import Comparison
 from orchestrator.gate.summary import describe_difference
 from worktrees.behaviour.probe import UNVARIED, Input, InputRecord, VariationPlan, VariedRun
 from worktrees.checks.report import Case
+from worktrees.progress import stage
 
 MAX_INPUTS = 400
 ENOUGH_INPUTS = 100
@@ -119,6 +120,7 @@ def _to_repeat(found: Sequence[Divergence]) -> list[Input]:
     return sorted(turns, key=lambda key: turns[key])[: unvaried + MAX_REPEATED]
 
 
+@stage("comparing behaviour")
 async def compare_behaviour(
     results: Comparison, files: Sequence[File], reaching: Sequence[Case] | None, seconds: float
 ) -> None:

@@ -17,6 +17,7 @@ from orchestrator.gate.running.trial import Trial
 from worktrees.checks.layout import split_inline_tests
 from worktrees.checks.report import Case
 from worktrees.languages.tokens import same_code
+from worktrees.progress import stage
 
 __all__ = ["AT_ONCE", "check_hunks", "revert_hunks"]
 
@@ -26,6 +27,7 @@ async def check_hunks(trial: Trial, tests: Sequence[Case], seconds: float) -> li
     return list(filter(None, findings))
 
 
+@stage("undoing hunks")
 async def revert_hunks(
     trial: Trial, tests: Sequence[Case], seconds: float, worth: float = inf
 ) -> tuple[list[Finding | None], int]:

@@ -10,7 +10,7 @@ from orchestrator.gate.exercise.hunks import revert_hunks
 from orchestrator.gate.exercise.mutation import MAX_MUTANTS, MutantTrial, plan, try_mutants
 from orchestrator.gate.exercise.reach import Reach
 from orchestrator.gate.exercise.unrelated import check_unrelated
-from orchestrator.gate.findings import CoverageCount, MutantCount
+from orchestrator.gate.findings import CoverageCount, LinesNotRun, LiveMutant, MutantCount
 from orchestrator.gate.kinds import Kind
 from orchestrator.gate.reading.inertness import find_inert
 from orchestrator.gate.reading.roles import FileRole
@@ -21,6 +21,7 @@ from orchestrator.gate.running.comparison import Comparison
 from worktrees.coverage.points import ChangedFile
 from worktrees.coverage.tracer import Tracer
 from worktrees.mutants.making import make_mutants
+from worktrees.progress import stage
 
 
 async def examine(results: Comparison, tracer: Tracer, seconds: float) -> None:
@@ -78,12 +79,16 @@ def _count_lines(
     if reach.files:
         ran = [ran for path in reach.files for ran in reach.lines(path).values()]
         results.coverage = CoverageCount(changed=len(ran), run=sum(ran))
+    for path in reach.files:
+        if missed := sorted(number for number, ran in reach.lines(path).items() if not ran):
+            results.lines_not_run.append(LinesNotRun(file=path, lines=tuple(missed)))
     if lacking := [file.path for file in files if file.path not in reach.files]:
         more = f" and {len(lacking) - 1} more" if len(lacking) > 1 else ""
         why = problem or "the tests did not load it under our hooks, and left no report on it"
         results.unmeasured.append(f"coverage of {lacking[0]}{more}: {why}")
 
 
+@stage("trying mutants")
 async def _mutate(
     results: Comparison, reach: Reach, files: Sequence[ChangedFile], budget: TimeBudget
 ) -> list[MutantTrial]:
@@ -101,6 +106,11 @@ async def _mutate(
     await try_mutants(trial, planned, budget, _worth(results))
     planned = [each for each in planned if each.viable]
     results.findings += gaps.check_mutants(planned, proving=bool(leading))
+    results.live_mutants = [
+        LiveMutant(file=each.mutant.file.path, line=each.mutant.line, edit=each.mutant.description)
+        for each in planned
+        if each.killed is False
+    ]
     if len(possible) > MAX_MUTANTS:
         results.unmeasured.append(f"mutants: a sample of the {len(possible)} was taken")
     if undecided := sum(each.killed is None for each in planned):

@@ -12,6 +12,7 @@ from orchestrator.gate.running.cases import is_red
 from orchestrator.gate.running.check_runner import CheckRunner, Version, named
 from orchestrator.gate.running.report_cache import store
 from worktrees.checks.report import Report
+from worktrees.progress import stage
 from worktrees.suite_map.probe import Mapper, SuiteMap, hooks
 
 KEPT = 20
@@ -24,6 +25,7 @@ class MappedBase(BaseModel):
     is_new: bool = Field(False, exclude=True)
 
 
+@stage("mapping the base's tests")
 async def mapped(base: Version, runs: CheckRunner, baselines: Baselines) -> MappedBase:
     # Whatever makes a cached report stale makes the map stale.
     entry = (await baselines.entry(base, runs)).path

@@ -28,6 +28,7 @@ from worktrees.checks.layout import is_test_file
 from worktrees.checks.report import Case, Report, Status
 from worktrees.errors import ProjectError, SetupError
 from worktrees.languages.parsing import MAX_PARSED
+from worktrees.progress import stage
 
 BROKEN_SHARE = 1 / 5
 _CANNOT_RUN = re.compile(
@@ -71,6 +72,7 @@ class Baselines:
             return cached
         return await self.confirmed(base, runs, cached, ChosenTests.of(excuses))
 
+    @stage("testing the base")
     async def confirmed(
         self, base: Version, runs: CheckRunner, cached: Report, only: ChosenTests | None = None
     ) -> Report:
@@ -84,6 +86,7 @@ class Baselines:
                 return cached
         return await self.fresh(base, runs)
 
+    @stage("testing the base")
     async def fresh(self, base: Version, runs: CheckRunner) -> Report:
         return await self._renewed(base, runs, await runs.check(base, keep_caches=True))
 

@@ -13,6 +13,7 @@ from worktrees.coverage.probe import Probe
 from worktrees.errors import ProjectError
 from worktrees.pool.pool import Pool
 from worktrees.pool.worktree import Worktree
+from worktrees.progress import stage
 from worktrees.sandbox.process import Completed
 
 BUILD_FAILED = "The build failed."
@@ -81,6 +82,7 @@ class CheckRunner:
     def pool_for(self, version: Version) -> Pool:
         return self._apart.get(version, self.pool)
 
+    @stage("testing the change")
     async def check_beside(
         self,
         on_base: asyncio.Future[Report],
@@ -152,6 +154,7 @@ class CheckRunner:
         }
         return report.model_copy(update={"cases": report.cases | whole})
 
+    @stage("linting")
     async def lint(self, version: Version, commands: Iterable[str]) -> dict[str, str]:
         """The output of each command that is red."""
         async with self._built(version) as (worktree, failure):

@@ -8,6 +8,8 @@ from orchestrator.gate.findings import (
     CoverageCount,
     Difference,
     Finding,
+    LinesNotRun,
+    LiveMutant,
     MutantCount,
     QuickRun,
     Weight,
@@ -20,6 +22,7 @@ from orchestrator.gate.running.check_runner import named
 from orchestrator.gate.running.examples import check_examples
 from orchestrator.gate.running.trial import Trial
 from worktrees.checks.report import Case, Report
+from worktrees.progress import stage
 
 
 class Depth(StrEnum):
@@ -52,10 +55,13 @@ class Comparison:
     mutants: MutantCount | None = None
     differences: tuple[Difference, ...] | None = None
     inputs_compared: int | None = None
+    lines_not_run: list[LinesNotRun] = field(default_factory=list)
+    live_mutants: list[LiveMutant] = field(default_factory=list)
     unmeasured: list[str] = field(default_factory=list)
     quick: QuickRun | None = None
 
 
+@stage("cross-checking")
 async def compare(trial: Trial, whole: Report | None, depth: Depth, *, rerun: bool) -> Comparison:
     """`whole` is the run of all the base's tests on the candidate's source, if one was made."""
     after = trial.after
