@@ -14,7 +14,7 @@ _LIBRARIES = (
     "sqlalchemy.dialects.postgresql",
     "sqlalchemy.dialects.sqlite",
 )
-_COMMANDS = ("fix", "status", "steer", "upkeep", "worker")
+_COMMANDS = ("fix", "status", "steer", "upkeep", "unattended.worker")
 _OURS = (*(f"cli.commands.{name}" for name in _COMMANDS), "runtime.gc")
 
 for name in (*_LIBRARIES, *(f"orchestrator.{name}" for name in _OURS)):

@@ -10,7 +10,7 @@ from typer import Option
 
 from orchestrator.api.opening import open_runtime
 from orchestrator.cli import options
-from orchestrator.cli.commands.worker import until_drained
+from orchestrator.cli.commands.unattended.worker import until_drained
 from orchestrator.cli.execute import execute
 from orchestrator.cli.exit_status import Exit
 from orchestrator.cli.output.live import print_event
