@@ -122,7 +122,7 @@ class Gate:
             versions = await combine(self._mirror, patch)
             async with running([check_lint(runs, self._project.lint, versions)]) as (lint,):
                 if quick and depth is Depth.FULL and not (landing or self._unchecked):
-                    results = await self._test_quickly(runs, patch, versions)
+                    results = await self._test_quickly(runs, patch, versions, rerun)
                 else:
                     results = await self._test(runs, patch, versions, depth, rerun)
                 results.findings += await lint
@@ -170,13 +170,14 @@ class Gate:
         return await in_background(conclude, patch, self._project, inert, results, demands)
 
     async def _test_quickly(
-        self, runs: CheckRunner, patch: Patch, versions: Versions
+        self, runs: CheckRunner, patch: Patch, versions: Versions, rerun: bool
     ) -> Comparison:
+        seconds = self._hunk_seconds
         try:
-            return await run_quickly(runs, self._baselines, patch, versions, self._hunk_seconds)
+            return await run_quickly(runs, self._baselines, patch, versions, seconds, rerun=rerun)
         except CannotKnow as reason:
             fallback = QuickRun(fallback=str(reason))
-        return replace(await self._test(runs, patch, versions, Depth.FULL, True), quick=fallback)
+        return replace(await self._test(runs, patch, versions, Depth.FULL, rerun), quick=fallback)
 
     async def _test(
         self, runs: CheckRunner, patch: Patch, versions: Versions, depth: Depth, rerun: bool

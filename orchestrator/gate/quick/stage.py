@@ -23,7 +23,13 @@ from worktrees.checks.report import Report
 
 
 async def run_quickly(
-    runs: CheckRunner, baselines: Baselines, patch: Patch, versions: Versions, seconds: float
+    runs: CheckRunner,
+    baselines: Baselines,
+    patch: Patch,
+    versions: Versions,
+    seconds: float,
+    *,
+    rerun: bool,
 ) -> Comparison:
     """Raises `CannotKnow` where every test must run. `seconds` are for mutants and behaviour."""
     mirror = runs.pool.mirror
@@ -52,11 +58,11 @@ async def run_quickly(
     async def against(report: Report) -> Comparison:
         by_path = {path: edit for edit in edits for path in edit.file.paths}
         trial = Trial(runs, patch, by_path, versions, report, after)
-        return await compare(trial, None, Depth.FULL, rerun=True)
+        return await compare(trial, None, Depth.FULL, rerun=rerun)
 
     results = await against(before)
     blames = any(each.test or each.weight is Weight.VETO for each in results.findings)
-    if blames and before is known:
+    if rerun and blames and before is known:
         now = await _again(runs, versions.base, known)
         results = await against(now) if differs(known, now) else results
     results.quick = QuickRun(
