@@ -1,6 +1,6 @@
 """Measures what `verify --quick` saves, beside pytest-testmon, and which breaks it misses.
 
-    python -m benchmarks.quick speed [--folder FOLDER]
+    python -m benchmarks.quick speed [--folder FOLDER] [--rounds N]
     python -m benchmarks.quick breaks [--seed N] [--count N] [PACKAGE...]
 
 Times are processor seconds of the whole process tree. A kept folder keeps the warm maps.
@@ -61,7 +61,8 @@ FIXES = [
         *("test_functions.py", "assert linspace(0, 5, 1) == [0]"),
     ),
 ]
-ROUNDS = 3
+# These three files are most of a suite that is otherwise too long to trace twice.
+LEFT_OUT = [f"--ignore=mpmath/tests/test_{n}.py" for n in ("functions2", "gammazeta", "elliptic")]
 
 
 def cpu(command: list, folder: Path, **more: str) -> tuple[float, str]:
@@ -90,9 +91,9 @@ def with_bugs(folder: Path, python: Path) -> Repo:
     return Repo(folder / "repo")
 
 
-def speed(folder: Path) -> bool:
+def speed(folder: Path, rounds: int) -> bool:
     plain, with_testmon = corpus.environment(PYTEST), corpus.environment(PYTEST + TESTMON)
-    repo, tests = with_bugs(folder, plain), ["-m", "pytest", "-q", "mpmath/tests"]
+    repo, tests = with_bugs(folder, plain), ["-m", "pytest", "-q", "mpmath/tests", *LEFT_OUT]
     testmon = [with_testmon, *tests, "--testmon"]
     quick = [PROGRAM, "verify", "--quick", "--no-review", "--json"]
     quick += ["--check", " ".join([str(plain), *tests])]
@@ -111,7 +112,7 @@ def speed(folder: Path) -> bool:
         with (repo.path / "mpmath/tests" / test_file).open("a") as file:
             file.write(f"\ndef test_{name}_is_mended():\n    {assertion}\n")
         ours, theirs = [], []
-        while len(ours) < ROUNDS:
+        while len(ours) < rounds:
             seconds, printed = cpu(quick, repo.path, MERGEWRIGHT_HOME=home)
             verdict = json.loads(printed)
             if verdict["quick"]["made_map"]:
@@ -175,12 +176,13 @@ def main() -> int:
     parser.add_argument("measure", choices=["speed", "breaks"])
     parser.add_argument("packages", nargs="*", default=["marshmallow", "sqlparse", "tinydb"])
     parser.add_argument("--folder", type=Path)
+    parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--count", type=int, default=30, help="of breaks in each package")
+    parser.add_argument("--count", type=int, default=20, help="of breaks in each package")
     asked = parser.parse_intermixed_args()
     with tempfile.TemporaryDirectory() as scratch:
         if asked.measure == "speed":
-            return int(not speed((asked.folder or Path(scratch)).resolve()))
+            return int(not speed((asked.folder or Path(scratch)).resolve(), asked.rounds))
         tally = Counter()
         for package in asked.packages:
             tally += asyncio.run(breaks(Path(scratch, package), package, asked.seed, asked.count))

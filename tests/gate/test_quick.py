@@ -57,7 +57,8 @@ def counted(function):
 
 through = counted(leaves.wrapped)
 """,
-    "conftest.py": """import pytest, leaves
+    "conftest.py": """'pytest puts imports with no last line below this.'
+import pytest, leaves
 
 @pytest.fixture(scope="session")
 def shared():

@@ -139,4 +139,6 @@ def _insert(holder: Any, table: str, key: Any) -> None:
     lookup = ast.Expr(ast.Subscript(ast.Name(table, ast.Load()), index, ast.Load()))
     # On the line of the `def`, so that a measure of coverage sees no new line.
     near = body[min(at, len(body) - 1)] if isinstance(holder, ast.Module) and body else holder
-    body.insert(at, ast.fix_missing_locations(ast.copy_location(lookup, near)))
+    lookup.lineno = lookup.end_lineno = getattr(near, "lineno", 1)
+    lookup.col_offset = lookup.end_col_offset = 0
+    body.insert(at, ast.fix_missing_locations(lookup))
