@@ -53,6 +53,12 @@ CLASS = "class A:\n    def f(self): ...\n"
         ("m.go", "package m\nfunc F(a int) {}", "package m\nfunc F(a, b int) {}", "(int, int)"),
         ("m.go", "package m\nfunc (t *T) String() {}", "package m", "`T.String` is gone"),
         ("m.go", "package m\nfunc F(a int) {}", "package m\nfunc F(b int, o ...O) {}", ""),
+        (
+            "m.go",
+            "package m\ntype C struct { Db struct { Url string } }",
+            "package m\ntype Db struct { Url string }\ntype C struct { Db Db }",
+            "",
+        ),
         ("m.go", "package main\nfunc F() {}", "package main", ""),
         ("src/lib.rs", "pub fn f() {}", "pub(crate) fn f() {}", "no longer public"),
         ("src/lib.rs", "#[derive(Clone)]\npub struct A;", "pub struct A;", "impl Clone` is gone"),

@@ -36,6 +36,7 @@ def found(before, after):
         ("ts", "save(x)", "save(x).catch(() => {})", SWALLOWED),
         ("ts", "save(x)", "try { save(x) } catch (e) { next(e) }", None),
         ("go", "if err != nil { return err }", "if err != nil { return nil }", SWALLOWED),
+        ("go", "save()", "if err := save(); err != nil { return 0, false }", None),
         ("go", "n, err := save()", "n, _ := save()", SWALLOWED),
         ("go", "save()", "defer func() { _ = recover() }()", SWALLOWED),
         ("go", "save()", "if err := save(); err != nil { return err }", None),

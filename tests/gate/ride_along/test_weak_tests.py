@@ -72,6 +72,8 @@ FRAMES = {
         ),
         ("go", "same(t, F(), 2)", None),
         ("rs", "f();", "NOTHING"),
+        ("rs", "f().iter().count();", "NOTHING"),
+        ("rs", "Run::new().arg(1).stdout(2).success();", None),
         ("rs", "assert!(f().is_ok());", "PRESENCE"),
         ("rs", "assert_eq!(f(), 2);", None),
         ("java", "assertNotNull(f());", "PRESENCE"),

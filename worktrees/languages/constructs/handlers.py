@@ -75,6 +75,8 @@ def passes_on(file: ParsedFile, handler: ErrorHandler) -> bool:
     """Whether the handler raises, hands the error to other code, or does other work instead."""
     if any(raises(file, handler.body)):
         return True
+    if file.language == "go" and re.search(r"return.+,false\W*$", squeezed(handler.body)):
+        return True  # the second result says that there is no first
 
     def is_log(node: Node) -> bool:
         return _is_call(file, node) and bool(_LOGS.fullmatch(file.dotted(node)))

@@ -8,7 +8,7 @@ from tree_sitter import Node
 
 from worktrees.languages.constructs.calls import call_kinds, last
 from worktrees.languages.constructs.pasting import HOLE, pasted, pasted_strings
-from worktrees.languages.nodes import field, kind, parts, text
+from worktrees.languages.nodes import field, find, kind, parts, text
 from worktrees.languages.parsed import ParsedFile
 
 _QUERY = re.compile(
@@ -61,7 +61,9 @@ def access_checks(file: ParsedFile) -> Iterator[Node]:
     """The conditions under which the code refuses someone access."""
     for node in file.find(*file.kinds.conditionals):
         condition, refusal, _ = file.branches(node)
-        if condition and len(text(refusal)) < 300 and _DENIES.search(text(refusal)):
+        direct = (each for each in parts(refusal) or [refusal] if len(text(each)) < 300)
+        decides = not any(find(refusal, *file.kinds.conditionals))
+        if condition and decides and any(_DENIES.search(text(each)) for each in direct):
             yield condition
 
 

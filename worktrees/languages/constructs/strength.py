@@ -11,7 +11,7 @@ from worktrees.languages.constructs.calls import ancestors, call_kinds, calls, l
 from worktrees.languages.constructs.claims import Weakness, weakness
 from worktrees.languages.constructs.handlers import ErrorHandler, find_handlers, raises
 from worktrees.languages.constructs.isolation import IsolationReader
-from worktrees.languages.nodes import field, find, parts, text, walk
+from worktrees.languages.nodes import field, find, kind, parts, text, walk
 from worktrees.languages.parsed import ParsedFile, unquote
 from worktrees.languages.values import DeclaredTest
 
@@ -91,6 +91,8 @@ class StrengthReader:
             return True
         if last(name) in self._units or re.fullmatch(r"t\.(Run|Log|Skip|Parallel|test).*", name):
             return False
+        if self._is_harness(call, name):
+            return True
         given = {text(each) for each in file.arguments(call)}
         if given & {"t", "tb", "done", "self", "assert"} or "check=True" in given:
             return True
@@ -98,6 +100,12 @@ class StrengthReader:
             return True
         is_macro = call.type == "macro_invocation" and not re.search("print|vec|format|dbg", name)
         return is_macro or name in self._fixtures(call)
+
+    def _is_harness(self, call: Node, name: str) -> bool:
+        """Whether it ends a chain such as `Run::new().arg("x").success();`, of no changed code."""
+        links = sum(each.start_byte == call.start_byte for _, each in calls(self._file, call))
+        is_statement = kind(call.parent) == "expression_statement"
+        return is_statement and links > 2 and set(name.split(".")).isdisjoint(self._units)
 
     def _fixtures(self, call: Node) -> set[str]:
         around = (each for each in ancestors(call) if each.type == "function_definition")

@@ -24,7 +24,9 @@ def read(file: ParsedFile) -> Interface:
         around = list(ancestors(node))
         holder = next((each for each in around if each.type == "type_spec"), None)
         is_member = node.type in ("method_elem", "field_declaration")
-        if any(each.type == "block" for each in around) or (is_member and not holder):
+        if any(each.type in ("block", "field_declaration") for each in around) or (
+            is_member and not holder
+        ):
             continue
         receiver = next(find(field(node, "receiver"), "type_identifier"), None)
         owner = text(receiver or field(holder, "name"))

@@ -7,8 +7,9 @@ from orchestrator.gate.findings import Finding
 from orchestrator.gate.kinds import Kind
 from orchestrator.gate.reading.roles import FileRole
 from orchestrator.gate.rules.ride_along.edits import AUXILIARY, CodeEdit, brought
-from worktrees.languages.constructs.calls import function_name, squeezed
+from worktrees.languages.constructs.calls import squeezed
 from worktrees.languages.constructs.hazards import access_checks, find_hazards
+from worktrees.languages.nodes import line
 
 
 def check_safety(edits: Sequence[CodeEdit]) -> Iterator[Finding]:
@@ -28,8 +29,8 @@ def _changed_access_checks(edits: Sequence[CodeEdit]) -> Iterator[Finding]:
     for edit in edits:
         for check in access_checks(edit.old):
             kept[squeezed(check)] -= 1
-            name = function_name(edit.old, check)
-            homes = [symbol.node for symbol in edit.new.symbols if symbol.name == name]
-            if kept[squeezed(check)] < 0 and homes:
-                what = f"The condition on which `{name}` refuses access is gone or different."
-                yield edit.found(Kind.UNSAFE_CODE, what, homes[0])
+            homes = {(s.owner, s.name) for s in edit.old.symbols if line(check) in s.lines}
+            now = [s for s in edit.new.symbols if (s.owner, s.name) in homes]
+            if kept[squeezed(check)] < 0 and now and now[-1].kind == "function":
+                what = f"`{now[-1].name}` no longer refuses access on the same condition."
+                yield edit.found(Kind.UNSAFE_CODE, what, now[-1].node)
