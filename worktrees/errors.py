@@ -25,6 +25,10 @@ class ProjectError(SetupError):
     """The project's maintainers must act: on its mergewright.toml or the commands that it runs."""
 
 
+class InstallError(ProjectError):
+    """The project's `setup` command failed."""
+
+
 class OutageError(SetupError):
     """Nobody need act: something is down or busy, and the same request may work later."""
 

@@ -15,7 +15,7 @@ from worktrees.checks.detect import alternatives, detect, suggest_setup
 from worktrees.checks.detect_ci import ci_projects
 from worktrees.checks.layout import is_test_file
 from worktrees.dependencies import is_dependency_folder
-from worktrees.errors import ProjectError, SetupError
+from worktrees.errors import InstallError, ProjectError, SetupError
 from worktrees.git.mirror import Mirror
 from worktrees.project import Project
 
@@ -134,7 +134,7 @@ class _Search:
 
     async def attempt(self, project: Project) -> bool:
         """Whether it ran with nothing red."""
-        if project in self._tried:
+        if project in self._tried or self._cannot_install(project):
             return False
         self._tried.append(project)
         steps = filter(None, (project.setup, project.build, *project.check))
@@ -171,6 +171,11 @@ class _Search:
         if failed_setups and not best.project.setup and best.passing <= len(best.baseline.failing):
             raise failed_setups[0]
         return best
+
+    def _cannot_install(self, project: Project) -> bool:
+        """Whether its `setup` begins with one that failed, which may have taken minutes."""
+        failed = (each.setup for each, error in self._errors if isinstance(error, InstallError))
+        return any(f"{project.setup} && ".startswith(f"{setup} && ") for setup in failed)
 
     async def _tick(self) -> None:
         for seconds in count(_TICK_SECONDS, _TICK_SECONDS):

@@ -169,3 +169,10 @@ def test_a_rakefile_that_cannot_load_is_gone_around(cli, tmp_path):
     clone = Repo(tmp_path / "gem", files)
     result = cli("init", "--repo", clone.path, "--no-sandbox", "--json")
     assert (result.json["check"][0].split()[0], result.json["failing"]) == ("ruby", [])
+
+
+def test_a_setup_that_failed_is_not_run_again_for_the_next_check(cli, tmp_path):
+    files = {"Makefile": "test:\n\ttrue\n", ".github/workflows/ci.yml": WORKFLOW}
+    clone = Repo(tmp_path / "c", files)
+    result = cli("init", "--repo", clone.path, "--setup", "false", "--no-sandbox")
+    assert (result.status, result.err.count("trying:")) == (2, 1)

@@ -10,7 +10,7 @@ from subprocess import CalledProcessError
 
 from worktrees.confined import Confined
 from worktrees.dependencies import Dependencies, as_pattern, of_checkout
-from worktrees.errors import GitError, MachineError, ProjectError
+from worktrees.errors import GitError, InstallError, MachineError
 from worktrees.files import remove
 from worktrees.git.mirror import Mirror
 from worktrees.locks import locked, uninterrupted
@@ -185,7 +185,7 @@ class Pool:
         done = await worktree.run(self.project.setup, timeout=seconds, limit=4000)
         if done.exit_code or done.timed_out:
             how = f"ran past {seconds:g} s" if done.timed_out else f"exited {done.exit_code}"
-            raise ProjectError(
+            raise InstallError(
                 f"The setup command `{self.project.setup}` {how}:\n{done.output.strip()}\n",
                 "Correct `setup` in mergewright.toml. It starts from a clean checkout, and gets "
                 "a registry's token only through sandbox.setup_variables.",
