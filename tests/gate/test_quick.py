@@ -57,7 +57,7 @@ def counted(function):
 
 through = counted(leaves.wrapped)
 """,
-    "conftest.py": """'pytest puts imports with no last line below this.'
+    "conftest.py": """'pytest puts its own imports below this.'
 import pytest, leaves
 
 @pytest.fixture(scope="session")

@@ -172,12 +172,12 @@ def _join_rewriting(module: Any) -> None:
     """pytest compiles tests, conftests and plugins by itself."""
     rewrite = module.rewrite_asserts
 
-    def rewrite_and_count(tree: Any, *args: Any, **options: Any) -> None:
-        rewrite(tree, *args, **options)
+    def count_and_rewrite(tree: Any, *args: Any, **options: Any) -> None:
         if len(args) > 1 and isinstance(args[1], str) and (path := _own_path(args[1])):
             counting.instrument(tree, path)
+        rewrite(tree, *args, **options)
 
-    module.rewrite_asserts = rewrite_and_count
+    module.rewrite_asserts = count_and_rewrite
 
 
 def _audit(event: str, args: Any) -> None:
