@@ -29,12 +29,12 @@ class Recorder:
     began: float = field(default_factory=time.time)
 
     async def verification(self, subject: str, found: Verification) -> str | None:
-        review = found.review
+        review, quick = found.review, found.judgement.quick
         standing = [f for f in stopping(found.judgement) if not (review and review.answer_to(f))]
         return await self._store(
             found,
             kind="verify",
-            subject=subject,
+            subject=f"{subject} (quick)" if quick and not quick.fallback else subject,
             base=found.base,
             verdict=found.verdict,
             caught=sorted({str(each.kind) for each in standing}),

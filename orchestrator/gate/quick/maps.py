@@ -13,6 +13,7 @@ from orchestrator.gate.running.check_runner import CheckRunner, Version, named
 from orchestrator.gate.running.report_cache import store
 from worktrees.checks.report import Report
 from worktrees.progress import stage
+from worktrees.progress import stage
 from worktrees.suite_map.probe import Mapper, SuiteMap, hooks
 
 KEPT = 20
@@ -34,7 +35,8 @@ async def mapped(base: Version, runs: CheckRunner, baselines: Baselines) -> Mapp
     with suppress(OSError, ValidationError):
         return MappedBase.model_validate_json(await asyncio.to_thread(path.read_bytes))
     mapper = Mapper(await runs.pool.mirror.files(base.tree))
-    report = await runs.check(base, probe=mapper)
+    async with stage("mapping the base's tests"):
+        report = await runs.check(base, probe=mapper)
     if problem := mapper.problem or report.problem:
         raise CannotKnow(f"the base could not be mapped: {problem.removesuffix('.')}")
     red = sum(map(is_red, named(report)))

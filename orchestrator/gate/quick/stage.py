@@ -20,6 +20,7 @@ from orchestrator.gate.running.comparison import Comparison, Depth, compare
 from orchestrator.gate.running.trial import Trial
 from orchestrator.gate.running.versions import Versions
 from worktrees.checks.report import Report
+from worktrees.progress import stage
 
 
 async def run_quickly(
@@ -80,6 +81,7 @@ def _kept(report: Report, chosen: ChosenTests) -> Report:
     return report.model_copy(update={"cases": cases, "selected": True})
 
 
+@stage("testing the base")
 async def _again(runs: CheckRunner, base: Version, known: Report) -> Report:
     """The chosen tests on the base. If they need the others, they can blame no change."""
     now = await runs.check(base)
