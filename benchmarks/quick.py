@@ -50,9 +50,9 @@ FIXES = [
     ),
     (
         *("mnorm", "matrices/matrices.py"),
-        "ctx.norm(A, 2)\n            p = ctx.convert(p)\n",
-        "ctx.norm(A, 2)\n",
-        *("test_matrices.py", "assert mnorm([[1, -2]], 'inf') == 3"),
+        "'frobenius'.startswith(p.lower())",
+        "p.lower() in ('f', 'frobenius')",
+        *("test_matrices.py", "assert mnorm([[3, 4]], 'fro') == 5"),
     ),
     (
         *("linspace", "ctx_base.py"),
@@ -61,8 +61,8 @@ FIXES = [
         *("test_functions.py", "assert linspace(0, 5, 1) == [0]"),
     ),
 ]
-# These three files are most of a suite that is otherwise too long to trace twice.
-LEFT_OUT = [f"--ignore=mpmath/tests/test_{n}.py" for n in ("functions2", "gammazeta", "elliptic")]
+# These two files are most of a suite that is otherwise too long to trace twice.
+LEFT_OUT = [f"--ignore=mpmath/tests/test_{n}.py" for n in ("functions2", "gammazeta")]
 
 
 def cpu(command: list, folder: Path, **more: str) -> tuple[float, str]:

@@ -13,7 +13,6 @@ from orchestrator.gate.running.check_runner import CheckRunner, Version, named
 from orchestrator.gate.running.report_cache import store
 from worktrees.checks.report import Report
 from worktrees.progress import stage
-from worktrees.progress import stage
 from worktrees.suite_map.probe import Mapper, SuiteMap, hooks
 
 KEPT = 20
