@@ -34,8 +34,7 @@ async def mapped(base: Version, runs: CheckRunner, baselines: Baselines) -> Mapp
     with suppress(OSError, ValidationError):
         return MappedBase.model_validate_json(await asyncio.to_thread(path.read_bytes))
     mapper = Mapper(await runs.pool.mirror.files(base.tree))
-    async with stage("mapping the base's tests"):
-        report = await runs.check(base, probe=mapper)
+    report = await runs.check(base, probe=mapper)
     if problem := mapper.problem or report.problem:
         raise CannotKnow(f"the base could not be mapped: {problem.removesuffix('.')}")
     red = sum(map(is_red, named(report)))
