@@ -144,6 +144,7 @@ async def test_tests_are_left_out_only_where_the_map_can_know(tmp_path):
     version = Version(bench.base, await bench.mirror.tree_of(bench.base))
     base = await mapped(version, bench.gate._runs, bench.gate._baselines)
     assert base.report.exit_code == 0, base.report.output
+    assert len(base.map.bytecode) == 3  # of leaves, late and keep
     for change, expected in CHOICES:
         patch = await load(bench.mirror, Project(), bench.base, await bench.commit(change))
         try:

@@ -5,9 +5,9 @@ A place is a function (`path::Class.name`), a module's own code (`path::`), or a
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel
+from pydantic import Base64Bytes, BaseModel, Field
 
 from worktrees.coverage.probe import Probe, hook
 from worktrees.pool.worktree import Worktree
@@ -15,12 +15,15 @@ from worktrees.pool.worktree import Worktree
 PROCESS = ""
 """The place that a test reaches by starting a process."""
 Cause = Literal["import", "fixture", "cache", "subprocess"]
+_BytecodePath = Annotated[str, Field(pattern=r"(^|/)__pycache__/[^/]+\.pyc$")]
+Bytecode = dict[_BytecodePath, Base64Bytes]
 
 
 class MapRecord(BaseModel, extra="forbid"):
     """One line of what the hook writes."""
 
     lasting: dict[str, Cause] = {}
+    bytecode: Bytecode = {}
     owners: list[str] = []
     """The ids of the tests, in order. A file stands for the fixtures that its tests share."""
     spans: dict[str, list[int]] = {}
@@ -36,6 +39,8 @@ class SuiteMap(BaseModel):
     lasting: dict[str, Cause] = {}
     """The places whose effect may reach tests that do not run them."""
     sessions: list[MapRecord] = []
+    bytecode: Bytecode = {}
+    """Of the project's modules, by path. Compiling them would be most of a short run."""
 
     @property
     def owners(self) -> set[str]:
@@ -63,6 +68,7 @@ def hooks() -> dict[str, bytes]:
     return {
         "start.py": hook("mergewright_map.py", __file__),
         "mergewright_counting.py": hook("mergewright_counting.py", __file__),
+        "mergewright_reached.py": hook("mergewright_reached.py", __file__),
         "mergewright_loading.py": hook("mergewright_loading.py"),
     }
 
@@ -81,3 +87,4 @@ class Mapper(Probe):
         # A child imports what its parent did, and the parent's cause says more.
         lasting = dict(sorted(found, key=lambda item: item[1] != "subprocess"))
         self.map = SuiteMap(lasting=lasting, sessions=[each for each in records if each.owners])
+        self.map.bytecode = {path: code for r in records for path, code in r.bytecode.items()}

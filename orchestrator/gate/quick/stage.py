@@ -39,7 +39,7 @@ async def run_quickly(
         raise CannotKnow(f"{leaking[0]} changes state that other tests share")
     base = await mapped(versions.base, runs, baselines)
     chosen = await choose(base, places, edits, Mentions(mirror, patch.base))
-    runs, known = runs.within(chosen), _kept(base.report, chosen)
+    runs, known = runs.within(chosen, base.map.bytecode), _kept(base.report, chosen)
 
     async def on_record() -> Report:
         """As in a cached report, only a pass is taken on trust."""

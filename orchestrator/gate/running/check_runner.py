@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Iterable, Mapping
-from contextlib import asynccontextmanager, nullcontext
+from contextlib import asynccontextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from typing import Self
 
@@ -62,6 +62,7 @@ class CheckRunner:
         self.count = 0
         self.limit: ChosenTests | None = None
         """What stands for the whole suite, in a quick judgement."""
+        self._bytecode: Mapping[str, bytes] = {}
         self._counted: tuple[CheckRunner, ...] = (self,)
         self._apart: Mapping[Version, Pool] = {}
 
@@ -74,9 +75,10 @@ class CheckRunner:
         part._counted, part._apart = (part, *self._counted), apart
         return part
 
-    def within(self, limit: ChosenTests) -> "CheckRunner":
+    def within(self, limit: ChosenTests, bytecode: Mapping[str, bytes]) -> "CheckRunner":
+        """Runs for a quick judgement. Each finds `bytecode` in its worktree."""
         part = self.part(apart=self._apart)
-        part.limit = limit
+        part.limit, part._bytecode = limit, bytecode
         return part
 
     def pool_for(self, version: Version) -> Pool:
@@ -124,6 +126,8 @@ class CheckRunner:
                 runs.count += 1
             if failure:
                 return BuildFailure(problem=BUILD_FAILED, output=failure.output, exit_code=1)
+            if self._bytecode:
+                await asyncio.to_thread(_put, worktree, self._bytecode)
             plain = self.pool_for(version).project
             async with (
                 probe.attached(worktree, plain) if probe else nullcontext(plain) as project,
@@ -188,6 +192,12 @@ def runners_id(case: Case) -> str:
 
 def count_run(report: Report) -> int:
     return sum(case.status is not Status.SKIPPED for case in named(report))
+
+
+def _put(worktree: Worktree, bytecode: Mapping[str, bytes]) -> None:
+    for path, content in bytecode.items():
+        with suppress(OSError):  # Python then compiles that module.
+            worktree.files.write(path, content)
 
 
 def _failed(done: Completed) -> bool:
