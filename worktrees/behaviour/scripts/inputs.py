@@ -45,9 +45,9 @@ def make_inputs(surveyed: Sequence[SurveyedTest], plan: VariationPlan) -> list[I
         by_path[each.lines].append(each)
     tests = [*reaching[:LEADING], *edits.mixed(*by_path.values())][:MAX_UNVARIED]
     others = defaultdict[tuple[str, int], list[JsonValue]](list)
-    for each in (argument for test in tests for argument in test.arguments):
-        if each.value not in (alike := others[each.callee, each.place]) and len(alike) < 3:
-            alike.append(each.value)
+    for _, callee, place, value in (argument for test in tests for argument in test.arguments):
+        if value not in (alike := others[callee, place]) and len(alike) < 3:
+            alike.append(value)
 
     def changes(test: SurveyedTest, turn: int) -> Iterator[tuple[SurveyedTest, str]]:
         def of(argument: PassedArgument, shift: int) -> Iterator[tuple[SurveyedTest, str]]:

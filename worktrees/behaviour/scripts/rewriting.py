@@ -10,21 +10,26 @@ from collections.abc import Iterator, Sequence
 from tree_sitter import Node
 
 from worktrees.languages.javascript.declarations import FUNCTIONS
+from worktrees.languages.javascript.tests import MODIFIERS
 from worktrees.languages.nodes import field, kind, parts, text
 from worktrees.languages.parsed import ParsedFile
 
-_TEST = re.compile(r"(\w+\.)?([xf]?it|test|specify|tape)(\.\w+)*")
-_GROUP = re.compile(r"(test\.)?([xf]?describe|suite|context)(\.\w+)*")
+_TEST = re.compile(rf"(\w+\.)?(it|test|specify|tape){MODIFIERS}")
+_GROUP = re.compile(rf"(test\.)?(describe|suite|context){MODIFIERS}")
 _HOOK = re.compile(r"(?:test\.)?(before|after)Each")
 _HOISTED = re.compile(r"(jest|vi)\.(\w*[mM]ock(Module)?|hoisted)|require|import|eval|super\b.*")
 _OF_TWO = re.compile(r"\w*[eE]qu(als?|ivalent)|(not)?[sS]ame|is|not|isNot|match|doesNotMatch")
 _RAISING = re.compile(r"[tT]hrow|[rR]eject")
-_NO_ASSERTION = re.compile(r"end|plan|teardown|after|before|capture\w*|intercept|mock\..*|skip")
+_OF_CONTEXT = re.compile(
+    rf"{_OF_TWO.pattern}|ok|notOk|true|false|pass|fail|error|ifError|throws|doesNotThrow|assert.*"
+)
+_RUNS_TEST = re.compile(r"end|plan|teardown|after|capture\w*|intercept|mock\..*|skip|comment")
 _TOOLS = {
     *("jest", "vi", "expect", "mock", "sinon", "console", "process", "Object", "Array", "JSON"),
     *("Math", "Reflect", "Promise", "Symbol", "String", "Number", "Date", "setTimeout"),
 }
 _TOOL_MODULE = re.compile(r"node:.*|(fs|os|path|util|child_process|vitest)(/promises)?(:.*)?")
+_DIRECTIVE = re.compile(r"""["']use """)
 _CHAINED = {
     "call_expression": "function",
     "member_expression": "object",
@@ -65,7 +70,7 @@ class ScriptRewriter:
             return ()
         if node.type in _CHAINED and (looked_at := self._assertion(node)) is not None:
             return looked_at
-        if node.type == "await_expression":
+        if node.type == "await_expression" and self.code.dotted(parts(node)[0]) != "import":
             self._around(parts(node)[0], f"wait({self._site(node)},")
         elif node.type in ("call_expression", "new_expression"):
             name = self.code.dotted(node)
@@ -95,7 +100,7 @@ class ScriptRewriter:
 
     def _call(self, node: Node, name: str) -> None:
         callee, (head, _, rest) = _callee(node), name.partition(".")
-        is_tool = head in self._tools or (rest and head in self._contexts)
+        is_tool = head in self._tools or (head in self._contexts and _RUNS_TEST.fullmatch(rest))
         if not callee or is_tool or any(_is_optional(link) for link in _links(node)):
             return
         owner, member = field(callee, "object"), field(callee, "property")
@@ -139,8 +144,8 @@ class ScriptRewriter:
         return values
 
     def _asserts_by(self, head: str, method: str) -> bool:
-        on_context = head in self._contexts and method and not _NO_ASSERTION.fullmatch(method)
-        return head in self._asserts or bool(on_context and not _TEST.fullmatch(method))
+        on_context = head in self._contexts and _OF_CONTEXT.fullmatch(method)
+        return head in self._asserts or bool(on_context)
 
     def _site(self, node: Node, raising: bool = False) -> int:
         self.sites.append((node, raising))
@@ -159,12 +164,14 @@ class ScriptRewriter:
 
     def new_text(self) -> str:
         """Comments and directives stay first, since runners and compilers look for them there."""
-        first = next((n for n in parts(self.code.root) if not _is_directive(n)), None)
-        start = first.start_byte if first else len(self.code.data)
+        top = [n for n in parts(self.code.root) if n.type != "hash_bang_line"] or [self.code.root]
+        first = next((each for each in top if not _DIRECTIVE.match(text(each))), top[0])
         watch = f"globalThis.process.mergewrightWatch({json.dumps(self.code.path)}, globalThis)"
-        head = f"\n// @ts-nocheck\nvar __mergewright = {watch};\n"
+        heads = [(top[0], "\n// @ts-nocheck\n"), (first, f"var __mergewright = {watch};\n")]
         done, pieces = 0, []
-        for (offset, _), end, new in sorted([((start, 0), start, head), *self._edits]):
+        for (offset, _), end, new in sorted(
+            [*(((n.start_byte, 0), n.start_byte, new) for n, new in heads), *self._edits]
+        ):
             pieces += [self.code.data[done:offset].decode(), new]
             done = end
         return "".join([*pieces, self.code.data[done:].decode()])
@@ -222,7 +229,3 @@ def _is_optional(link: Node) -> bool:
 
 def _is_assert(imported: str) -> bool:
     return bool(re.fullmatch(r"(node:)?assert(/strict)?(:\w+|:\*)?", imported))
-
-
-def _is_directive(node: Node) -> bool:
-    return node.type == "hash_bang_line" or [each.type for each in parts(node)] == ["string"]

@@ -9,12 +9,12 @@ from worktrees.languages.nodes import field, find, kind, text
 from worktrees.languages.parsed import ParsedFile, within
 from worktrees.languages.values import DeclaredTest
 
-_MODIFIERS = (
+MODIFIERS = (
     r"(\.(each|for|only|skip|todo|concurrent|sequential|serial|failing|fails|fixme|skipIf|runIf))*"
 )
-_TEST = re.compile(rf"([xf]?it|x?test|specify|Deno\.test){_MODIFIERS}")
-_SUBTEST = re.compile(rf"\w+\.(test|step){_MODIFIERS}")
-_GROUP = re.compile(rf"(test\.)?([xf]?describe|suite|context){_MODIFIERS}")
+_TEST = re.compile(rf"([xf]?it|x?test|specify|Deno\.test){MODIFIERS}")
+_SUBTEST = re.compile(rf"\w+\.(test|step){MODIFIERS}")
+_GROUP = re.compile(rf"(test\.)?([xf]?describe|suite|context){MODIFIERS}")
 _ASSERTION = re.compile(
     r"(.*\.)?(_*(assert|expect|should)\w*(\..+)?|fail)|(t|st|test)\.(is|not|ok|true|false|truthy"
     r"|falsy|like|same|regex|snapshot|match|error|rejects|throws\w*|(not|doesNot)[A-Z]\w*"

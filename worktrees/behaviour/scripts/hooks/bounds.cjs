@@ -8,10 +8,12 @@ const { performance } = require("node:perf_hooks");
 const HUNG_MS = 1000; // of processor time
 const BLOCKED_MS = 5000; // on the clock, for code that has no counters
 const MORE_MEMORY = 512 * 2 ** 20;
-const WRITES = /^(writeFile|appendFile|rm|rmdir|unlink|mkdir|mkdtemp|truncate|chmod|createWriteStream)(Sync)?$/;
+const WRITES =
+  /^(writeFile|appendFile|rm|rmdir|unlink|mkdir|mkdtemp|truncate|chmod|createWriteStream)(Sync)?$/;
 const WRITES_SECOND = /^(rename|copyFile|cp|link|symlink)(Sync)?$/;
 const { env, cpuUsage, memoryUsage } = process;
-const { clearTimeout, clearImmediate } = globalThis;
+// Taken before a test can fake them.
+const { setTimeout, clearTimeout, setImmediate, clearImmediate } = globalThis;
 const clock = performance.now.bind(performance);
 
 class Stopped extends Error {}
@@ -22,7 +24,14 @@ function processorTime() {
 }
 
 // The input that is running. An empty `running` lets everything through.
-const bounds = { Stopped, processorTime, clock, running: undefined };
+const bounds = {
+  Stopped,
+  processorTime,
+  setTimeout,
+  clearTimeout,
+  setImmediate,
+  running: undefined,
+};
 module.exports = bounds;
 
 function intercept(owner, name, instead) {
@@ -46,17 +55,20 @@ if (!env.MERGEWRIGHT_SCRATCH) {
 const scratch = `${env.MERGEWRIGHT_SCRATCH}/`;
 function writing(file) {
   if (typeof file === "number" || file?.fd !== undefined || file === "/dev/null") return;
-  if (!path.resolve(`${file?.pathname ?? file}`).startsWith(scratch)) bounds.running.stop("writes a file");
+  if (!path.resolve(`${file?.pathname ?? file}`).startsWith(scratch))
+    bounds.running.stop("writes a file");
 }
 for (const owner of [fs, fs.promises]) {
   for (const name of Object.keys(owner)) {
     if (WRITES.test(name)) intercept(owner, name, writing);
     if (WRITES_SECOND.test(name)) intercept(owner, name, (_, target) => writing(target));
     if (/^rename/.test(name)) intercept(owner, name, writing);
-    if (/^open(Sync)?$/.test(name)) intercept(owner, name, (file, flags) => opens(flags) && writing(file));
+    if (/^open(Sync)?$/.test(name))
+      intercept(owner, name, (file, flags) => opens(flags) && writing(file));
   }
 }
-const opens = (flags) => (typeof flags === "number" ? flags & 3 : typeof flags === "string" && /[wa+]/.test(flags));
+const opens = (flags) =>
+  typeof flags === "number" ? flags & 3 : typeof flags === "string" && /[wa+]/.test(flags);
 const outside = refuse("reaches for a process or the network");
 const children = require("node:child_process");
 for (const name of ["spawnSync", "execSync", "execFileSync"]) intercept(children, name, outside);
@@ -76,16 +88,22 @@ bounds.guard = (scope, out) => {
     const { Worker } = require("node:worker_threads");
     const options = { workerData: { shared, out }, execArgv: [], env: {} };
     new Worker(path.join(__dirname, "watchdog.cjs"), options).unref();
-    const init = (_id, type, _by, timer) => bounds.running && /^(Timeout|Immediate)$/.test(type) && timers.push(timer);
+    const init = (_id, type, _by, timer) =>
+      bounds.running && /^(Timeout|Immediate)$/.test(type) && timers.push(timer);
     require("node:async_hooks").createHook({ init }).enable();
     const { emit } = process;
     process.emit = function (event, ...args) {
-      if (event !== "uncaughtException" && event !== "unhandledRejection") return emit.call(this, event, ...args);
+      if (event !== "uncaughtException" && event !== "unhandledRejection")
+        return emit.call(this, event, ...args);
       if (event === "uncaughtException") bounds.running?.crashed(args[0]);
       return true;
     };
     for (const name of ["kill", "chdir", "abort"]) intercept(process, name, outside);
-    intercept(process.stdout, "write", (text) => typeof text === "string" && bounds.running.print(text));
+    intercept(
+      process.stdout,
+      "write",
+      (text) => typeof text === "string" && bounds.running.print(text),
+    );
   }
   for (const each of [process, scope.process]) {
     if (!guarded.has(each)) intercept(each, "exit", refuse("exits"));
@@ -94,7 +112,8 @@ bounds.guard = (scope, out) => {
   if (guarded.has(scope.console)) return;
   guarded.add(scope.console);
   const { format } = require("node:util");
-  for (const name of ["log", "info"]) intercept(scope.console, name, (...args) => bounds.running.print(`${format(...args)}\n`));
+  for (const name of ["log", "info"])
+    intercept(scope.console, name, (...args) => bounds.running.print(`${format(...args)}\n`));
   for (const name of ["warn", "error", "debug"]) intercept(scope.console, name, () => true);
 };
 

@@ -12,7 +12,8 @@ const ENGINE_WORDING =
 
 const isObject = (value) => typeof value === "object" && value !== null;
 // By shape, since each test file of jest's has an `Object` of its own.
-const isRecord = (value) => isObject(value) && !Object.getPrototypeOf(Object.getPrototypeOf(value) ?? Object.prototype);
+const isRecord = (value) =>
+  isObject(value) && !Object.getPrototypeOf(Object.getPrototypeOf(value) ?? Object.prototype);
 
 function steady(given) {
   const text = given.replaceAll(root, "…").replace(/\/[\w/.-]*\/varied-\w+/g, "…");
@@ -23,20 +24,28 @@ function steady(given) {
 // No getter is run. An instance's private state is free to change.
 function fields(value) {
   const all = Object.entries(Object.getOwnPropertyDescriptors(value));
-  const open = all.filter(([key, each]) => each.enumerable && "value" in each && (isRecord(value) || key[0] !== "_"));
+  const open = all.filter(
+    ([key, each]) => each.enumerable && "value" in each && (isRecord(value) || key[0] !== "_"),
+  );
   return open.map(([key, each]) => [key, each.value]);
 }
 
-function describe(whole, arrange = (items) => items.sort()) {
+// Unless it is `asWritten`, the order of keys and the methods of an object are left out.
+function describe(whole, asWritten = false) {
+  const arrange = (items) => (asWritten ? items : items.sort());
+  const isData = ([, value]) => asWritten || typeof value !== "function" || value._isMockFunction;
   let left = MAX_PARTS;
   const within = [];
-  const list = (items, each = text) => Array.from({ length: Math.min(items.length, MAX_PARTS) }, (_, n) => each(items[n]));
-  const pair = ([key, value]) => `${/^([A-Za-z_$][\w$]*|0|[1-9]\d*)$/.test(key) ? key : stringify(key)}: ${text(value)}`;
+  const list = (items, each = text) =>
+    Array.from({ length: Math.min(items.length, MAX_PARTS) }, (_, n) => each(items[n]));
+  const pair = ([key, value]) =>
+    `${/^([A-Za-z_$][\w$]*|0|[1-9]\d*)$/.test(key) ? key : stringify(key)}: ${text(value)}`;
 
   function text(value) {
     if (typeof value === "string") return stringify(value);
     if (typeof value === "bigint") return `${value}n`;
-    if (typeof value === "function") return value._isMockFunction ? `<called with ${text(value.mock.calls)}>` : "<function>";
+    if (typeof value === "function")
+      return value._isMockFunction ? `<called with ${text(value.mock.calls)}>` : "<function>";
     if (!isObject(value)) return Object.is(value, -0) ? "-0" : String(value);
     if (--left < 0 || within.length > 8 || within.includes(value)) return "…";
     within.push(value);
@@ -46,18 +55,20 @@ function describe(whole, arrange = (items) => items.sort()) {
   }
 
   function compound(value) {
-    if (Array.isArray(value)) return `[${list(value).join(", ")}${value.length > MAX_PARTS ? `, … ${value.length} in all` : ""}]`;
+    if (Array.isArray(value))
+      return `[${list(value).join(", ")}${value.length > MAX_PARTS ? `, … ${value.length} in all` : ""}]`;
     if (types.isNativeError(value)) return `<${describeError(value)}>`;
     if (types.isRegExp(value)) return String(value);
     if (types.isDate(value)) return `new Date(${stringify(value)})`;
     if (types.isMap(value)) return `new Map([${arrange(list([...value])).join(", ")}])`;
     if (types.isSet(value)) return `new Set([${arrange(list([...value])).join(", ")}])`;
     if (typeof value.then === "function" || typeof value.next === "function") return "<lazy>";
-    const record = () => `{${arrange(list(fields(value), pair)).join(", ")}}`;
+    const record = () => `{${arrange(list(fields(value).filter(isData), pair)).join(", ")}}`;
     if (isRecord(value)) return record();
     const name = value.constructor?.name ?? "";
     if (types.isTypedArray(value)) return `${name} [${list(value).join(", ")}]`;
-    if (types.isBoxedPrimitive(value) || /^URL(SearchParams)?$/.test(name)) return `new ${name}(${stringify(`${value}`)})`;
+    if (types.isBoxedPrimitive(value) || /^URL(SearchParams)?$/.test(name))
+      return `new ${name}(${stringify(`${value}`)})`;
     return `${name} ${record()}`;
   }
 
@@ -77,10 +88,12 @@ function describeError(error) {
 
 // The value as JSON, with null for each part that JSON cannot hold. An array is held whole or not at all.
 function encode(value, depth = 4) {
-  if (typeof value === "string") return value.length <= MAX_LITERAL && !/\p{Surrogate}/u.test(value) ? value : null;
+  if (typeof value === "string")
+    return value.length <= MAX_LITERAL && !/\p{Surrogate}/u.test(value) ? value : null;
   if (typeof value === "boolean" || Number.isFinite(value)) return value;
   if (!depth || !isObject(value)) return null;
-  if (Array.isArray(value)) return isPlain(value, depth) ? Array.from(value, (each) => encode(each, depth - 1)) : null;
+  if (Array.isArray(value))
+    return isPlain(value, depth) ? Array.from(value, (each) => encode(each, depth - 1)) : null;
   const held = isRecord(value) ? fields(value) : undefined;
   if (!held || held.length > 50 || held.length < Reflect.ownKeys(value).length) return null;
   return Object.fromEntries(held.map(([key, each]) => [key, encode(each, depth - 1)]));
@@ -88,7 +101,9 @@ function encode(value, depth = 4) {
 
 function isPlain(value, depth = 4) {
   if (!isObject(value)) return value === null || encode(value) !== null;
-  const items = Array.isArray(value) ? value.length <= 50 && Array.from(value) : isRecord(value) && fields(value).map(([, each]) => each);
+  const items = Array.isArray(value)
+    ? value.length <= 50 && Array.from(value)
+    : isRecord(value) && fields(value).map(([, each]) => each);
   return Boolean(depth && items) && items.every((each) => isPlain(each, depth - 1));
 }
 
@@ -97,11 +112,25 @@ function decode(varied, original, scope) {
   if (Array.isArray(varied)) return scope.Array.from(varied, (each) => decode(each, null, scope));
   if (!isObject(varied)) return varied ?? original;
   const made = scope.Object.fromEntries(
-    Object.entries(varied).map(([key, each]) => [key, decode(each, isObject(original) && key in original ? original[key] : null, scope)]),
+    Object.entries(varied).map(([key, each]) => [
+      key,
+      decode(each, isObject(original) && key in original ? original[key] : null, scope),
+    ]),
   );
   return isRecord(original) ? Object.setPrototypeOf(made, Object.getPrototypeOf(original)) : made;
 }
 
-const literal = (value) => describe(value, (items) => items);
+const literal = (value) => describe(value, true);
 
-module.exports = { decode, describe, describeError, encode, fields, isObject, isPlain, isRecord, literal, steady };
+module.exports = {
+  decode,
+  describe,
+  describeError,
+  encode,
+  fields,
+  isObject,
+  isPlain,
+  isRecord,
+  literal,
+  steady,
+};

@@ -5,23 +5,25 @@ const { Watcher } = require("./watcher.cjs");
 
 const PATIENCE_MS = 2000; // for a test that waits
 const MAX_STOPS = 8; // of one test, after which its other inputs are left out
-const { setTimeout, clearTimeout, setImmediate } = globalThis;
+const { setTimeout, clearTimeout, setImmediate } = bounds;
 const { parse, stringify } = JSON;
 const idle = () => performance.eventLoopUtilization().idle;
 const flat = (name) => name.replace(/::| > /g, " ");
 let queue = Promise.resolve(); // concurrent tests take turns
 
-const isTape = (context) => typeof context?.end === "function" && typeof context.plan === "function";
+const isTape = (context) =>
+  typeof context?.end === "function" && typeof context.plan === "function";
 const isNode = (context) => typeof context?.diagnostic === "function";
 
 function titleOf(scope, self, [context], parent) {
   if (isTape(context)) return parent ? `${parent} ${context.name}` : context.name;
   if (isNode(context)) return context.fullName ?? context.name;
   if (self?.test?.titlePath) return self.test.titlePath().join(" ");
-  const titles = [];
-  let task = (typeof context === "function" && context.task) || scope.__vitest_worker__?.current;
+  const task = (typeof context === "function" && context.task) || scope.__vitest_worker__?.current;
   if (!task) return scope[Symbol.for("$$jest-matchers-object")]?.state.currentTestName ?? "";
-  for (; task?.name && !task.filepath; task = task.suite) titles.unshift(task.name);
+  const titles = [task.name];
+  for (let { suite } = task; suite?.name && !suite.filepath; { suite } = suite)
+    titles.unshift(suite.name);
   return titles.join(" ");
 }
 
@@ -51,10 +53,24 @@ class Run {
       this.watcher.onProgress();
     };
     const later = (cleanup) => this.#cleanups.push(cleanup);
-    const own = { end, teardown: later, after: later, plan: (count) => (this.#planned = count), test: async (...args) => this.subtests.push(args) };
-    if (isTape(real)) return Object.assign(Object.create(real), own, { _assert: () => this.watcher.see([]) });
+    const own = {
+      end,
+      teardown: later,
+      after: later,
+      plan: (count) => (this.#planned = count),
+      test: async (...args) => this.subtests.push(args),
+    };
+    if (isTape(real)) {
+      const unbound = Object.getPrototypeOf(real);
+      return Object.assign(Object.create(real), unbound, own, {
+        _assert: () => this.watcher.see([]),
+      });
+    }
     later(() => real.mock.reset());
-    return new Proxy(real, { get: (_, name) => own[name] ?? (typeof real[name] === "function" ? real[name].bind(real) : real[name]) });
+    return new Proxy(real, {
+      get: (_, name) =>
+        own[name] ?? (typeof real[name] === "function" ? real[name].bind(real) : real[name]),
+    });
   }
 
   async all(before, body, after) {
@@ -68,7 +84,10 @@ class Run {
     const { seen, lines, varied, stopped } = this.watcher;
     const found = { varied, seen: [...seen], lines: [...lines], stopped: Boolean(stopped) };
     Object.assign(this.watcher, { stopped: "", hasCrashed: false });
-    for (const hook of [...this.#cleanups.filter((each) => typeof each === "function").reverse(), ...after]) {
+    for (const hook of [
+      ...this.#cleanups.filter((each) => typeof each === "function").reverse(),
+      ...after,
+    ]) {
       await this.#step(hook, hookArgs, false, after.includes(hook)).catch(() => {});
     }
     return found;
@@ -81,10 +100,16 @@ class Run {
     const over = new Promise((resolve, reject) => {
       const callsBack = mayCallBack && body.length > args.length;
       const finish = (value) => Promise.all(watcher.awaited).then(() => resolve(value));
-      const hasEnded = () => this.#ended || this.subtests.length || (this.#planned && watcher.assertions >= this.#planned);
-      watcher.onProgress = () => (watcher.hasCrashed ? reject() : endsItself && hasEnded() && finish());
+      const hasEnded = () =>
+        this.#ended ||
+        this.subtests.length ||
+        (this.#planned && watcher.assertions >= this.#planned);
+      watcher.onProgress = () =>
+        watcher.hasCrashed ? reject() : endsItself && hasEnded() && finish();
       timer = setTimeout(() => reject(watcher.abandon()), PATIENCE_MS).ref();
-      const result = bounds.limited(() => body.apply(this.self, callsBack ? [...args, () => finish()] : args));
+      const result = bounds.limited(() =>
+        body.apply(this.self, callsBack ? [...args, () => finish()] : args),
+      );
       if (typeof result?.then === "function") result.then(callsBack ? undefined : finish, reject);
       else if (!callsBack && !endsItself) finish(result);
       watcher.onProgress();
@@ -94,7 +119,7 @@ class Run {
 }
 
 class Harness {
-  #hooks = []; // of each enclosing group, outermost first
+  #hooks = [{ before: [], after: [] }]; // of each enclosing group, outermost first
   #counts = new Map();
   #parent = "";
 
@@ -107,7 +132,6 @@ class Harness {
       if (!this.inputs.has(title)) this.inputs.set(title, []);
       this.inputs.get(title).push([test, change]);
     }
-    this.#hooks = [{ before: [], after: [] }];
   }
 
   group(body) {
@@ -158,7 +182,8 @@ class Harness {
       const run = new Run(new Watcher(this.setting, parse(change)), self, args);
       return { run, ...(await this.#run(run, groups, body, { test, change }, seed)) };
     };
-    let subtests, stops = 0;
+    let subtests,
+      stops = 0;
     this.#parent = title;
     for (let repeat = 0; repeat < plan.repeats; repeat++) {
       for (const [test, change] of inputs) {
@@ -167,11 +192,16 @@ class Harness {
         if (change === "null") subtests ??= run.subtests;
         stops += found.stopped;
         if (plan.inputs !== null) send({ test, change, ...found });
-        else if (!found.stopped) send({ test, lines: found.lines, arguments: run.watcher.arguments, seconds });
+        else if (!found.stopped)
+          send({ test, lines: found.lines, arguments: run.watcher.arguments, seconds });
       }
     }
     const mayHaveSubtests = isTape(args[0]) || isNode(args[0]);
-    if (!subtests && mayHaveSubtests && [...this.inputs.keys()].some((each) => each.startsWith(`${title} `))) {
+    if (
+      !subtests &&
+      mayHaveSubtests &&
+      [...this.inputs.keys()].some((each) => each.startsWith(`${title} `))
+    ) {
       subtests = (await attempt("", "null", plan.seed)).run.subtests;
     }
     this.#parent = "";
@@ -182,7 +212,13 @@ class Harness {
     const { Math: math } = this.setting.scope;
     const { random } = math;
     const start = bounds.processorTime() + idle();
-    const ifKilled = { ...input, varied: "a call that does not finish", lines: ["killed"], stopped: true };
+    // It needs a call and a line to count as an input that reached the change.
+    const ifKilled = {
+      ...input,
+      varied: "a call that does not finish",
+      lines: ["killed"],
+      stopped: true,
+    };
     math.random = seededRandom(seed);
     run.watcher.check = bounds.begin(run.watcher, stringify(ifKilled));
     const before = groups.flatMap((each) => each.before);

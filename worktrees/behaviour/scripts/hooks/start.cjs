@@ -24,7 +24,8 @@ const send = (record) =>
   writeSync(output(), `${stringify(record).replace(/(?<!\\)((?:\\\\)*)\\ud[89a-f]../g, "$1?")}\n`);
 
 require("./substitute.cjs")(
-  (file, content) => scripts.texts.find(([name, was]) => name === file && was === `${content}`)?.[2],
+  (file, content) =>
+    scripts.texts.find(([name, was]) => name === file && was === `${content}`)?.[2],
 );
 
 // On `process`, which jest copies into the context of each test file.
@@ -33,11 +34,24 @@ process.mergewrightWatch = (file, scope) => {
   const { Harness } = require("./harness.cjs");
   bounds.guard(scope, output());
   const sites = scripts.sites[file];
-  const harness = new Harness({ file, scope, plan, sites, lines: scripts.lines, send, hasTime: () => now() < end });
+  const harness = new Harness({
+    file,
+    scope,
+    plan,
+    sites,
+    lines: scripts.lines,
+    send,
+    hasTime: () => now() < end,
+  });
   // The watcher is looked up as the call is made, after any `await` among its arguments.
-  const through = (site, target, self, invoke) => (...args) =>
-    bounds.running?.sites === sites ? bounds.running.call(site, target, self, args, invoke) : invoke(args);
-  const call = (site, target, self) => through(site, target, self, (args) => Reflect.apply(target, self, args));
+  const through =
+    (site, target, self, invoke) =>
+    (...args) =>
+      bounds.running?.sites === sites
+        ? bounds.running.call(site, target, self, args, invoke)
+        : invoke(args);
+  const call = (site, target, self) =>
+    through(site, target, self, (args) => Reflect.apply(target, self, args));
   const watcher = () => (bounds.running?.sites === sites ? bounds.running : undefined);
   return {
     call,

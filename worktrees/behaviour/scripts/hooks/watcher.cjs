@@ -1,14 +1,26 @@
 // A watcher sees each call and assertion of one run of a test, and varies one argument.
 const { types } = require("node:util");
 const { Stopped } = require("./bounds.cjs");
-const { decode, describe, describeError, encode, fields, isObject, isPlain, isRecord, literal, steady } = require("./describe.cjs");
+const {
+  decode,
+  describe,
+  describeError,
+  encode,
+  fields,
+  isObject,
+  isPlain,
+  isRecord,
+  literal,
+  steady,
+} = require("./describe.cjs");
 
 const MAX_SEEN = 80;
 const MAX_SEEN_VARIED = 12; // later ones are seldom about the varied call
 const MAX_VISITS = 8; // of one place in a test, as in a loop
 const MAX_ARGUMENTS = 60;
 
-const isBuiltIn = (target) => /^function [\w$]+\(\) \{ \[native code\]/.test(Function.prototype.toString.call(target));
+const isBuiltIn = (target) =>
+  /^function [\w$]+\(\) \{ \[native code\]/.test(Function.prototype.toString.call(target));
 
 class Watcher {
   seen = [];
@@ -35,7 +47,9 @@ class Watcher {
   }
 
   get arguments() {
-    return this.#arguments.slice(0, this.plan.everywhere ? undefined : this.#useful).slice(0, MAX_ARGUMENTS);
+    return this.#arguments
+      .slice(0, this.plan.everywhere ? undefined : this.#useful)
+      .slice(0, MAX_ARGUMENTS);
   }
 
   hit(number) {
@@ -74,12 +88,20 @@ class Watcher {
     const isVaried = key === variedKey && place < args.length;
     if (isVaried) args[place] = decode(value, args[place], this.scope);
     const given = site.given.length === args.length ? site.given : [];
-    const shown = (each, n) => (!given[n] || isPlain(each) || (isVaried && n === place) ? literal(each) : this.#word(given[n].text));
+    const shown = (each, n) =>
+      !given[n] || isPlain(each) || (isVaried && n === place)
+        ? literal(each)
+        : this.#word(given[n].text);
     const callee = this.#word(site.callee);
     const text = steady(`${callee}(${args.map(shown).join(", ")})`);
     this.#texts.set(number, text);
     if (isVaried) this.varied = text;
-    if (this.plan.inputs === null && key && typeof target === "function" && !(self && isBuiltIn(target))) {
+    if (
+      this.plan.inputs === null &&
+      key &&
+      typeof target === "function" &&
+      !(self && isBuiltIn(target))
+    ) {
       const passed = args.map((each, n) => [key, callee, n, encode(each)]);
       this.#arguments.push(...passed.filter((each) => each[3] !== null));
     }
@@ -110,7 +132,10 @@ class Watcher {
       } else if (text.length > 1 || typeof text[0] !== "number") {
         this.record(key, words, value);
       }
-      if (types.isPromise(value)) waits.push(this.#settle([key && `${key} settled`, `await ${words}`], value).catch(() => {}));
+      if (types.isPromise(value))
+        waits.push(
+          this.#settle([key && `${key} settled`, `await ${words}`], value).catch(() => {}),
+        );
     }
     this.assertions++;
     this.awaited.push(...waits);
@@ -122,9 +147,15 @@ class Watcher {
     if (!this.#wants(key)) return;
     const state = {};
     for (const [name, each] of held.filter(([, each]) => isObject(each))) {
-      const data = Array.isArray(each) || types.isMap(each) || types.isSet(each) || types.isTypedArray(each) ? undefined : fields(each);
-      if (!data || (isRecord(each) && data.every(([, part]) => typeof part !== "function"))) state[name] = describe(each);
-      else for (const [field, part] of data.slice(0, 12)) if (typeof part !== "function") state[`${name}.${field}`] = describe(part);
+      const data =
+        Array.isArray(each) || types.isMap(each) || types.isSet(each) || types.isTypedArray(each)
+          ? undefined
+          : fields(each);
+      if (!data || (isRecord(each) && data.every(([, part]) => typeof part !== "function")))
+        state[name] = describe(each);
+      else
+        for (const [field, part] of data.slice(0, 12))
+          if (typeof part !== "function") state[`${name}.${field}`] = describe(part);
     }
     // NaN is how arithmetic and parsing fail in this language.
     this.#add({ key, call, outcome: describe(value), is_error: Object.is(value, NaN), state });
@@ -169,12 +200,22 @@ class Watcher {
 
   #failed(key, call, error) {
     if (!this.#wants(key)) return;
-    this.#add({ key, call, outcome: error instanceof Stopped ? error.message : describeError(error), is_error: true });
+    this.#add({
+      key,
+      call,
+      outcome: error instanceof Stopped ? error.message : describeError(error),
+      is_error: true,
+    });
   }
 
   #wants(key) {
     const most = this.change ? MAX_SEEN_VARIED : MAX_SEEN;
-    return key && this.plan.inputs !== null && (this.varied || !this.change) && (key === "output" || this.seen.length < most);
+    return (
+      key &&
+      this.plan.inputs !== null &&
+      (this.varied || !this.change) &&
+      (key === "output" || this.seen.length < most)
+    );
   }
 
   #add(observation) {
@@ -190,8 +231,13 @@ class Watcher {
 
   // An expression, with the values that its calls were last given.
   #word(wording) {
-    const unmade = ({ callee, given }) => `${this.#word(callee)}(${given.map((each) => this.#word(each.text)).join(", ")})`;
-    return wording.map((part) => (typeof part === "string" ? part : (this.#texts.get(part) ?? unmade(this.sites[part])))).join("");
+    const unmade = ({ callee, given }) =>
+      `${this.#word(callee)}(${given.map((each) => this.#word(each.text)).join(", ")})`;
+    return wording
+      .map((part) =>
+        typeof part === "string" ? part : (this.#texts.get(part) ?? unmade(this.sites[part])),
+      )
+      .join("");
   }
 }
 
