@@ -4,7 +4,7 @@ const bounds = require("./bounds.cjs");
 const { Watcher } = require("./watcher.cjs");
 
 const PATIENCE_MS = 2000; // for a test that waits
-const MAX_STOPS = 8; // of one test, after which its other inputs are left out
+const MAX_STOPS = 8; // in one file. After those, a test is left at its first stopped input.
 const { setTimeout, clearTimeout, setImmediate } = bounds;
 const { parse, stringify } = JSON;
 const idle = () => performance.eventLoopUtilization().idle;
@@ -122,6 +122,7 @@ class Harness {
   #hooks = [{ before: [], after: [] }]; // of each enclosing group, outermost first
   #counts = new Map();
   #parent = "";
+  #stops = 0;
 
   constructor(setting) {
     const { file, plan } = (this.setting = setting);
@@ -182,18 +183,17 @@ class Harness {
       const run = new Run(new Watcher(this.setting, parse(change)), self, args);
       return { run, ...(await this.#run(run, groups, body, { test, change }, seed)) };
     };
-    let subtests,
-      stops = 0;
+    let subtests;
     this.#parent = title;
     for (let repeat = 0; repeat < plan.repeats; repeat++) {
       for (const [test, change] of inputs) {
-        if (!hasTime() || stops >= MAX_STOPS * plan.repeats) break;
+        if (!hasTime()) break;
         const { run, seconds, found } = await attempt(test, change, plan.seed + repeat);
         if (change === "null") subtests ??= run.subtests;
-        stops += found.stopped;
         if (plan.inputs !== null) send({ test, change, ...found });
         else if (!found.stopped)
           send({ test, lines: found.lines, arguments: run.watcher.arguments, seconds });
+        if (found.stopped && plan.repeats === 1 && ++this.#stops >= MAX_STOPS) break;
       }
     }
     const mayHaveSubtests = isTape(args[0]) || isNode(args[0]);
