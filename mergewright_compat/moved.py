@@ -37,7 +37,7 @@ MODULES = {
     "orchestrator.bot.desk": "orchestrator.bot.starter",
     "orchestrator.bot.eligibility": "orchestrator.bot.sweep.eligibility",
     "orchestrator.bot.events": "orchestrator.bot.webhook_events",
-    "orchestrator.bot.judging": "orchestrator.bot.verify",
+    "orchestrator.bot.judging": "orchestrator.bot.check.verify",
     "orchestrator.bot.landing": "orchestrator.bot.merge",
     "orchestrator.bot.ledger": "orchestrator.bot.thread.state",
     "orchestrator.bot.orders": "orchestrator.bot.thread.orders",
@@ -79,6 +79,7 @@ MODULES = {
     "orchestrator.fleet": "orchestrator.runtime.fleet",
     "orchestrator.flow.attempts": "orchestrator.flow.work.attempts",
     "orchestrator.flow.hops": "orchestrator.flow.work.hops",
+    "orchestrator.forge.rest": "orchestrator.forge.rest.forge",
     "orchestrator.gate.baseline": "orchestrator.gate.running.baseline",
     "orchestrator.gate.cases": "orchestrator.gate.running.cases",
     "orchestrator.gate.examples": "orchestrator.gate.running.examples",
@@ -211,6 +212,13 @@ NAMES = {
         "log": "orchestrator.forge.checks.runs:log",
     },
     "orchestrator.forge.protocol": {"Light": "StatusState"},
+    "orchestrator.forge.rest": {
+        "GIT_USER": "orchestrator.forge.rest.access:GIT_USER",
+        "STATUS_CONTEXT": "orchestrator.forge.checks.statuses:STATUS_CONTEXT",
+        "describe": "orchestrator.forge.rest.client:describe",
+        "find_repository": "orchestrator.forge.rest.client:find_repository",
+        "unexplained_update": "orchestrator.forge.rest.issues:unexplained_update",
+    },
     "orchestrator.forge.values": {"Event": "ThreadEvent", "Review": "PullReview"},
     "orchestrator.gate.baseline": {
         "KEPT": "orchestrator.gate.running.report_cache:KEPT",
@@ -280,7 +288,10 @@ ARGUMENTS = {
         "Sweep": {"desk": "starter"},
         "Sweep.__init__": {"desk": "starter"},
     },
-    "orchestrator.bot.verify": {"prepare": {"desk": "starter"}, "verify": {"desk": "starter"}},
+    "orchestrator.bot.check.verify": {
+        "prepare": {"desk": "starter"},
+        "verify": {"desk": "starter"},
+    },
     "orchestrator.changes.merge_queue": {
         "MergeQueue": {"site": "repository"},
         "MergeQueue.__init__": {"site": "repository"},

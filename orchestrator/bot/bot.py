@@ -4,7 +4,8 @@ import asyncio
 import logging
 from collections.abc import Sequence
 
-from orchestrator.bot import merge, verify, wording
+from orchestrator.bot import merge, wording
+from orchestrator.bot.check import verify
 from orchestrator.bot.check.upkeep import keep_checked, note_approval
 from orchestrator.bot.follow_up import FollowUp
 from orchestrator.bot.forges import require_unfixed

@@ -1,11 +1,11 @@
 """The bot's `approve` and `merge` commands apply only to the commit that their author saw."""
 
+from orchestrator.bot.check.verify import prepare
 from orchestrator.bot.starter import Starter
 from orchestrator.bot.thread.discussion import Discussion
 from orchestrator.bot.thread.orders import Order
 from orchestrator.bot.thread.text import code, counted, inert
 from orchestrator.bot.thread.trust import Trust
-from orchestrator.bot.verify import prepare
 from orchestrator.changes.merge_queue import MergeQueue, check_target
 from orchestrator.forge.values import Pull
 from worktrees.errors import InputError

@@ -11,7 +11,9 @@ from orchestrator.forge import parse
 from orchestrator.forge.api import ForgeApi
 from orchestrator.forge.credentials import FixedToken
 from orchestrator.forge.errors import Refused
-from orchestrator.forge.rest import RestForge, describe, unexplained_update
+from orchestrator.forge.rest.client import describe
+from orchestrator.forge.rest.forge import RestForge
+from orchestrator.forge.rest.issues import unexplained_update
 from orchestrator.forge.values import Labelled, Note, Pull, Renamed, Thread, ThreadEvent, User
 from worktrees.errors import SetupError
 

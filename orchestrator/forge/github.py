@@ -13,7 +13,9 @@ from orchestrator.forge.credentials import Credential, FixedToken, current_token
 from orchestrator.forge.errors import ForgeDown, Refused
 from orchestrator.forge.github_app import sign_in_as_app
 from orchestrator.forge.locate import GITHUB_API
-from orchestrator.forge.rest import RestForge, describe, unexplained_update
+from orchestrator.forge.rest.client import describe
+from orchestrator.forge.rest.forge import RestForge
+from orchestrator.forge.rest.issues import unexplained_update
 from orchestrator.forge.values import (
     CheckReport,
     Failure,

@@ -10,7 +10,7 @@ import jwt
 from orchestrator.config.forge import ForgeOptions
 from orchestrator.forge.api import ForgeApi
 from orchestrator.forge.credentials import Credential, ExpiringToken
-from orchestrator.forge.rest import find_repository
+from orchestrator.forge.rest.client import find_repository
 from worktrees.errors import MachineError
 
 CLOCK_DRIFT_SECONDS = 60
