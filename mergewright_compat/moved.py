@@ -38,7 +38,7 @@ MODULES = {
     "orchestrator.bot.eligibility": "orchestrator.bot.sweep.eligibility",
     "orchestrator.bot.events": "orchestrator.bot.webhook_events",
     "orchestrator.bot.judging": "orchestrator.bot.check.verify",
-    "orchestrator.bot.landing": "orchestrator.bot.merge",
+    "orchestrator.bot.landing": "orchestrator.bot.queue.approval",
     "orchestrator.bot.ledger": "orchestrator.bot.thread.state",
     "orchestrator.bot.orders": "orchestrator.bot.thread.orders",
     "orchestrator.bot.ranking": "orchestrator.bot.sweep.ranking",
@@ -169,6 +169,7 @@ NAMES = {
     "orchestrator.adviser": {"SECONDS": "orchestrator.dispatch.hop_budget:ADVICE_SECONDS"},
     "orchestrator.bot.conversation": {"Conversation": "Discussion"},
     "orchestrator.bot.desk": {"Desk": "Starter"},
+    "orchestrator.bot.landing": {"merge": "mergewright_compat.bot_merge:merge"},
     "orchestrator.bot.ledger": {
         "Attempt": "IssueAttempt",
         "Head": "PullHead",
@@ -207,6 +208,7 @@ NAMES = {
         "UNPRICED_WARNING": "orchestrator.dispatch.run_budget:UNPRICED_WARNING",
     },
     "orchestrator.forge.api": {"Api": "ForgeApi", "Reply": "HttpReply"},
+    "orchestrator.forge.gitea": {"MERGE_TRIES": "orchestrator.forge.merging.common:MERGE_TRIES"},
     "orchestrator.forge.github": {
         "OUTPUT": "orchestrator.forge.checks.runs:OUTPUT",
         "log": "orchestrator.forge.checks.runs:log",
@@ -283,7 +285,7 @@ ARGUMENTS = {
         "FollowUp": {"desk": "starter"},
         "FollowUp.__init__": {"desk": "starter"},
     },
-    "orchestrator.bot.merge": {"approve": {"desk": "starter"}, "merge": {"desk": "starter"}},
+    "orchestrator.bot.queue.approval": {"approve": {"desk": "starter"}},
     "orchestrator.bot.sweep.sweep": {
         "Sweep": {"desk": "starter"},
         "Sweep.__init__": {"desk": "starter"},

@@ -1,15 +1,17 @@
 """The bot reads an issue or pull request, and does what is still to be done there."""
 
-import asyncio
 import logging
 from collections.abc import Sequence
 
-from orchestrator.bot import merge, wording
+from orchestrator.bot import wording
 from orchestrator.bot.check import verify
 from orchestrator.bot.check.upkeep import keep_checked, note_approval
 from orchestrator.bot.follow_up import FollowUp
 from orchestrator.bot.forges import require_unfixed
 from orchestrator.bot.grants import UnapprovedError
+from orchestrator.bot.queue.approval import approve
+from orchestrator.bot.queue.entry import entries
+from orchestrator.bot.queue.queue import PullQueue
 from orchestrator.bot.starter import CapReachedError, Starter
 from orchestrator.bot.sweep.eligibility import SkipError, assess
 from orchestrator.bot.thread.commands import parse_command
@@ -29,11 +31,13 @@ log = logging.getLogger(__name__)
 
 
 class Bot:
-    def __init__(self, starter: Starter) -> None:
+    def __init__(self, starter: Starter, *, merges: bool = True) -> None:
+        """Without `merges`, it answers `merge` orders and leaves the queue to another job."""
         self.starter = starter
+        self.queue = PullQueue(starter)
+        self.merges = merges
         self._settings = starter.runtime.settings
         self._turns = ThreadLock(starter.runtime.store, starter.forge.repository.clone_url)
-        self._merging = asyncio.Lock()
 
     async def look(self, number: int, sightings: Sequence[SeenBody] = ()) -> None:
         """Safe to call at any time, and again after any failure."""
@@ -44,16 +48,26 @@ class Bot:
         async with self._turns.take(number):
             for run in await starter.unfinished(number):
                 await starter.finish(run.id)
+            reviews: list[PullReview] = []
             while (talk := await Discussion.read(starter.forge, number)).thread.open:
                 reviews = await self._reviews(talk)
                 if not (orders := await commands(talk, reviews, trust)):
-                    await self._unasked(talk, reviews, trust)
                     break
                 await self._obey(talk, orders[0], trust)
                 if orders[0].key not in (await talk.again()).handled:
                     raise ForgeDown(talk.thread.url, "our answer does not show yet")
+            # The queue goes first: a pull request that it merges needs no other work.
+            if (talk := await self._merge_if_queued(talk)).thread.open:
+                await self._unasked(talk, reviews, trust)
+                await self._merge_if_queued(talk)  # It may have waited for our own check.
         if any(run.state not in ACTIVE for run in await starter.unfinished(number)):
             raise ForgeDown(talk.thread.url, "finished work is still to be delivered")
+
+    async def _merge_if_queued(self, talk: Discussion) -> Discussion:
+        if not (self.merges and entries(talk.history, self.starter.forge.me)):
+            return talk
+        await self.queue.run_for(talk.thread.number)
+        return await talk.again()
 
     async def _reviews(self, talk: Discussion) -> list[PullReview]:
         return await self.starter.forge.reviews(talk.thread.number) if talk.thread.is_pull else []
@@ -134,7 +148,7 @@ class Bot:
             await talk.reply(order.key, answer)
 
     async def _carry_out(self, talk: Discussion, order: Order, trust: Trust) -> str | None:
-        """The answer, unless the progress comment or the summary gives it."""
+        """The answer, unless the progress comment, the summary or the queue gives it."""
         starter = self.starter
         pull = await starter.forge.pull(talk.thread.number) if talk.thread.is_pull else None
         match order.verb:
@@ -149,8 +163,7 @@ class Bot:
             case "verify" if pull:
                 await verify.verify(starter, talk, pull, order.key, review=True)
             case "merge" if pull:
-                async with self._merging:
-                    return await merge.merge(starter, talk, pull, order)
+                await self.queue.admit(pull.number, order)
             case _:
                 return f"`{order.verb}` is for pull requests."
         return None
@@ -193,7 +206,7 @@ class Bot:
                 "No work that this machine keeps waits for approval.", "Order a `fix`."
             )
         title = await starter.forge.reported(pull.head)
-        answer = await merge.approve(starter, talk, pull, order)
+        answer = await approve(starter, talk, pull, order)
         await note_approval(starter, pull, order.event.author.login, title)
         return answer
 

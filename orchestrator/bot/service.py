@@ -19,6 +19,7 @@ from orchestrator.concurrency import running
 from orchestrator.forge.errors import ForgeDown, Refused
 from orchestrator.store.database import StoreError
 from orchestrator.supervision import failure_of, log_failure
+from worktrees.errors import OutageError
 
 log = logging.getLogger(__name__)
 
@@ -34,11 +35,14 @@ async def follow(bot: Bot, hints: Collection[Hint]) -> None:
         if head and base:
             await check_group(bot.starter, head, base)
     numbers = {hint.thread for hint in hints if hint.thread}
-    if commits := {hint.commit for hint in hints if hint.commit}:
+    if commits := {hint.commit for hint in hints if hint.commit and not hint.passed}:
         pulls = await bot.starter.forge.open_pulls()
         numbers |= {pull.number for pull in pulls if pull.head in commits}
     for number in sorted(numbers):
         await bot.look(number, [h.sighting for h in hints if h.sighting and h.thread == number])
+    if bot.merges:
+        for commit in {hint.commit for hint in hints if hint.commit and hint.passed}:
+            await bot.queue.run_for_commit(commit)
 
 
 class Service:
@@ -60,6 +64,7 @@ class Service:
                 repeating(
                     "poller", self._tidy_and_poll, seconds or DAY, retry=retry, essential=False
                 ),
+                repeating("queue", self._run_queue, seconds or DAY, retry=retry, essential=False),
                 repeating("bot", self._dispatch, TICK_SECONDS),
             ):
                 await asyncio.Future()
@@ -99,6 +104,16 @@ class Service:
             log_failure("A delivery could not be handled.", error)
         locked_out = isinstance(error, Refused) and error.status == 401
         return not (locked_out or isinstance(error, ForgeDown | StoreError))
+
+    async def _run_queue(self) -> None:
+        """A check that ends changes no thread, so polling the threads does not find it."""
+        queue = self._bot.queue
+        try:
+            await queue.run()
+        except OutageError as outage:
+            log.warning("The merge queue has to wait. %s", outage)
+        # Each waiting pull request costs a dozen requests, and the forge limits those of an hour.
+        await asyncio.sleep(2 * len(queue) * self._bot.starter.runtime.settings.bot.poll_seconds)
 
     async def _tidy_and_poll(self) -> None:
         await self._inbox.forget_old()

@@ -65,14 +65,18 @@ class Starter:
         own = pull.author.login == self.forge.me and not pull.fork
         return own and pull.branch.startswith("mergewright")
 
+    async def mirror(self) -> Mirror:
+        async with self._fetching():
+            header = await self.forges.auth_header(self.repo)
+            return await self.runtime.repositories.mirror(self.repo, header)
+
     async def target(
         self, branch: str | None = None, *, trusted: bool = True
     ) -> tuple[Mirror, Target]:
         """A branch as it is on the forge now, whatever the checkout holds, with its rules."""
         branch = branch or self.forge.repository.default_branch
+        mirror = await self.mirror()
         async with self._fetching():
-            header = await self.forges.auth_header(self.repo)
-            mirror = await self.runtime.repositories.mirror(self.repo, header)
             tip = await (await branches_of(self.forge, mirror)).tip(branch)
             if tip and (mirror.path / "shallow").exists():  # Merging needs the history.
                 await (await self._remote(mirror)).fetch(tip, options=("--unshallow", "--no-tags"))
@@ -103,8 +107,11 @@ class Starter:
     async def fetch(self, mirror: Mirror, pull: Pull) -> None:
         await self._fetch(mirror, pull.head)
 
+    async def try_fetch(self, mirror: Mirror, commit: str) -> bool:
+        return await mirror.fetch(await self._remote(mirror), commit)
+
     async def _fetch(self, mirror: Mirror, commit: str) -> None:
-        if not await mirror.fetch(await self._remote(mirror), commit):
+        if not await self.try_fetch(mirror, commit):
             raise ForgeDown(self.forge.repository.clone_url, f"cannot fetch {commit}")
 
     async def _remote(self, mirror: Mirror) -> Remote:

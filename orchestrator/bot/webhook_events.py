@@ -7,16 +7,21 @@ from pydantic import AwareDatetime, BaseModel, Field
 from orchestrator.bot.thread.state import MARK
 from orchestrator.bot.thread.text import MAX_BODY
 from orchestrator.bot.thread.trust import SeenBody
+from orchestrator.forge.checks.statuses import PASSING
+
+_FAILED = ("failure", "timed_out")
 
 
 class Hint(BaseModel, frozen=True):
-    """A thread, a commit whose CI has failed, or the head of a merge group."""
+    """A thread, a commit whose CI has ended, or the head of a merge group."""
 
     thread: int | None = None
     commit: str | None = None
     sighting: SeenBody | None = None
     queued_for: str | None = None
     """The branch that the merge group at `commit` waits to land on."""
+    passed: bool = False
+    """The check of `commit` did not fail, which matters only to the merge queue."""
 
 
 class _Thread(BaseModel):
@@ -70,11 +75,11 @@ class Payload(BaseModel):
             return Hint(
                 commit=group.head_sha, queued_for=group.base_ref.removeprefix("refs/heads/")
             )
-        if self.sha and self.state in ("failure", "error"):
-            return Hint(commit=self.sha)
+        if self.sha and self.state in ("success", "failure", "error"):
+            return Hint(commit=self.sha, passed=self.state == "success")
         check = self.check_run or self.check_suite or self.workflow_run
-        if check and check.conclusion in ("failure", "timed_out"):
-            return Hint(commit=check.head_sha)
+        if check and check.conclusion in (*_FAILED, *PASSING):
+            return Hint(commit=check.head_sha, passed=check.conclusion in PASSING)
         return None
 
     def _sighting(self) -> SeenBody | None:

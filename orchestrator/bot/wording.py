@@ -31,7 +31,7 @@ def usage(name: str) -> str:
         "| Command | What it does |\n|---|---|\n"
         "| `fix` | Fixes this issue, or changes this pull request as the comment asks |\n"
         "| `verify` | Judges this pull request |\n"
-        "| `merge` | Tests this pull request on its base branch, and lands it |\n"
+        "| `merge` | Merges this pull request once its checks, its reviews and our tests pass |\n"
         "| `approve` | Accepts what was held for a person |\n"
         "| `stop` | Stops the work on this thread |\n"
         "| `help` | Shows this table |"

@@ -1,5 +1,7 @@
 """These settings limit the unattended work of sweeps and the bot, and say who is notified."""
 
+from typing import Literal
+
 from pydantic import BaseModel, Field, SecretStr
 
 PRIORITIES = {"critical": 3.0, "p0": 3.0, "high": 2.0, "p1": 2.0, "bug": 1.0, "low": -1.0}
@@ -48,6 +50,12 @@ class BotOptions(BaseModel, frozen=True, extra="forbid"):
     )
     advisory: bool = Field(
         False, description="The check tells its verdict but always passes, so it blocks nothing."
+    )
+    merge_method: Literal["merge", "squash", "rebase"] | None = Field(
+        None, description="How `merge` merges. By default, the first that the repository allows."
+    )
+    max_batch: int = Field(
+        10, gt=0, description="Pull requests that `merge` tests together. 1 tests each by itself."
     )
     max_follow_ups: int = Field(
         3, ge=0, description="Hops that failed CI may start on one of our pull requests."

@@ -76,9 +76,9 @@ class ForgeApi:
         """A request that does no harm when it is sent twice."""
         return self._parse((await self.request(verb, path, query, body))[2])
 
-    async def create(self, path: str, body: Any, landed: Landed) -> Any:
-        """A POST that must happen once. After a failure, `landed` looks for its result first."""
-        return self._parse((await self.request("POST", path, None, body, landed))[2])
+    async def create(self, path: str, body: Any, landed: Landed, verb: str = "POST") -> Any:
+        """A write that must happen once. After a failure, `landed` looks for its result first."""
+        return self._parse((await self.request(verb, path, None, body, landed))[2])
 
     async def request(
         self,

@@ -61,5 +61,9 @@ class ForgeDown(OutageError):
         super().__init__(f"The forge at {url} is not available ({problem}).", self.REMEDY)
 
 
+class NoSuchThread(SetupError):
+    """The issue or pull request never was, or has been deleted."""
+
+
 class OutOfRequests(Exception):
     """The ration of requests is used up."""

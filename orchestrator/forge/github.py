@@ -1,9 +1,7 @@
 """`GitHub` calls GitHub or GitHub Enterprise, with a token or as an App."""
 
-import asyncio
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Self
-from urllib.parse import quote
 
 from orchestrator.config.forge import ForgeOptions
 from orchestrator.forge import parse
@@ -12,7 +10,9 @@ from orchestrator.forge.checks.runs import GitHubChecks
 from orchestrator.forge.credentials import Credential, FixedToken, current_token
 from orchestrator.forge.errors import ForgeDown, Refused
 from orchestrator.forge.github_app import sign_in_as_app
+from orchestrator.forge.graphql import graphql
 from orchestrator.forge.locate import GITHUB_API
+from orchestrator.forge.merging.github import WORKFLOW_ACCOUNT, GitHubMerging
 from orchestrator.forge.rest.client import describe
 from orchestrator.forge.rest.forge import RestForge
 from orchestrator.forge.rest.issues import unexplained_update
@@ -20,14 +20,15 @@ from orchestrator.forge.values import (
     CheckReport,
     Failure,
     Labelled,
+    MergeStyle,
     Note,
     Pull,
+    Readiness,
     Renamed,
     Thread,
     ThreadEvent,
     User,
 )
-from worktrees.errors import SetupError
 
 VIEWER = "query { viewer { login } }"
 LAST_EDIT = """query($owner: String!, $name: String!, $number: Int!) {
@@ -38,9 +39,6 @@ LAST_EDIT = """query($owner: String!, $name: String!, $number: Int!) {
 READY = """mutation($id: ID!) {
   markPullRequestReadyForReview(input: {pullRequestId: $id}) { clientMutationId }
 }"""
-MERGEABLE = ("clean", "has_hooks", "unstable")
-"""The states in which a branch's rules are met. `unstable` has a red check that is optional."""
-STATE_TRIES = 20
 
 
 class GitHub(RestForge):
@@ -52,6 +50,8 @@ class GitHub(RestForge):
         super().__init__(api, repository, me)
         self._auth = auth
         self._checks = GitHubChecks(self)
+        self._merging = GitHubMerging(self, self._checks)
+        self.starts_workflows = me != WORKFLOW_ACCOUNT
 
     @classmethod
     async def connect(cls, options: ForgeOptions, url: str, name: str, remote: str | None) -> Self:
@@ -102,7 +102,7 @@ class GitHub(RestForge):
     async def last_edit(self, thread: Thread, history: Sequence[ThreadEvent]) -> ThreadEvent | None:
         owner, name = self.repository.name.split("/")
         try:
-            data = await _graphql(self.api, LAST_EDIT, owner=owner, name=name, number=thread.number)
+            data = await graphql(self.api, LAST_EDIT, owner=owner, name=name, number=thread.number)
         except Refused:
             return unexplained_update(thread, history)
         issue = data["repository"]["issue"]
@@ -132,37 +132,22 @@ class GitHub(RestForge):
 
     async def mark_ready(self, pull: Pull) -> None:
         data = await self.api.get(f"{self.root}/pulls/{pull.number}")
-        await _graphql(self.api, READY, id=data["node_id"])
+        await graphql(self.api, READY, id=data["node_id"])
 
-    async def check_merge(self, pull: Pull, login: str) -> None:
-        if not await self.is_protected(pull.base):
-            return  # Any writer could make the push.
-        if (state := await self._merge_state(pull.number)) not in MERGEABLE:
-            raise SetupError(
-                f'{pull.base} is protected, and GitHub gives the merge state as "{state}".',
-                "Meet the branch's rules for checks and reviews, and repeat the order.",
-            )
-        if login == self.me or self.repository.name.startswith(f"{login}/"):
-            return
-        # A rule may list who can merge. It takes an administrator's token to read that list.
-        role = await self.api.get(f"{self.root}/collaborators/{quote(login)}/permission")
-        if role["permission"] != "admin":
-            raise SetupError(
-                f"GitHub does not tell {self.me} whether {login} may merge into {pull.base}.",
-                "Merge it on GitHub, or have an administrator give the order.",
-            )
+    async def readiness(self, pull: Pull, login: str) -> Readiness:
+        return await self._merging.readiness(pull)
 
-    async def _merge_state(self, number: int) -> str:
-        """GitHub works it out in the background, once it is asked."""
-        for _ in range(STATE_TRIES):
-            state: str = (await self.api.get(f"{self.root}/pulls/{number}"))["mergeable_state"]
-            if state != "unknown":
-                break
-            await asyncio.sleep(1)
-        return state
+    async def merge(self, pull: Pull, style: MergeStyle, onto: str) -> str:
+        return await self._merging.merge(pull, style, onto)
+
+    async def join_queue(self, pull: Pull) -> None:
+        await self._merging.join_queue(pull)
+
+    async def leave_queue(self, pull: Pull) -> None:
+        await self._merging.leave_queue(pull)
 
     async def fast_forward(self, number: int, head: str) -> bool:
-        return False  # Each of its ways to merge makes a commit that nobody has tested.
+        return False  # Each of its ways to merge makes a new commit.
 
     async def mark_merged(self, pull: Pull, commit: str) -> None:
         """GitHub sees for itself that the base branch holds the head."""
@@ -209,12 +194,4 @@ async def _whoami(api: ForgeApi) -> str:
         if refusal.status != 403:
             raise
     # An installation token, such as a workflow's own, may not read /user.
-    return str((await _graphql(api, VIEWER))["viewer"]["login"]).removesuffix("[bot]") + "[bot]"
-
-
-async def _graphql(api: ForgeApi, query: str, **variables: Any) -> Any:
-    url = api.url.removesuffix("/v3") + "/graphql"
-    answer = await api.send("POST", url, {"query": query, "variables": variables})
-    if errors := answer.get("errors"):
-        raise Refused("a GraphQL query", 403, {}, errors[0]["message"])
-    return answer["data"]
+    return str((await graphql(api, VIEWER))["viewer"]["login"]).removesuffix("[bot]") + "[bot]"

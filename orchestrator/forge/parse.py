@@ -74,6 +74,7 @@ def pull(data: Any) -> Pull:
         branch=head["ref"],
         base=base["ref"],
         fork=source is None or source.get("full_name") != target.get("full_name"),
+        merged_as=data.get("merge_commit_sha") if data.get("merged_at") else None,
     )
 
 
@@ -86,6 +87,11 @@ def comment(data: Any) -> Comment:
         updated=data.get("updated_at") or data["created_at"],
         uploads=_uploads(data),
     )
+
+
+def listed_comment(data: Any) -> Comment:
+    number = (data.get("issue_url") or data.get("pull_request_url") or "").rpartition("/")[2]
+    return comment(data).model_copy(update={"thread": int(number) if number.isdecimal() else None})
 
 
 def review(

@@ -9,9 +9,11 @@ from orchestrator.forge.values import (
     CheckReport,
     Comment,
     Failure,
+    MergeStyle,
     Note,
     Pull,
     PullReview,
+    Readiness,
     Repository,
     StatusState,
     Thread,
@@ -29,6 +31,8 @@ class Forge(Protocol):
     """The login that our comments appear under."""
     notices_merges: bool
     """Whether a pull request counts as merged once its head is pushed to its base."""
+    starts_workflows: bool
+    """Whether what we push, open or merge starts the repository's CI."""
 
     def rationed(self, total: int) -> AbstractContextManager[None]:
         """Raise `OutOfRequests` rather than pass `total` requests, counted from connecting or
@@ -86,8 +90,19 @@ class Forge(Protocol):
 
     async def mark_ready(self, pull: Pull) -> None: ...
 
-    async def check_merge(self, pull: Pull, login: str) -> None:
-        """Raise `SetupError`, in the forge's words, unless that writer could merge it now."""
+    async def readiness(self, pull: Pull, login: str) -> Readiness:
+        """Raise `SetupError` if no check or review could let that writer have it merged."""
+
+    async def merge(self, pull: Pull, style: MergeStyle, onto: str) -> str:
+        """Merge exactly that head, and give the commit at which this left the base.
+
+        The caller has just seen the base at `onto`. No forge can bind a merge to that.
+        """
+
+    async def join_queue(self, pull: Pull) -> None:
+        """Put exactly that head in the forge's own queue."""
+
+    async def leave_queue(self, pull: Pull) -> None: ...
 
     async def fast_forward(self, number: int, head: str) -> bool:
         """Have the forge move a pull request's base to exactly its head.

@@ -6,6 +6,8 @@ from typing import Literal
 from pydantic import BaseModel
 
 StatusState = Literal["pending", "success", "failure", "error"]
+MergeStyle = Literal["merge", "squash", "rebase", "rebase-merge", "fast-forward-only"]
+"""How a forge merges. Only Gitea has the last two."""
 
 
 class User(BaseModel, frozen=True):
@@ -59,6 +61,24 @@ class Pull(BaseModel, frozen=True):
     base: str
     """The branch that it would be merged into."""
     fork: bool
+    merged_as: str | None = None
+    """The commit at which its merge left the base."""
+
+
+class Readiness(BaseModel, frozen=True):
+    """How a pull request stands with the rules of its base branch."""
+
+    waits: tuple[str, ...] = ()
+    """What the rules still ask for, each worded to follow "It waits for"."""
+    doubt: str = ""
+    """Why the forge cannot tell yet whether it would merge."""
+    styles: tuple[MergeStyle, ...] = ()
+    """Those that the repository and the rules allow."""
+    alone: bool = False
+    """The rules want a branch to be up to date, so one merge puts all others behind."""
+    has_queue: bool = False
+    """The forge merges into this branch only through a queue of its own."""
+    in_queue: bool = False
 
 
 class ThreadEvent(BaseModel, frozen=True):
@@ -73,6 +93,8 @@ class Comment(ThreadEvent, frozen=True):
     body: str
     updated: datetime
     uploads: tuple[Upload, ...] = ()
+    thread: int | None = None
+    """Its thread's number, where it comes from a list of all threads' comments."""
 
 
 class Labelled(ThreadEvent, frozen=True):

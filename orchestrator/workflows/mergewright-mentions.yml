@@ -48,7 +48,7 @@ jobs:
       # Install the project's toolchain here. `setup` in mergewright.toml installs its dependencies.
       - uses: YOUR_ORG/mergewright@main
         with:
-          command: respond
+          command: respond --only event # mergewright-queue.yml does the merging.
           anthropic-api-key: ${{ secrets.ANTHROPIC_API_KEY }}
           app-id: ${{ secrets.MERGEWRIGHT_APP_ID }} # Without these two, the workflow's own token.
           app-key: ${{ secrets.MERGEWRIGHT_APP_KEY }}

@@ -38,7 +38,7 @@ jobs:
           command: >-
             respond ${{ github.event.pull_request &&
             github.event.pull_request.head.repo.full_name != github.repository &&
-            '--read-only' || '' }}
+            '--read-only' || '--only event' }}
           anthropic-api-key: ${{ secrets.ANTHROPIC_API_KEY }}
           app-id: ${{ secrets.MERGEWRIGHT_APP_ID }} # Without these two, the workflow's own token.
           app-key: ${{ secrets.MERGEWRIGHT_APP_KEY }}

@@ -31,7 +31,7 @@ def test_actionlint_passes_the_examples_and_their_use_of_the_action(tmp_path):
 
     done = subprocess.run(["actionlint"], cwd=project.path, capture_output=True, text=True)
 
-    assert (len(EXAMPLES), done.returncode) == (3, 0), done.stdout + done.stderr
+    assert (len(EXAMPLES), done.returncode) == (4, 0), done.stdout + done.stderr
 
 
 def example(name):
@@ -54,6 +54,7 @@ def failed_ci(repository="o/r", branch="mergewright/1-fix", conclusion="failure"
     )
 
 
+ANSWERS = "respond --only event"
 ORDER = {"comment": {"body": "@mergewright fix"}, "sender": {"type": "User"}}
 
 
@@ -77,8 +78,8 @@ def test_the_mentions_job_runs_for_red_ci_and_for_inline_commands(event, runs):
 @pytest.mark.parametrize(
     ("event", "name", "command"),
     [
-        (context("pull_request", pull_request=pull_from("o/r")), "Mergewright verify", "respond"),
-        (context("merge_group", merge_group={"head_sha": "a"}), "Mergewright verify", "respond"),
+        (context("pull_request", pull_request=pull_from("o/r")), "Mergewright verify", ANSWERS),
+        (context("merge_group", merge_group={"head_sha": "a"}), "Mergewright verify", ANSWERS),
         (
             context("pull_request", pull_request=pull_from("x/r")),
             "mergewright",
@@ -91,6 +92,34 @@ def test_only_a_job_that_cannot_post_the_check_takes_its_name(event, name, comma
     assert "if" not in job
     assert expand(job["name"], event) == name
     assert expand(job["steps"][-1]["with"]["command"], event).strip() == command
+
+
+@pytest.mark.parametrize(
+    ("event", "runs"),
+    [
+        (failed_ci(conclusion="success"), True),
+        (failed_ci(), False),
+        (context("workflow_run", workflow_run={"event": "pull_request_review"}), True),
+        (context("workflow_run", workflow_run={"event": "issue_comment"}), False),
+        (context("status", state="success"), True),
+        (context("status", state="pending"), False),
+        (context("schedule"), True),
+    ],
+)
+def test_the_queues_job_runs_when_a_wait_may_be_over(event, runs):
+    assert bool(evaluate(example("queue")["if"], event)) == runs
+
+
+def test_one_job_merges_and_it_follows_our_other_jobs():
+    """What they post with GITHUB_TOKEN starts no workflow, but their own end does:
+    docs.github.com/en/actions/concepts/security/github_token"""
+    flows = {each.name: yaml.safe_load(each.read_text()) for each in EXAMPLES}
+    followed = flows["mergewright-queue.yml"][True]["workflow_run"]["workflows"]  # YAML's `on`.
+    assert {flows[f"mergewright-{name}.yml"]["name"] for name in ("mentions", "verify")} < {
+        *followed
+    }
+    assert example("mentions")["steps"][-1]["with"]["command"] == ANSWERS
+    assert example("queue")["concurrency"] == "mergewright-queue"
 
 
 def test_the_extras_follow_the_settings():

@@ -49,8 +49,8 @@ def test_label_sweep_pull_request_review_hop_merge(forge, on, play, request):
         bot.eventually(lambda: "**Done.** Pushed" in "".join(hosted.said(thread)))
         hosted.add_commit("main", {"NOTES": "Meanwhile."})
         hosted.comment(thread, "@mergewright merge")
-        bot.eventually(lambda: len(hosted.said(thread)) == 2)
-        assert "**Merged**" in hosted.said(thread)[1]
+        bot.eventually(lambda: "**Merged**" in hosted.said(thread)[-1])
+        assert len(hosted.said(thread)) == 2
         bot.eventually(lambda: not hosted.is_open(number))
 
     # Gitea sends real webhooks. The others send none, so there the bot finds all by polling.
@@ -115,10 +115,10 @@ def test_a_held_pull_request_is_verified_approved_and_merged(quick, on, play):
     assert note.path == WORKFLOW
 
     assert "**Not merged.**" in bot.order(number, "merge")
-    assert quick.fetch()["main"] != head
+    assert head not in quick.clone.git("rev-list", quick.fetch()["main"])
     quick.comment(number, "@mergewright approve")
     assert "**Merged**" in bot.order(number, "merge")
-    assert quick.fetch()["main"] == head
+    assert head in quick.clone.git("rev-list", quick.fetch()["main"])
     assert quick.pulls()[0]["merged_at"]
     assert {call.role for call in play.calls()} == {"verifier"}
     assert len(play.calls()) == 1

@@ -6,7 +6,7 @@ from orchestrator.api.opening import open_runtime
 from orchestrator.bot.forges import branches_of
 from orchestrator.forge.errors import Refused
 from tests.forge.hosted import LABEL
-from tests.servers.github import APP
+from tests.servers.github import ACTIONS, APP
 from worktrees.errors import SetupError
 
 
@@ -20,7 +20,7 @@ async def branches_on(forge, hosted, ref="main"):
 def test_a_ban_on_pull_requests_is_found_before_any_spending(github, on, play):
     """GitHub's words: github.com/peter-evans/create-pull-request/issues/3979"""
     bot = on(github)
-    bot.set(forge__token=github.server.tokens[APP])
+    bot.set(forge__token=github.server.tokens[ACTIONS])
     github.issue(labels=[LABEL])
     github.repository.actions_may_open_pulls = False
     said = " ".join(bot.sweep(status=2).err.split())

@@ -59,6 +59,11 @@ def quick(monkeypatch):
     monkeypatch.setenv("MERGEWRIGHT_BOT__POLL_SECONDS", "0")
 
 
+class EmptyQueue(list):
+    async def run(self):
+        pass
+
+
 async def serve(stack, *, worker=False):
     """The parts of `serve`, with a bot that only notes where it is told to look."""
     enter, looked = stack.enter_async_context, asyncio.Queue()
@@ -66,6 +71,7 @@ async def serve(stack, *, worker=False):
     if worker:
         await enter(fleet.Worker(runtime).working())
     bot = SimpleNamespace(starter=SimpleNamespace(runtime=runtime), look=lambda n, _: looked.put(n))
+    bot.queue, bot.merges = EmptyQueue(), False
     inbox = Inbox(runtime.store.memos, "o/r")
     await enter(running([service.Service(bot, inbox).run()]))
     app = build_app(runtime, Access("token", "localhost", 80, private=True), APIRouter(), "")

@@ -10,6 +10,7 @@ import requests
 from orchestrator.config.forge import ForgeOptions
 from orchestrator.forge.connect import connect
 from tests.repos import CALC, Repo
+from tests.servers import github_rules
 from tests.servers.gitea import GiteaServer
 from tests.servers.github import GitHubServer
 from tests.servers.github_spec import DESCRIPTION
@@ -126,6 +127,35 @@ class Hosted:
         comments = [{"path": path, line: at, "body": text} for path, at, text in notes]
         fields = {"event": "COMMENT", "body": body, "comments": comments}
         self.call("POST", f"/pulls/{number}/reviews", fields, by)
+
+    def protect(self):
+        """Main needs a review and the status `ci`, and takes only squashes."""
+        if self.kind == "github":
+            self.repository.writers.add("stranger")
+            self.repository.merge_methods = {"squash"}
+            self.repository.rules = {
+                "pull_request": github_rules.REVIEW,
+                "required_status_checks": github_rules.checks("ci"),
+            }
+            return
+        self.call("PUT", "/collaborators/stranger", {"permission": "write"})
+        others = ("merge_commits", "rebase", "rebase_explicit", "fast_forward_only_merge")
+        styles = {f"allow_{name}": False for name in others} | {"default_merge_style": "squash"}
+        self.call("PATCH", "", {"has_pull_requests": True, "allow_squash_merge": True} | styles)
+        rule = {"rule_name": "main", "required_approvals": 1, "block_on_rejected_reviews": True}
+        checks = {"enable_status_check": True, "status_check_contexts": ["ci"]}
+        self.call("POST", "/branch_protections", rule | checks)
+
+    def judge(self, number, approves=True, by="stranger"):
+        yes = "APPROVE" if self.kind == "github" else "APPROVED"
+        fields = {"event": yes if approves else "REQUEST_CHANGES", "body": "Reviewed."}
+        self.call("POST", f"/pulls/{number}/reviews", fields, by)
+
+    def head(self, number):
+        return self.call("GET", f"/pulls/{number}")["head"]["sha"]
+
+    def merged(self):
+        return [pull["number"] for pull in self.pulls() if pull["merged_at"]]
 
     def set_status(self, commit, state, description=""):
         fields = {"state": state, "context": "ci", "description": description}

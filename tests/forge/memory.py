@@ -14,6 +14,7 @@ from orchestrator.forge.values import (
     Linked,
     Pull,
     PullReview,
+    Readiness,
     Repository,
     Thread,
     ThreadEvent,
@@ -41,7 +42,7 @@ class Record:
     history: list = field(default_factory=list)
     edit: ThreadEvent | None = None
     pull: Pull | None = None
-    merged: bool = False
+    merged: str | None = None
     reviews: list = field(default_factory=list)
     notes: dict = field(default_factory=dict)
 
@@ -51,15 +52,17 @@ class Record:
 
 
 class MemoryForge:
-    """It merges as GitHub does. With `notices_merges` false, it merges as Gitea does."""
+    """It makes merge commits, and notices a pull request whose head was pushed to its base."""
 
     def __init__(self, folder, name):
         self.folder = folder
         self.repository = Repository(name=name, clone_url=str(folder), default_branch="main")
-        self.me, self.notices_merges = "robot", True
+        self.me, self.notices_merges, self.starts_workflows = "robot", True, True
         self.writers, self.labels = {"owner", "robot"}, set()
         self.records, self.statuses = {}, {}
         self.protected = set()
+        self.waits = {}
+        """By number, what a pull request waits for."""
         self.merge_refusal = None
         """The words with which it refuses every merge, as a protected branch would."""
         self.sent = []
@@ -96,10 +99,12 @@ class MemoryForge:
             if head != pull.head:
                 record.change()
             holds = ("merge-base", "--is-ancestor", head, f"refs/heads/{pull.base}")
-            if record.thread.open and self.notices_merges and self.git(*holds) is not None:
-                self._merged(record)
+            if record.thread.open and self.git(*holds) is not None:
+                self._merged(record, self.git("rev-parse", pull.base))
             shared = {name: getattr(record.thread, name) for name in ("title", "body", "open")}
-            record.pull = pull.model_copy(update=shared | {"head": head})
+            record.pull = pull.model_copy(
+                update=shared | {"head": head, "merged_as": record.merged}
+            )
         return record
 
     def all(self):
@@ -119,8 +124,8 @@ class MemoryForge:
         record.notes[review.id] = list(notes)
         record.change()
 
-    def _merged(self, record):
-        record.merged = True
+    def _merged(self, record, commit):
+        record.merged = commit
         for number in (record.thread.number, *closes(record.thread.body, self.repository.name)):
             self.records[number].change(open=False)
 
@@ -173,7 +178,7 @@ class MemoryForge:
                 number=each.thread.number,
                 text=f"{each.thread.title}\n{each.thread.body}",
                 closed=None if each.thread.open else each.thread.updated,
-                merged=each.merged,
+                merged=bool(each.merged),
             )
             for each in self.records.values()
             if each.pull and f"#{number}" in each.thread.body
@@ -184,8 +189,12 @@ class MemoryForge:
         return self.records[thread.number].edit
 
     async def comments(self, since):
-        events = (event for each in self.records.values() for event in each.history)
-        return [each for each in events if isinstance(each, Comment) and each.updated >= since]
+        return [
+            each.model_copy(update={"thread": number})
+            for number, record in self.records.items()
+            for each in record.history
+            if isinstance(each, Comment) and each.updated >= since
+        ]
 
     async def comment(self, number, body):
         self.sent.append(body)
@@ -223,23 +232,21 @@ class MemoryForge:
         record = self.records[pull.number]
         record.pull = record.pull.model_copy(update={"draft": False})
 
-    async def check_merge(self, pull, login):
-        if self.merge_refusal:
-            raise Refused(f"a merge of #{pull.number}", 405, {}, self.merge_refusal)
+    async def readiness(self, pull, login):
+        return Readiness(waits=self.waits.get(pull.number, ()), styles=("merge",))
 
-    async def fast_forward(self, number, head):
-        record = self.record(number)
-        await self.check_merge(record.pull, self.me)
-        base = f"refs/heads/{record.pull.base}"
-        behind = self.git("merge-base", "--is-ancestor", base, head) is None
-        if self.notices_merges or head != record.pull.head or behind:
-            return False
-        self.git("update-ref", base, head)
-        self._merged(record)
-        return True
-
-    async def mark_merged(self, pull, commit):
-        self._merged(self.record(pull.number))
+    async def merge(self, pull, style, onto):
+        record = self.record(pull.number)
+        tree = self.git("merge-tree", "--write-tree", pull.base, pull.head)
+        if self.merge_refusal or not tree or not record.pull.open or record.pull.head != pull.head:
+            raise Refused(f"a merge of #{pull.number}", 405, {}, self.merge_refusal or "No")
+        who = ["-c", "user.name=Forge", "-c", "user.email=forge@example.invalid"]
+        commit = self.git(
+            *who, "commit-tree", tree, "-p", pull.base, "-p", pull.head, "-m", "Merge"
+        )
+        self.git("update-ref", f"refs/heads/{pull.base}", commit)
+        self._merged(record, commit)
+        return commit
 
     async def reviews(self, number):
         return list(self.records[number].reviews)

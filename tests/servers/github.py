@@ -1,6 +1,6 @@
 """A stateful GitHub on loopback, with real git. Its REST traffic is held to GitHub's description.
 
-Every repository is private. GraphQL is answered for three queries, and is not checked.
+Every repository is private. GraphQL is answered for our own queries, and is not checked.
 """
 
 import json
@@ -24,10 +24,10 @@ import jwt
 from cryptography.hazmat.primitives.asymmetric import rsa
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
-from tests.servers import github_checks
+from tests.servers import github_checks, github_rules
 from tests.servers.github_routes import ROUTES
 from tests.servers.github_spec import Operation, shape
-from tests.servers.github_state import APP, RefusalError, Repository
+from tests.servers.github_state import ACTIONS, APP, APPS, RefusalError, Repository
 
 APP_TOKENS = "/app/installations/{installation_id}/access_tokens"
 PATTERNS = {
@@ -72,7 +72,7 @@ class GitHubServer:
     def __enter__(self):
         self.folder = Path(tempfile.mkdtemp(prefix="github-"))
         self.tokens = {
-            who: f"ghp_{os.urandom(12).hex()}" for who in ("owner", "robot", "stranger", APP)
+            who: f"ghp_{os.urandom(12).hex()}" for who in ("owner", "robot", "stranger", *APPS)
         }
         self.repositories, self.requests, self.violations, self.faults = {}, [], [], []
         self.page_limit = 100
@@ -96,7 +96,7 @@ class GitHubServer:
     def create(self, name, owner="owner"):
         name = f"{owner}/{name}"
         self.repositories[name] = Repository(name, self.folder / f"{name}.git", self.url)
-        self.repositories[name].writers |= {"robot", APP}
+        self.repositories[name].writers |= {"robot", *APPS}
 
     def fork(self, name):
         self.create(name, "stranger")
@@ -154,7 +154,7 @@ class GitHubServer:
         url = self.url + target.path
         call = Call(self._login(headers), url, query, body, self.repositories, self.page_limit)
         if target.path == "/api/graphql":
-            return 200, {}, json.dumps({"data": self._graphql(call)}).encode()
+            return 200, {}, json.dumps(self._graphql(call)).encode()
         assert headers["X-GitHub-Api-Version"], "the API version is not pinned"
         template, found = next(
             (template, found)
@@ -177,7 +177,7 @@ class GitHubServer:
             expiry = datetime.fromtimestamp(self.expiries[token], UTC).isoformat(timespec="seconds")
             return 201, shape("installation-token", token=token, expires_at=expiry)
         if template == "/user":
-            if call.login == APP:
+            if call.login in APPS:
                 raise RefusalError(403, "Resource not accessible by integration")
             return 200, shape("public-user", login=call.login, user_view_type="public")
         repo = self._repository(f"{parameters.pop('owner')}/{parameters.pop('repo')}")
@@ -187,13 +187,24 @@ class GitHubServer:
     def _graphql(self, call):
         query, given = call.body["query"], call.body["variables"]
         if "viewer" in query:
-            return {"viewer": {"login": call.login}}
-        if "markPullRequestReadyForReview" in query:
+            return {"data": {"viewer": {"login": call.login}}}
+        if query.startswith("mutation"):
             name, number = given["id"].split("#")
-            self._repository(name).issue(number).draft = False
-            return {"markPullRequestReadyForReview": {"clientMutationId": None}}
-        issue = self._repository(f"{given['owner']}/{given['name']}").issue(given["number"])
-        return {"repository": {"issue": issue.edit or {"lastEditedAt": None, "editor": None}}}
+            repo, errors = self._repository(name), []
+            if "enqueuePullRequest" in query:
+                errors = github_rules.enqueue(repo, repo.issue(number), given["head"], call.login)
+            elif "dequeuePullRequest" in query:
+                del repo.merge_groups[int(number)]
+            else:
+                repo.issue(number).draft = False
+            listed = [{"type": "UNPROCESSABLE", "message": each} for each in errors]
+            return {"data": {}} | ({"errors": listed} if listed else {})
+        repo = self._repository(f"{given['owner']}/{given['name']}")
+        issue = repo.issue(given["number"])
+        if "mergeStateStatus" in query:
+            return {"data": {"repository": github_rules.state(repo, issue)}}
+        edit = issue.edit or {"lastEditedAt": None, "editor": None}
+        return {"data": {"repository": {"issue": edit}}}
 
     def _storage(self, verb, target, headers, data):
         assert "Authorization" not in headers, "the token was sent to the storage of logs"
@@ -218,13 +229,18 @@ class GitHubServer:
             "CONTENT_TYPE": headers.get("Content-Type", ""),
             "HTTP_CONTENT_ENCODING": headers.get("Content-Encoding", ""),
         }
-        barred = login == APP and "workflows" not in repo.app_permissions
-        command = ["git", *["-c", "core.hooksPath=app-hooks"] * barred, "http-backend"]
+        hooks = "hooks"
+        if login == ACTIONS or (login == APP and "workflows" not in repo.app_permissions):
+            hooks = "app-hooks"
+        if repo.rules and login not in repo.bypassers and b" refs/heads/main" in data[:200]:
+            hooks = "rule-hooks"
+        command = ["git", "-c", f"core.hooksPath={hooks}", "http-backend"]
         done = subprocess.run(command, input=data, env=variables, capture_output=True)
         head, _, content = done.stdout.partition(b"\r\n\r\n")
         sent = dict(line.split(": ", 1) for line in head.decode().splitlines())
         if rest == "git-receive-pack":
             self._repository(f"owner/{repo.name.split('/')[1]}").follow_branches()
+            repo.emit("push", login)
         return int(sent.pop("Status", "200")[:3]), sent, content
 
 
@@ -252,7 +268,7 @@ class Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(content)
 
-    do_GET = do_POST = do_PATCH = serve
+    do_GET = do_POST = do_PATCH = do_PUT = serve
 
     def log_message(self, *args):
         pass

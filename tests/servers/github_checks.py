@@ -2,7 +2,7 @@
 
 from tests.servers.github_routes import route
 from tests.servers.github_spec import shape
-from tests.servers.github_state import APP, IDS, RefusalError
+from tests.servers.github_state import APPS, IDS, RefusalError
 
 SHOWN = ("id", "name", "head_sha", "external_id", "status", "conclusion")
 
@@ -29,12 +29,12 @@ def show(run):
 
 
 def require(repo, call, permission):
-    if call.login == APP and permission not in repo.app_permissions:
+    if call.login in APPS and permission not in repo.app_permissions:
         raise RefusalError(403, "Resource not accessible by integration")
 
 
 def write(repo, call, run):
-    if call.login != APP:
+    if call.login not in APPS:
         raise RefusalError(403, "You must authenticate via a GitHub App.")
     require(repo, call, "checks")
     added = call.body["output"].get("annotations", [])

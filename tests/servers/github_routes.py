@@ -1,7 +1,7 @@
 """What the local GitHub does for each operation, with the rules that its description leaves out."""
 
 from tests.servers.github_spec import shape
-from tests.servers.github_state import APP, IDS, RefusalError, now, show_comment, user
+from tests.servers.github_state import ACTIONS, IDS, RefusalError, now, show_comment, user
 
 ROUTES = {}
 MAX_BODY = 65_536
@@ -132,6 +132,7 @@ def comments(repo, call, issue_number):
 @route("POST", "/issues/{issue_number}/comments", 201)
 def comment(repo, call, issue_number):
     fields = {"body": text(call), "user": user(call.login), "updated_at": now()}
+    repo.emit("issue_comment", call.login)
     return show_comment(repo.issue(issue_number).record("commented", call.login, **fields))
 
 
@@ -146,7 +147,7 @@ def create_pull(repo, call):
     owner, _, branch = call.body["head"].rpartition(":")
     source = call.repositories[f"{owner}/{repo.name.split('/')[1]}"] if owner else repo
     base, draft = call.body["base"], call.body.get("draft", False)
-    if call.login == APP and not repo.actions_may_open_pulls:
+    if call.login == ACTIONS and not repo.actions_may_open_pulls:
         raise RefusalError(
             403, "GitHub Actions is not permitted to create or approve pull requests."
         )
@@ -165,6 +166,7 @@ def create_pull(repo, call):
     fields = {"source": source, "branch": branch, "base": base, "draft": draft}
     pull = repo.add(call.body["title"], text(call), call.login, **fields)
     repo.follow_branches()
+    repo.emit("pull_request", call.login)
     for issue in repo.issues.values():
         if f"#{issue.number}" in pull.body.replace(".", " ").split():
             issue.record("cross-referenced", call.login, pull=pull.number)
@@ -226,7 +228,13 @@ def pull_comments(repo, call, pull_number):
 @route("GET", "/branches/{branch}")
 def branch(repo, call, branch):
     commit = {"sha": repo.git("rev-parse", branch)}
-    return shape("branch-with-protection", commit=commit, protected=branch in repo.protected)
+    rules = repo.rules if branch == "main" else {}
+    shown = repo.classic and rules.get("required_status_checks", {}).get("required_status_checks")
+    contexts = [each["context"] for each in shown or ()]
+    protection = {"required_status_checks": {"contexts": contexts}}
+    return shape(
+        "branch-with-protection", commit=commit, protected=bool(rules), protection=protection
+    )
 
 
 @route("POST", "/statuses/{sha}", 201)
@@ -234,6 +242,7 @@ def set_status(repo, call, sha):
     if len(call.body["description"]) > 140 or not repo.git("cat-file", "-t", sha):
         raise RefusalError(422, "Validation Failed")
     repo.statuses.setdefault(sha, {})[call.body["context"]] = call.body
+    repo.emit("status", call.login)
     return shape("status", **call.body)
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from jsonschema import Draft4Validator
 from jsonschema.exceptions import best_match
 
-DESCRIPTION = Path(__file__).parents[2] / ".tools" / "github-openapi-24.0.0-checks.json"
+DESCRIPTION = Path(__file__).parents[2] / ".tools" / "github-openapi-24.0.0-rules.json"
 _VALID = set()
 BLANKS = {"string": "", "integer": 0, "number": 0, "boolean": False, "array": []}
 

@@ -10,6 +10,13 @@ from tests.servers.github_spec import shape
 
 IDS = itertools.count(1000)
 APP = "wright[bot]"
+ACTIONS = "github-actions[bot]"
+"""The App behind a workflow's own GITHUB_TOKEN."""
+APPS = (APP, ACTIONS)
+RULES_HOOK = """#!/bin/sh
+echo "error: GH013: Repository rule violations found for $1."
+exit 1
+"""
 WORKFLOWS_HOOK = """#!/bin/sh
 file=$(git log --format= --name-only "$3" --not --all -- .github/workflows | head -n 1)
 [ -z "$file" ] && exit
@@ -58,12 +65,14 @@ class Issue:
     head: str = ""
     draft: bool = False
     merged: str | None = None
-    merge_state: str = "clean"
+    merge_commit: str | None = None
     reviews: list = field(default_factory=list)
 
     def record(self, event, by, **fields):
         self.updated = now()
         entry = {"event": event, "id": next(IDS), "actor": user(by), "created_at": now()} | fields
+        if event == "commented":
+            entry["issue_url"] = f"https://api.invalid/issues/{self.number}"
         self.timeline.append(entry)
         return entry
 
@@ -81,19 +90,32 @@ class Repository:
         self.actions_may_open_pulls = True
         self.app_permissions = {"checks", "actions"}
         """Those of the App's that a repository's owner may leave out. `workflows` is another."""
-        self.protected = set()
-        """Branches whose rules the robot may bypass, so that its pushes go through."""
+        self.merge_methods = {"merge", "squash", "rebase"}
+        self.rules = {}
+        """The parameters of each type of rule on main. Any rule bars a direct push."""
+        self.classic = False
+        """True for a branch protection rule, of which a writer sees little. Else a ruleset."""
+        self.bypassers = set()
+        self.merge_groups = {}
+        """By the number of each pull request in the merge queue, its group's commit."""
+        self.started = []
+        """The events that have started workflows."""
         folder.mkdir(parents=True)
         self.git("init", "--bare", "--initial-branch=main")
         self.git("config", "receive.hideRefs", "refs/pull")
-        (folder / "app-hooks").mkdir()
-        (folder / "app-hooks/update").write_text(WORKFLOWS_HOOK)
-        (folder / "app-hooks/update").chmod(0o755)
+        for name, hook in ("app-hooks", WORKFLOWS_HOOK), ("rule-hooks", RULES_HOOK):
+            (folder / name).mkdir()
+            (folder / name / "update").write_text(hook)
+            (folder / name / "update").chmod(0o755)
 
     def git(self, *args):
         """Git's output, or None where it fails."""
         done = subprocess.run(["git", *args], cwd=self.folder, capture_output=True, text=True)
         return None if done.returncode else done.stdout.strip()
+
+    def emit(self, event, by):
+        if by != ACTIONS:
+            self.started.append(event)
 
     def add(self, title, body, by, **fields):
         issue = Issue(len(self.issues) + 1, title, body or "", by, **fields)
@@ -113,9 +135,13 @@ class Repository:
             if pull.head != (head := self.git("rev-parse", ref)):
                 pull.head, pull.updated = head, now()
             if self.git("merge-base", "--is-ancestor", head, pull.base) is not None:
-                pull.merged = pull.closed = pull.updated = now()
-                for number in closed_by(pull.body):
-                    self.issues[number].closed = self.issues[number].updated = now()
+                self.mark_merged(pull, self.git("rev-parse", pull.base))
+
+    def mark_merged(self, pull, commit):
+        pull.merged = pull.closed = pull.updated = now()
+        pull.merge_commit = commit
+        for number in closed_by(pull.body):
+            self.issues[number].closed = self.issues[number].updated = now()
 
     def lines_in_diff(self, pull, path):
         diff = self.git("diff", f"{pull.base}...{pull.head}", "--", path)
@@ -168,9 +194,9 @@ class Repository:
         return shape(
             schema,
             **self._common(pull),
-            **{"mergeable_state": pull.merge_state} if schema == "pull-request" else {},
             draft=pull.draft,
             merged_at=pull.merged,
+            merge_commit_sha=pull.merge_commit or "f" * 40,  # Until then, a trial merge.
             head={"ref": pull.branch, "sha": pull.head, "repo": pull.source.fields()},
             base={"ref": pull.base, "repo": self.fields()},
         )
@@ -193,5 +219,5 @@ class Repository:
 
 
 def show_comment(entry):
-    keys = ("id", "body", "user", "created_at", "updated_at")
+    keys = ("id", "body", "user", "created_at", "updated_at", "issue_url")
     return shape("issue-comment", **{key: entry[key] for key in keys})

@@ -27,16 +27,22 @@ def is_fresh(event: ThreadEvent) -> bool:
 
 
 async def commands(talk: Discussion, reviews: list[PullReview], trust: Trust) -> list[Order]:
+    """The standing orders that have no answer yet."""
+    handled = talk.handled
+    return [each for each in await standing_orders(talk, reviews, trust) if each.key not in handled]
+
+
+async def standing_orders(talk: Discussion, reviews: list[PullReview], trust: Trust) -> list[Order]:
     """Oldest first. A `stop` also withdraws the work that was ordered before it."""
     comments = [each for each in talk.history if isinstance(each, Comment)]
     said: list[Comment | PullReview] = [*comments, *reviews]
-    handled, orders, stopped = talk.handled, [], False
+    orders, stopped = [], False
     said.sort(key=lambda each: each.at)
     for event in reversed(said):
         if not is_fresh(event) or not (verb := await trust.command(event)):
             continue
         key = f"{'comment' if isinstance(event, Comment) else 'review'}:{event.id}"
-        if key not in handled and (not stopped or verb in ("stop", "help")):
+        if not stopped or verb in ("stop", "help"):
             orders.append(Order(key, verb, event))
         stopped = stopped or verb == "stop"
     return orders[::-1]

@@ -12,7 +12,7 @@ from orchestrator.forge.values import Comment, ThreadEvent
 MARK = "<!-- mergewright "
 """Starts each comment and review that we write."""
 _LEDGER = re.compile(r"<!-- mergewright (\{.*\}) -->")
-_ANSWER = re.compile(r"<!-- mergewright answers ([\w:-]+) -->")
+ANSWER = re.compile(r"<!-- mergewright answers (?P<order>[\w:-]+)(?: (?P<entry>\{.*?\}))? -->")
 _KEPT_ATTEMPTS = 100
 
 AttemptOutcome = Literal["running", "unstarted", "delayed", "failed", "settled"]
@@ -102,4 +102,4 @@ def thread_states(events: Iterable[ThreadEvent], me: str) -> list[tuple[Comment,
 
 
 def answered(events: Iterable[ThreadEvent], me: str) -> set[str]:
-    return {found[1] for each in ours(events, me) if (found := _ANSWER.match(each.body))}
+    return {found["order"] for each in ours(events, me) if (found := ANSWER.match(each.body))}

@@ -69,12 +69,11 @@ class GitHubChecks:
             return False
         return True
 
+    async def results(self, commit: str) -> list[tuple[str, str]]:
+        """The name and the state of each check run."""
+        return [(run["name"], run["conclusion"] or "pending") for run in await self._latest(commit)]
+
     async def failures(self, commit: str) -> list[Failure]:
-        try:
-            runs = await self._runs(commit)
-        except Refused as refusal:
-            log.warning("Check runs cannot be read, so only commit statuses count. %s", refusal)
-            return []
         return [
             Failure(
                 name=run["name"],
@@ -82,7 +81,7 @@ class GitHubChecks:
                 check_run=run["id"],
                 is_job=_is_job(run),
             )
-            for run in runs
+            for run in await self._latest(commit)
             if run["conclusion"] in ("failure", "timed_out") and not await self._is_own(run)
         ]
 
@@ -100,6 +99,13 @@ class GitHubChecks:
         except Refused as refusal:
             log.warning("Not all of the failed check %s can be read. %s", failure.name, refusal)
         return "\n".join(filter(None, parts))
+
+    async def _latest(self, commit: str) -> list[Any]:
+        try:
+            return await self._runs(commit)
+        except Refused as refusal:
+            log.warning("Check runs cannot be read, so only commit statuses count. %s", refusal)
+            return []
 
     async def _runs(self, commit: str, **query: Any) -> list[Any]:
         path = f"/commits/{quote(commit)}/check-runs"

@@ -7,6 +7,8 @@ from orchestrator.forge.values import CheckReport, Failure
 
 STATUS_CONTEXT = "mergewright"
 MAX_DESCRIPTION = 140
+PASSING = ("success", "neutral", "skipped")
+"""The states of a status or a check run that meet a branch's rules."""
 
 
 def is_our_name(name: str) -> bool:
@@ -26,10 +28,13 @@ def our_title(statuses: Sequence[Any]) -> str | None:
     return next((each.get("description") or "" for each in ours), None)
 
 
+def state_of(status: Any) -> str:
+    return str(status.get("state") or status["status"])
+
+
 def failures(statuses: Sequence[Any]) -> list[Failure]:
     return [
         Failure(name=each["context"], detail=each.get("description") or "")
         for each in statuses
-        if (each.get("state") or each["status"]) in ("failure", "error")
-        and not is_our_name(each["context"])
+        if state_of(each) in ("failure", "error") and not is_our_name(each["context"])
     ]

@@ -13,12 +13,15 @@ from orchestrator.forge.values import (
 
 
 class RestCommits(RestClient):
+    async def branch(self, name: str) -> Any:
+        return await self.api.get(f"{self.root}/branches/{quote(name)}")
+
     async def tip(self, branch: str) -> str:
-        commit = (await self.api.get(f"{self.root}/branches/{quote(branch)}"))["commit"]
+        commit = (await self.branch(branch))["commit"]
         return str(commit.get("sha") or commit["id"])
 
     async def is_protected(self, branch: str) -> bool:
-        return bool((await self.api.get(f"{self.root}/branches/{quote(branch)}"))["protected"])
+        return bool((await self.branch(branch))["protected"])
 
     async def set_status(self, commit: str, light: StatusState, description: str) -> None:
         await self.report(commit, CheckReport(state=light, title=description))
@@ -31,6 +34,10 @@ class RestCommits(RestClient):
 
     async def failures(self, commit: str) -> list[Failure]:
         return statuses.failures(await self._statuses(commit))
+
+    async def results(self, commit: str) -> list[tuple[str, str]]:
+        """The name and the state of each status."""
+        return [(each["context"], statuses.state_of(each)) for each in await self._statuses(commit)]
 
     async def explain(self, failure: Failure) -> str:
         return failure.detail

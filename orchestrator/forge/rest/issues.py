@@ -6,14 +6,13 @@ from datetime import UTC, datetime
 from typing import Any, ClassVar
 
 from orchestrator.forge import parse
-from orchestrator.forge.errors import Refused
+from orchestrator.forge.errors import NoSuchThread, Refused
 from orchestrator.forge.rest.client import RestClient
 from orchestrator.forge.values import (
     Comment,
     Thread,
     ThreadEvent,
 )
-from worktrees.errors import SetupError
 
 
 class RestIssues(RestClient):
@@ -55,12 +54,12 @@ class RestIssues(RestClient):
         except Refused as refusal:
             if refusal.status in (404, 410):
                 cause = f"{self.repository.name} has no issue {number}."
-                raise SetupError(cause, "Check the number.") from None
+                raise NoSuchThread(cause, "Check the number.") from None
             raise
 
     async def comments(self, since: datetime) -> list[Comment]:
         found = await self.optional("/issues/comments", since=_stamp(since))
-        return [parse.comment(each) for each in found]
+        return [parse.listed_comment(each) for each in found]
 
     async def comment(self, number: int, body: str) -> None:
         async def landed() -> bool:

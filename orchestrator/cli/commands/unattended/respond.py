@@ -1,6 +1,7 @@
 """`mergewright respond` handles one forge event as the bot would, and then exits."""
 
 import logging
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -10,6 +11,7 @@ from typer import Argument, Option
 from orchestrator.api.opening import open_runtime
 from orchestrator.bot.bot import Bot
 from orchestrator.bot.check.gate_only import check_group, check_pull
+from orchestrator.bot.queue.queue import PullQueue
 from orchestrator.bot.service import follow
 from orchestrator.bot.starter import Starter
 from orchestrator.bot.webhook_events import Hint, Payload
@@ -20,6 +22,11 @@ from orchestrator.cli.output.live import live_view
 from orchestrator.cli.output.summary import report
 from orchestrator.cli.output.terminal import out, plain
 from worktrees.errors import InputError
+
+
+class Duty(StrEnum):
+    EVENT = "event"
+    QUEUE = "queue"
 
 
 class _Telling(logging.Handler):
@@ -42,10 +49,15 @@ def respond(
         bool,
         Option("--read-only", help="Post nothing: run the gate, and exit with the check's result."),
     ] = False,
+    only: Annotated[
+        Duty | None,
+        Option(help="Deal with the event but merge nothing, or only work through the merge queue."),
+    ] = None,
 ) -> None:
     """Do what the bot would do about one event, then exit. This is the bot in a CI job.
 
-    Exits 0 once the event is dealt with. How that went is on the forge.
+    Exits 0 once the event is dealt with. How that went is on the forge. Exits 1 if a merge has
+    left a branch on a tree that was not tested.
     """
 
     async def run() -> int:
@@ -60,16 +72,20 @@ def respond(
                 hint = payload.hint(starter.forge.repository.name)
                 if read_only:
                     return await _judge(starter, hint)
-                if hint:
+                bot = Bot(starter, merges=only is None)
+                queue = PullQueue(starter, takes_orders=False) if only else bot.queue
+                if only is Duty.QUEUE:
+                    await queue.run()
+                elif hint:
                     async with live_view(runtime):
-                        await follow(Bot(starter), [hint])
+                        await follow(bot, [hint])
                 for run_id in runs:
                     report(await runtime.store.runs.get(run_id), as_json=False, advise=False)
         finally:
             log.removeHandler(telling)
         if not (runs or telling.told):
             out.print("The event asks for nothing.")
-        return Exit.OK
+        return Exit.FAILED if queue.left_untested else Exit.OK
 
     execute(run())
 

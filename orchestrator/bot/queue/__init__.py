@@ -1,0 +1,1 @@
+"""These modules keep the pull requests that were ordered to merge, until the forge has them."""
