@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from enum import StrEnum
 from typing import Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from orchestrator.gate.findings import Decision, Finding, Weight
 
@@ -83,3 +83,5 @@ class Landing(BaseModel, extra="forbid"):
         if not all(refusal.needs_human for refusal in self.rejected):
             return Decision.REJECTED
         return Decision.NEEDS_HUMAN if self.rejected else Decision.ACCEPTED
+    onto: dict[str, str] = Field({}, exclude=True)
+    """For each ref that added a commit, in their order, the commit that it was put on."""

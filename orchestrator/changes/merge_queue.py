@@ -70,6 +70,8 @@ class MergeQueue:
     """Kinds of hold that a person accepts in any of the refs. The commit's message says so."""
     accepted_by: str | None = None
     """That person. By default, whoever git takes to be at work."""
+    moves: bool = True
+    """False leaves the target as it is, for a caller that has a forge make the same merges."""
 
     @property
     def _stacker(self) -> Stacker:
@@ -100,7 +102,7 @@ class MergeQueue:
             own = await self._stacker.own_changes(landing, refs, since, replay)
             bisector = self._bisector(install)
             await self._select(bisector, landing, await self._admit(bisector, landing, own))
-            if landing.commit == tip or await self._advance(landing, tip):
+            if landing.commit == tip or not self.moves or await self._advance(landing, tip):
                 await self._recount(landing, refs)
                 landing.check_runs = self.repository.gate.check_runs - runs_before
                 return landing
@@ -167,6 +169,8 @@ class MergeQueue:
             for link in chain[:good]:
                 if link.ref in consent.given and link.commit != landing.commit:
                     landing.accepted.append(consent.given[link.ref])
+                if link.commit != landing.commit:
+                    landing.onto[link.ref] = landing.commit
                 landing.commit = link.commit
                 landing.merged.append(link.ref)
             if blocking:
