@@ -6,7 +6,7 @@ from orchestrator.forge.values import Annotation, CheckReport
 from tests.bot.test_orders import CHECK, RUNNER
 from tests.forge.hosted import LABEL, Hosted
 from tests.repos import CALC, CALC_FIX
-from tests.servers.github import APP
+from tests.servers.github import ACTIONS, APP
 
 BROKEN = {"calc.py": CALC["calc.py"].replace("x / 2", "x / 3")}
 HELD = CALC_FIX | {".github/workflows/ci.yml": "on: push\n"}
@@ -95,14 +95,19 @@ def test_a_merge_group_passes_with_holds_if_its_tests_do(boxed, on, files, check
 
 @pytest.mark.needs("bwrap")
 def test_a_forks_job_posts_nothing_and_exits_with_the_result(boxed, on):
+    """Its token only reads:
+    docs.github.com/en/actions/reference/security/securely-using-pull_request_target"""
     bot, number = on(github := boxed), github.pull("change", BROKEN, by="stranger")
     bot.flags = ["--check", CHECK]
+    bot.set(forge__token=github.server.tokens[ACTIONS])
+    github.repository.actions_may_write = False
+    assert "403" in bot.respond(number, status=2).err
     github.server.requests.clear()
     assert "**Rejected**" in bot.respond(number, "--read-only", status=1).out
     bot.set(bot__advisory=True)
     assert "**Rejected**" in bot.respond(number, "--read-only", status=0).out
     writes = [each for each in github.server.requests if not each.startswith("GET")]
-    assert all(each.endswith("git-upload-pack") for each in writes)
+    assert all(each.endswith(("git-upload-pack", "graphql")) for each in writes)
 
 
 def test_read_only_refuses_an_event_that_is_about_an_issue(quick, on):

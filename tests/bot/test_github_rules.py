@@ -4,7 +4,7 @@ import pytest
 
 from orchestrator.bot.queue.testing import BatchTest
 from tests.bot.test_orders import CHECK, RUNNER
-from tests.bot.test_queue_stories import Team, feature
+from tests.bot.test_queue_stories import Team
 from tests.forge.hosted import Hosted
 from tests.repos import CALC, CALC_FIX
 from tests.servers.github import ACTIONS, APP
@@ -127,11 +127,25 @@ def test_an_app_merges_though_its_token_ended_during_the_tests(team, monkeypatch
 
 
 @pytest.mark.needs("bwrap")
+def test_a_bots_pull_request_waits_for_our_required_check_and_gets_it(github_server, on, tmp_path):
+    """A required check that never reports blocks for ever:
+    docs.github.com/en/github/administering-a-repository/troubleshooting-required-status-checks"""
+    github = Hosted(github_server, tmp_path / "clone", CALC | RUNNER)
+    bot, number = on(github), github.pull("bump", CALC_FIX)
+    bot.flags = ["--check", CHECK]
+    github.repository.issue(number).author = "dependabot[bot]"
+    github.repository.rules = {"required_status_checks": checks("mergewright")}
+    github.comment(number, "@mergewright merge")
+    assert '"mergewright" (not reported)' in bot.respond(number).out
+    assert github.merged() == [number]
+
+
+@pytest.mark.needs("bwrap")
 def test_our_required_check_lets_a_fork_through_githubs_queue(github_server, on, tmp_path):
     """Only the queue merges: github.com/cncf/prow-github-actions/pull/166
     A required check must report on the group too: github.com/tamagui/tamagui/pull/4183"""
     github = Hosted(github_server, tmp_path / "clone", CALC | RUNNER)
-    bot, repo, number = on(github), github.repository, github.pull("f", feature("f"), by="stranger")
+    bot, repo, number = on(github), github.repository, github.pull("f", CALC_FIX, by="stranger")
     bot.flags = ["--check", CHECK]
     repo.rules = {"merge_queue": QUEUE, "required_status_checks": checks("mergewright")}
     bot.respond(number)

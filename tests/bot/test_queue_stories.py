@@ -38,7 +38,7 @@ class Team:
     def __init__(self, hosted, bot, folder):
         self.hosted, self.bot, self._log = hosted, bot, folder / "checks"
         self._log.touch()
-        bot.set(bot__verify_pulls=False, bot__poll_seconds=0.5)
+        bot.set(bot__verify_pulls=False, bot__poll_seconds=2)
         bot.flags = ["--check", f"echo *.py >> {self._log}; {bot.cli.check}", "--no-sandbox"]
         self.start = hosted.fetch()["main"]
         hosted.protect()
@@ -82,7 +82,11 @@ def test_serve_lands_five_in_two_check_runs_and_a_red_one_when_it_turns_green(te
     red = team.order("red", ci="failure")
     five = [team.order(f"feature_{index}") for index in range(5)]
 
-    bot.serve(lambda _: bot.eventually(lambda: "**Merged**" in team.answer(five[-1])))
+    def watch(_):
+        bot.eventually(lambda: team.check_runs)
+        bot.eventually(lambda: "**Merged**" in team.answer(five[-1]))
+
+    bot.serve(watch)
 
     team.assert_landed(five)
     assert len(team.check_runs) == 2

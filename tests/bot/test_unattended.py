@@ -7,6 +7,7 @@ from orchestrator.bot.forges import branches_of
 from orchestrator.forge.errors import Refused
 from tests.forge.hosted import LABEL
 from tests.servers.github import ACTIONS, APP
+from tests.servers.github_checks import add_job
 from worktrees.errors import SetupError
 
 
@@ -26,6 +27,17 @@ def test_a_ban_on_pull_requests_is_found_before_any_spending(github, on, play):
     said = " ".join(bot.sweep(status=2).err.split())
     assert "not permitted" in said and "Allow GitHub Actions to create" in said
     assert (play.calls(), github.pulls()) == ([], [])
+
+
+def test_our_own_failed_sweep_is_no_red_branch(github, on, play):
+    """A scheduled job runs on the default branch's last commit:
+    docs.github.com/en/actions/using-workflows/events-that-trigger-workflows#schedule"""
+    bot = on(github)
+    bot.set(sweep__red_branch=True)
+    github.define_label()
+    add_job(github.repository, github.fetch()["main"], "sweep", workflow="Mergewright sweep")
+    bot.sweep()
+    assert (github.repository.issues, play.calls()) == ({}, [])
 
 
 @pytest.mark.parametrize("moved", [False, True])

@@ -181,6 +181,8 @@ class GitHubServer:
                 raise RefusalError(403, "Resource not accessible by integration")
             return 200, shape("public-user", login=call.login, user_view_type="public")
         repo = self._repository(f"{parameters.pop('owner')}/{parameters.pop('repo')}")
+        if call.login == ACTIONS and verb != "GET" and not repo.actions_may_write:
+            raise RefusalError(403, "Resource not accessible by integration")
         handler, status = ROUTES[verb, template]
         return status, handler(repo, call, **parameters)
 

@@ -88,6 +88,8 @@ class Repository:
         self.check_runs = {}
         self.allows_drafts = True
         self.actions_may_open_pulls = True
+        self.actions_may_write = True
+        """False while the job that holds GITHUB_TOKEN is a fork's."""
         self.app_permissions = {"checks", "actions"}
         """Those of the App's that a repository's owner may leave out. `workflows` is another."""
         self.merge_methods = {"merge", "squash", "rebase"}

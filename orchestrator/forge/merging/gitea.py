@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from orchestrator.forge.errors import Refused
@@ -20,7 +21,7 @@ NO_COMMIT = "0" * 40
 # Gitea refuses with one status for every reason, so only its words tell them apart.
 BUSY = "try again later"
 STYLE_IS_OFF = "not allowed an allowed merge style"
-_ALL_MET = "head out of date"
+_RULES_MET = re.compile(f"{STYLE_IS_OFF}|head out of date")
 _BEHIND = "behind the base branch"
 _CHECKS = "required status checks"
 _REVIEWS = {
@@ -66,7 +67,7 @@ class GiteaMerging:
         needed = await forge.optional(f"/issues/{pull.number}/dependencies")
         waits = [f"its dependency {each['html_url']}" for each in needed if each["state"] == "open"]
         doubt = ""
-        if styles and not waits and (refusal := await self._try(pull, styles[0])):
+        if styles and not waits and (refusal := await self._try(pull, styles)):
             if BUSY in refusal.text:
                 doubt = f"{refusal.cause} It says so of a conflict too."
             else:
@@ -78,14 +79,16 @@ class GiteaMerging:
         await send_merge(self._forge, "POST", pull, _fields(style, pull.head), onto, BUSY)
         return (await self._forge.pull(pull.number)).merged_as or await self._forge.tip(pull.base)
 
-    async def _try(self, pull: Pull, style: MergeStyle) -> Refused | None:
-        """Gitea has no dry run, but it applies its rules before it compares the head."""
+    async def _try(self, pull: Pull, allowed: Sequence[MergeStyle]) -> Refused | None:
+        """Gitea has no dry run, but it applies its rules before it looks at the style and the
+        head. A style that is off spares it the clone in which it would compare the head."""
+        style = next((each for each in _SWITCHES if each not in allowed), allowed[0])
         path, answer = f"{self._forge.root}/pulls/{pull.number}/merge", None
         for _ in range(MERGE_TRIES):
             try:
                 await self._forge.api.send("POST", path, _fields(style, NO_COMMIT))
             except Refused as refusal:
-                answer = None if _ALL_MET in refusal.text else refusal
+                answer = None if _RULES_MET.search(refusal.text) else refusal
             if not (answer and BUSY in answer.text):
                 break
             await asyncio.sleep(PAUSE_SECONDS)
