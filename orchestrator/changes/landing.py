@@ -77,11 +77,11 @@ class Landing(BaseModel, extra="forbid"):
     tests_run: int = 0
     warnings: list[str] = []
     accepted: list[Acceptance] = []
+    onto: dict[str, str] = Field({}, exclude=True)
+    """For each ref that added a commit, in their order, the commit that it was put on."""
 
     @property
     def verdict(self) -> Decision:
         if not all(refusal.needs_human for refusal in self.rejected):
             return Decision.REJECTED
         return Decision.NEEDS_HUMAN if self.rejected else Decision.ACCEPTED
-    onto: dict[str, str] = Field({}, exclude=True)
-    """For each ref that added a commit, in their order, the commit that it was put on."""
