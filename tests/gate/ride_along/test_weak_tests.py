@@ -71,6 +71,8 @@ FRAMES = {
             None,
         ),
         ("go", "same(t, F(), 2)", None),
+        ("go", "defer func() { if r := recover(); r == nil { t.Error() } }(); F()", None),
+        ("go", "if r := F(); r == nil { t.Error() }", "PRESENCE"),
         ("rs", "f();", "NOTHING"),
         ("rs", "f().iter().count();", "NOTHING"),
         ("rs", "Run::new().arg(1).stdout(2).success();", None),

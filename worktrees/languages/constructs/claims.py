@@ -150,9 +150,16 @@ def _of_guard(file: ParsedFile, failure: Node) -> Weakness | None:
     left, right = map(squeezed, sides)
     if re.fullmatch(r"\w*[eE]rr\w*", left) and right == "nil":
         return Weakness.PRESENCE if operator == "!=" and _drops_result(failure) else None
+    if (operator, right) == ("==", "nil") and "recover()" in (left, _initial(guard)):
+        return None  # It must panic, which says as much as that it must raise.
     if (operator, right) == ("==", '""'):
         return Weakness.PRESENCE
     return _of_comparison({"==": "!=", "!=": "==", "<": ">="}.get(operator, ""), left, right)
+
+
+def _initial(guard: Node | None) -> str:
+    """The value in `if name := value; …`."""
+    return squeezed(field(field(guard, "initializer"), "right"))
 
 
 def _drops_result(check: Node) -> bool:
