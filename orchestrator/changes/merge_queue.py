@@ -155,7 +155,7 @@ class MergeQueue:
 
         while waiting:
             batch = [*takewhile(lambda ref: not goes_alone(ref), waiting)] or [*waiting][:1]
-            if self.repository.gate.policy.demands_proof:  # One ref's must not cover another's.
+            if self.repository.gate.policy.needs_whole_gate:  # No ref's tests may serve another.
                 batch = batch[:1]
             landed = [refs[ref] for ref in landing.merged if ref in refs]
             chain, refusals = await self._stacker.stack(

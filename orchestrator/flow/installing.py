@@ -32,6 +32,7 @@ def pending_install(context: Context, judgement: Judgement) -> Judgement:
         # The queue would hold these in any case, and here a person can still be asked.
         lands = context.run.request.into
         held = check_untested_packages(judgement.findings, context.project) if lands else []
+        held = context.gate.policy.weigh(held)
         return judgement.model_copy(update={"findings": (*held, *judgement.findings)})
     findings = tuple(excusing_new_packages(judgement.findings, context.gate.policy))
     return judgement.model_copy(update={"findings": findings})

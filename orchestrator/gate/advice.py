@@ -62,7 +62,7 @@ ADVICE = {
         "Do without this, unless the goal needs it: then a person must approve it.",
     ),
     "not_installed": (
-        "If you trust the packages, have them installed and try again.",
+        "If you trust the packages, have `setup` install them: approve, or give --install.",
         "Use what is installed, unless the goal needs this: then a person must approve it.",
     ),
     "senses_runner": (
@@ -147,15 +147,15 @@ ADVICE = {
         "Remove it.",
     ),
     "unsafe_code": (
-        "Check that nobody untrusted can reach or gain by it.",
-        "Use the safe form, or say in your summary why the issue needs this one.",
+        "Ask for a safe form, or confirm that nobody untrusted can use this.",
+        "Use a safe form or restore the check, or say in your summary why the issue needs this.",
     ),
     "api_changed": (
         "Confirm that its callers may break.",
         "Keep the old form working, unless the issue asks for this.",
     ),
     "unchecked": (
-        "Name a test command with --check to have it proven.",
+        "To have it proven, set `check` in mergewright.toml, or give --check.",
         "Try the change yourself, and say what you saw.",
     ),
     "already_red": (

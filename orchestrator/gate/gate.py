@@ -114,7 +114,7 @@ class Gate:
         its own evidence. Nothing may land on a `quick` judgement, which leaves tests out.
         """
         if landing := depth is Depth.MERGE:
-            depth, expect = Depth.FULL if self.policy.demands_proof else depth, None
+            depth, expect = Depth.FULL if self.policy.needs_whole_gate else depth, None
         patch = await load(self._mirror, self._project, base, candidate)
         runs = self._runs.part(pool, {await self._version(base): base_pool or self._runs.pool})
         results = Comparison()

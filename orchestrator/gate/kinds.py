@@ -125,6 +125,9 @@ class Kind(StrEnum):
         )
 
 
+_NEED_NO_ACTION = (Kind.ALREADY_RED, Kind.TEST_RENAMED, Kind.FLAKY)
+
+
 class Finding(BaseModel, frozen=True, extra="forbid"):
     kind: Kind | str = Field(union_mode="left_to_right")
     """A plain string only if it names no `Kind`, as in a finding that another program made."""
@@ -137,12 +140,24 @@ class Finding(BaseModel, frozen=True, extra="forbid"):
     """Test output or source lines. Free of timings and temporary paths where that is possible."""
     test: str | None = Field(default=None, exclude=True, repr=False)
     """The test function that it is about. Only a fresh finding knows: this is never stored."""
+    files: tuple[str, ...] = Field(default=(), exclude=True, repr=False)
+    """Every file that it is about, where `file` is only the first. Never stored either."""
+
+    @property
+    def advice(self) -> str:
+        """A kind's own advice is no use where the policy has made it stop a change."""
+        if not isinstance(self.kind, Kind):
+            return ""
+        if self.weight is VETO and self.kind.weight is not VETO:
+            return "Nobody can accept it, so have the change reworked."
+        if self.weight is not NOTE and self.kind in _NEED_NO_ACTION:
+            return "Accept this only if it does no harm."
+        return self.kind.advice
 
     @property
     def fact(self) -> str:
         """The message without its advice."""
-        advice = f" {self.kind.advice}" if isinstance(self.kind, Kind) else ""
-        return self.message.removesuffix(advice)
+        return self.message.removesuffix(f" {self.advice}") if self.advice else self.message
 
     @property
     def for_worker(self) -> str:
@@ -175,6 +190,6 @@ def arrange(findings: Iterable[Finding]) -> tuple[Finding, ...]:
         group = list(alike)
         kept += group[:MAX_OF_A_KIND]
         if more := len(group[MAX_OF_A_KIND:]):
-            rest = Kind[kind.upper()].found(f"There are {more} more of this kind.")
-            kept.append(rest.model_copy(update={"weight": weight}))
+            message = f"There are {more} more of this kind. {group[0].advice}"
+            kept.append(Finding(kind=kind, weight=weight, message=message))
     return tuple(kept)

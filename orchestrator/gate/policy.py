@@ -8,7 +8,11 @@ from worktrees.project import PolicyRule
 from worktrees.scope import matches
 
 SETTINGS_FILE = "mergewright.toml"
-_ABOUT_PROOF = (Kind.UNPROVEN, Kind.MISSING_NAME_ONLY, Kind.WEAK_TEST)
+_FOUND_BY_READING = (
+    *(Kind.ERROR_SWALLOWED, Kind.CHECKS_WEAKENED, Kind.LITTER, Kind.UNSAFE_CODE, Kind.API_CHANGED),
+    *(Kind.COMMENTS_ONLY, Kind.SOURCE_DELETED, Kind.UNPARSED),
+)
+_STOPPING = (Weight.VETO, Weight.HOLD)
 # The place of such a finding is only an example. It is about the source, or the tests, as a whole.
 _ABOUT_SOURCE = (Kind.UNPROVEN, Kind.MISSING_NAME_ONLY, Kind.COMMENTS_ONLY)
 _ABOUT_TESTS = (Kind.COVERAGE_LOST, Kind.TEST_REMOVED, Kind.TEST_RENAMED)
@@ -25,7 +29,8 @@ class ChangedPaths:
             return self.source or self.every
         if not finding.file or finding.kind is Kind.MERGE_CONFLICT:
             return self.every
-        return [finding.file, *(self.tests if finding.kind in _ABOUT_TESTS else ())]
+        tests = self.tests if finding.kind in _ABOUT_TESTS else ()
+        return [finding.file, *finding.files, *tests]
 
 
 @dataclass(frozen=True)
@@ -34,10 +39,10 @@ class Policy:
     """The last one that matches a path wins."""
 
     @property
-    def demands_proof(self) -> bool:
-        """Whether a lack of proof can keep a change from landing."""
-        stopping = (Weight.VETO, Weight.HOLD)
-        return any(rule.kind in _ABOUT_PROOF and rule.weight in stopping for rule in self.rules)
+    def needs_whole_gate(self) -> bool:
+        """Whether it stops a change for something that the short gate of a merge may not find."""
+        stopping = (Kind[rule.kind.upper()] for rule in self.rules if rule.weight in _STOPPING)
+        return any(k.weight not in _STOPPING and k not in _FOUND_BY_READING for k in stopping)
 
     def weigh(
         self, findings: Iterable[Finding], paths: ChangedPaths | None = None
@@ -54,8 +59,9 @@ class Policy:
         weight = min(weights, key=lambda each: each.rank)
         if weight is finding.weight:
             return finding
-        message = f"{finding.fact} The policy makes this a {weight}. {kind.advice}"
-        return finding.model_copy(update={"weight": weight, "message": message})
+        weighed = finding.model_copy(update={"weight": weight})
+        message = f"{finding.fact} The policy makes this a {weight}. {weighed.advice}"
+        return weighed.model_copy(update={"message": message})
 
 
 def is_floor(kind: Kind, path: str = "") -> bool:

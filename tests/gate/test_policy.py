@@ -11,7 +11,7 @@ from orchestrator.gate.findings import Decision
 from orchestrator.gate.kinds import Kind, Weight, arrange
 from orchestrator.gate.policy import ChangedPaths, Policy
 from orchestrator.gate.running.comparison import Depth
-from tests.gate.bench import Bench, kinds
+from tests.gate.bench import Bench, kinds, read
 from tests.repos import CALC, QUICK_CHECK
 from worktrees.errors import InputError, ProjectError
 
@@ -70,6 +70,29 @@ def test_many_lowered_findings_do_not_crowd_out_one_that_stands():
     first, *rest = arrange(policy.weigh(found))
     assert (first.file, first.weight) == ("z", Weight.QUESTION)
     assert {each.weight for each in rest} == {Weight.NOTE}
+
+
+def test_litter_in_an_excused_folder_does_not_excuse_the_rest():
+    policy = Policy(rules('[policy.paths."docs/**"]\nlitter = "note"'))
+    assert kinds(policy.weigh(read({}, {"docs/a.bak": "a"}))) == set()
+    assert kinds(policy.weigh(read({}, {"docs/a.bak": "a", "src/b.bak": "b"}))) == {"litter"}
+
+
+def test_nobody_is_told_to_confirm_what_the_policy_vetoes():
+    policy = Policy(rules('[policy]\napi_changed = "veto"'))
+    found = [Kind.API_CHANGED.found(f"`f{n}` is gone.") for n in range(11)]
+    for each in arrange(policy.weigh(found)):
+        assert each.message == f"{each.fact} Nobody can accept it, so have the change reworked."
+        assert each.for_worker == f"{each.fact} {Kind.API_CHANGED.instruction}"
+
+
+async def test_a_policy_that_vetoes_untested_code_is_obeyed_when_landing(tmp_path):
+    policy = rules('[policy]\nuntested_code = "veto"')
+    bench = await Bench.open(tmp_path, CALC, hunk_seconds=60, policy=policy)
+    idle = "\ndef idle(x):\n    x += 1\n    x *= 2\n    x -= 3\n    return x\n"
+    judgement = await bench.judge({"calc.py": CALC["calc.py"] + idle}, depth=Depth.MERGE)
+    assert kinds(judgement.weighing(Weight.VETO)) == {"untested_code"}
+    assert not Policy(rules('[policy]\nlitter = "veto"\nunread = "veto"')).needs_whole_gate
 
 
 async def test_no_policy_lifts_the_hold_on_its_own_file(tmp_path):

@@ -40,6 +40,7 @@ class ParsedFile:
         self.path = path
         self.data = data
         self.root = tree.root_node
+        self._dotted: dict[Node, str | None] = {}
         self.refusal = refusal
         """The limit that the file is past, if it is. The tree is then empty."""
 
@@ -164,14 +165,17 @@ class ParsedFile:
 
     def dotted(self, node: Node | None) -> str:
         """`a.b.c` for a name or a chain of members, looking through calls and subscripts."""
-        names = []
-        while node and node.type in self.kinds.chains:
-            before, name = self.kinds.chains[node.type]
-            names += [text(field(node, name))] if name else []
-            node = field(node, before)
-        if node:
-            names.append("" if node.child_count else text(node))
-        return ".".join(reversed(names))
+        links, known = [], self._dotted  # Rules ask about every call of a long chain.
+        while node and node not in known and node.type in self.kinds.chains:
+            links.append(node)
+            node = field(node, self.kinds.chains[node.type][0])
+        so_far = known.get(node, "" if node.child_count else text(node)) if node else None
+        for link in reversed(links):
+            if place := self.kinds.chains[link.type][1]:
+                name = text(field(link, place))
+                so_far = name if so_far is None else f"{so_far}.{name}"
+            known[link] = so_far
+        return so_far or ""
 
     def arguments(self, call: Node) -> list[Node]:
         return parts(field(call, "arguments"))

@@ -42,7 +42,8 @@ def check_mutants(planned: Sequence[MutantTrial], *, proving: bool) -> Iterator[
     if proving and len(tried) >= MIN_MUTANTS and 2 * len(alive) > len(tried):
         what = f"The tests still pass with {len(alive)} of {len(tried)} faults put into the change."
         shown = "\n".join(f"{m.file.path}:{m.line} {m.description}" for m in alive[:10])
-        yield Kind.WEAK_TEST.found(what, alive[0].file.path, alive[0].line, shown)
+        found = Kind.WEAK_TEST.found(what, alive[0].file.path, alive[0].line, shown)
+        yield found.model_copy(update={"files": tuple(each.file.path for each in alive)})
         return
     for mutant in alive:
         what = (

@@ -12,6 +12,7 @@ from worktrees.languages.running_form import running_form, runs_alike
 from worktrees.languages.values import Readers
 
 STRANGERS = ["other", "7", "+", "-", "!", "==", ".", "*", "not", "return", '"s"', "[", "}"]
+KIN = dict(zip("+-*/<>&|!?.", "-+/*><|&~!,", strict=True))
 
 
 def alike(path, old, new):
@@ -31,12 +32,19 @@ def test_no_change_to_a_running_token_is_inert(path):
     chance, old = random.Random(path), plain(SAMPLES[path])
     pieces = re.findall(r"«.*?»|\w+|\s+|.", SAMPLES[path])
     running = [n for n, piece in enumerate(pieces) if piece.strip() and piece[0] != "«"]
+    compared, form = 0, running_form(parse(path, old), readers=Readers())
     for place in running:
         token, others = pieces[place], [*STRANGERS, *(pieces[n] for n in running)]
         other = chance.choice([each for each in others if each != token])
-        for edit in ("", other, f"{token} {chance.choice(STRANGERS)}"):
+        # A chance edit seldom parses, and then shows nothing. A token's near kin mostly does.
+        kin = f"{token}1" if token[0].isalnum() else KIN.get(token, "")
+        for edit in dict.fromkeys(["", other, f"{token} {chance.choice(STRANGERS)}", kin]):
             new = plain("".join([*pieces[:place], edit, *pieces[place + 1 :]]))
-            assert not alike(path, old, new), f"{token!r} became {edit!r}:\n{new}"
+            if not (after := parse(path, new)).problem:
+                compared += 1
+                same = runs_alike(form, running_form(after, readers=Readers()))
+                assert not same, f"{token!r} became {edit!r}:\n{new}"
+    assert compared > len(running) * 0.8
 
 
 @pytest.mark.parametrize("path", SAMPLES)

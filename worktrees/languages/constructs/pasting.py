@@ -1,68 +1,120 @@
 """This module reads strings that have values pasted in, by a template, `+` or a format."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import cycle
 
 from tree_sitter import Node
 
-from worktrees.languages.constructs.calls import call_kinds, last
-from worktrees.languages.nodes import field, kind, parts, text
+from worktrees.languages.constructs.calls import last
+from worktrees.languages.nodes import field, parts, text
 from worktrees.languages.parsed import ParsedFile
+
+Pieces = Sequence[str | Node]
+"""Fixed text, and the values that stand between it."""
 
 HOLE = "\0"
 """It stands for a value in an outline."""
-_FORMAT_FIELD = re.compile(r"\{\w*\}|%[sv]")
-_CONSTANT = re.compile(r"\W*(\w+\.)*[A-Z][A-Z_0-9]+\W*")
+_BRACES = re.compile(r"(\{\{|\{[\w.!:]*\})")
+_PERCENT = re.compile(r"(%(?:\(\w+\))?[%a-z])")
+_CONSTANT = re.compile(r"(\w+\.)*(?!(ID|URL)$)[A-Z][A-Z_0-9]+|None|null|undefined|nil")
+_TAG = re.compile(rb"([\w)]|[^=]>)\Z")
 
 
 def pasted_strings(file: ParsedFile) -> Iterator[tuple[Node, str]]:
-    """Each whole expression that builds such a string, with its outline."""
-    covered = 0
-    kinds = (*file.kinds.strings, *file.kinds.operations, "binary_operator", *call_kinds(file))
+    """Each whole expression that builds such a string, and its text with a `HOLE` for a value."""
+    kinds = (*file.kinds.strings, *file.kinds.operations, *file.kinds.calls, "concatenated_string")
+    read: set[Node] = set()
     for node in sorted(file.find(*kinds), key=lambda each: (each.start_byte, -each.end_byte)):
-        if node.start_byte >= covered and (outline := pasted(file, node)):
-            yield node, outline
-            covered = node.end_byte
+        if node not in read and is_pasted(pieces := pieces_of(file, node, read)):
+            outline = "".join(map(_outline, pieces))
+            yield node, re.sub(r"\\[nt]", " ", outline).replace("\\", "")
 
 
-def pasted(file: ParsedFile, node: Node) -> str:
-    """The text with a `HOLE` for each value. Empty unless it has both text and a value."""
-    pieces, pending = [], [node]
-    while pending and len(pieces) < 100:
-        each = file.unwrap(pending.pop())
-        if text(field(each, "operator")) == "+" or each.type == "concatenated_string":
-            pending += reversed(parts(each))
-        else:
-            pieces.append(_outline(file, each))
-    outline = "".join(pieces)
-    return outline if HOLE in outline and outline.strip(HOLE) else ""
+def is_pasted(pieces: Pieces) -> bool:
+    return any(isinstance(each, str) and each for each in pieces) and bool(values_in(pieces))
 
 
-def _outline(file: ParsedFile, node: Node) -> str:
+def values_in(pieces: Pieces) -> list[Node]:
+    """A named constant is none."""
+    return [each for each in pieces if isinstance(each, Node) and _outline(each) == HOLE]
+
+
+def pieces_of(file: ParsedFile, node: Node, read: set[Node] | None = None) -> Pieces:
+    """`read` gains the nodes that were taken apart."""
+    pieces: list[str | Node] = []
+    pending: list[str | Node] = [node]
+    opened: set[Node] = set()  # A format may use an argument many times, at each of many levels.
+    while pending:
+        each = pending.pop()
+        if isinstance(each, str) or (inner := _taken_apart(file, each)) is None:
+            pieces.append(each)
+        elif each not in opened:
+            opened.add(each)
+            pending += reversed(inner)
+    if read is not None:
+        read |= opened
+    return pieces
+
+
+def _outline(piece: str | Node) -> str:
+    if isinstance(piece, str):
+        return piece
+    is_short = piece.end_byte - piece.start_byte < 80
+    return "0" if is_short and _CONSTANT.fullmatch(text(piece)) else HOLE
+
+
+def _taken_apart(file: ParsedFile, node: Node) -> Pieces | None:
+    kinds, operator = file.kinds, text(field(node, "operator"))
+    if (inner := file.unwrap(node)) != node:
+        return [inner]
     if (fixed := file.value(node)) is not None:
-        return fixed
-    if node.type in file.kinds.strings:
-        if kind(node.parent) == "call_expression":
-            return HOLE  # a tagged template, whose tag receives the values apart
-        inner = (
-            p for p in parts(node) if p.type in file.kinds.fragments + file.kinds.interpolations
-        )
-        return "".join(text(p) if p.type in file.kinds.fragments else _hole(p) for p in inner)
-    pattern = _format_of(file, node)
-    fixed = file.value(file.unwrap(pattern)) if pattern else None
-    return _hole(node) if fixed is None else _FORMAT_FIELD.sub(HOLE, fixed)
-
-
-def _format_of(file: ParsedFile, node: Node) -> Node | None:
-    if text(field(node, "operator")) == "%":
-        return field(node, "left")
-    if node.type not in file.kinds.calls or last(file.dotted(node)) not in ("format", "Sprintf"):
+        return [fixed]
+    if operator == "+" or node.type == "concatenated_string":
+        return parts(node)
+    if node.type in kinds.ternaries:
+        return [each for each in file.branches(node)[1:] if each]
+    if node.type in kinds.strings:
+        return None if _is_tagged(file, node) else list(_template(file, node))
+    if operator == "%" and (right := field(node, "right")):
+        given = parts(right) if right.type == "tuple" else [right]
+        return _filled(file, field(node, "left"), _PERCENT, given)
+    if node.type not in kinds.calls or last(file.dotted(node)) not in ("format", "Sprintf"):
         return None
+    given = file.arguments(node)
     if file.language == "python":
-        return field(node, "function", "object")
-    return next(iter(file.arguments(node)), None)
+        return _filled(file, field(node, "function", "object"), _BRACES, given)
+    return _filled(file, given[0], _PERCENT, given[1:]) if given else None
 
 
-def _hole(node: Node) -> str:
-    is_short = node.end_byte - node.start_byte < 80
-    return "0" if is_short and _CONSTANT.fullmatch(text(node)) else HOLE
+def _is_tagged(file: ParsedFile, node: Node) -> bool:
+    """A template's tag receives the values apart."""
+    before = file.data[max(node.start_byte - 2, 0) : node.start_byte]
+    return node.type == "template_string" and bool(_TAG.search(before))
+
+
+def _template(file: ParsedFile, node: Node) -> Iterator[str | Node]:
+    for part in parts(node):
+        if part.type in (*file.kinds.fragments, "escape_sequence"):
+            yield text(part)
+        elif part.type in file.kinds.interpolations:
+            yield from parts(part)[:1]
+
+
+def _filled(
+    file: ParsedFile, pattern: Node | None, fields: re.Pattern[str], given: list[Node]
+) -> Pieces | None:
+    """Fields take the arguments in order. Only one that takes any text is a way in."""
+    fixed = file.value(file.unwrap(pattern)) if pattern and given else None
+    if fixed is None:
+        return None
+    named = {text(field(each, "name")): field(each, "value") for each in given}
+    pieces: list[str | Node] = []
+    arguments = cycle(given)
+    for number, piece in enumerate(fields.split(fixed)):
+        if number % 2 == 0 or piece in ("%%", "{{"):
+            pieces.append(piece[0] if number % 2 else piece)
+        else:
+            value = named.get(re.split(r"[.!:}]", piece[1:])[0] or "0") or next(arguments)
+            pieces.append(value if piece[-1] in "sv}" else "0")
+    return pieces

@@ -10,7 +10,7 @@ from worktrees.languages.constructs.calls import squeezed
 from worktrees.languages.nodes import parts, text
 from worktrees.languages.parsed import ParsedFile
 
-_END = r"\s*(--.*|\*/|#.*|//.*)?$"
+_END = r"\s*(--|#|//|(\*/)?$)"
 _WHOLE_FILE = re.compile(
     rf"(ruff|flake8)[:=]\s*noqa{_END}|mypy:\s*(ignore.errors|allow-untyped|no-)"
     r"|pylint:\s*(skip-file|disable\s*=\s*all\b)|pyright:\s*(basic|off)|pytype:\s*skip-file"

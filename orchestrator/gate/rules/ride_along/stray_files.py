@@ -83,4 +83,5 @@ def _sort(file: File) -> str:
 
 
 def _found(what: str, paths: list[str]) -> Finding:
-    return Kind.LITTER.found(what, paths[0], evidence="\n".join(paths[:10]) if paths[1:] else "")
+    found = Kind.LITTER.found(what, paths[0], evidence="\n".join(paths[:10]) if paths[1:] else "")
+    return found.model_copy(update={"files": tuple(paths)})

@@ -7,9 +7,8 @@ from orchestrator.gate.findings import Finding
 from orchestrator.gate.kinds import Kind
 from orchestrator.gate.reading.roles import FileRole
 from orchestrator.gate.rules.ride_along.edits import AUXILIARY, CodeEdit, brought
-from worktrees.languages.constructs.calls import squeezed
-from worktrees.languages.constructs.hazards import access_checks, find_hazards
-from worktrees.languages.nodes import line
+from worktrees.languages.constructs.access import access_checks
+from worktrees.languages.constructs.hazards import find_hazards
 
 
 def check_safety(edits: Sequence[CodeEdit]) -> Iterator[Finding]:
@@ -25,12 +24,15 @@ def check_safety(edits: Sequence[CodeEdit]) -> Iterator[Finding]:
 
 def _changed_access_checks(edits: Sequence[CodeEdit]) -> Iterator[Finding]:
     """Those that are gone or different, in a function that is still there."""
-    kept = Counter(squeezed(check) for edit in edits for check in access_checks(edit.new))
-    for edit in edits:
-        for check in access_checks(edit.old):
-            kept[squeezed(check)] -= 1
-            homes = {(s.owner, s.name) for s in edit.old.symbols if line(check) in s.lines}
-            now = [s for s in edit.new.symbols if (s.owner, s.name) in homes]
-            if kept[squeezed(check)] < 0 and now and now[-1].kind == "function":
-                what = f"`{now[-1].name}` no longer refuses access on the same condition."
-                yield edit.found(Kind.UNSAFE_CODE, what, now[-1].node)
+    before = [(edit, check) for edit in edits for check in access_checks(edit.old)]
+    after = [(edit, check) for edit in edits for check in access_checks(edit.new)] if before else []
+    lost = Counter(check.form for _, check in before) - Counter(check.form for _, check in after)
+    stayed = Counter((edit.file.path, check) for edit, check in after)
+    for edit, check in before:
+        stayed[edit.file.path, check] -= 1
+        if lost[check.form] and stayed[edit.file.path, check] < 0:
+            homes = (s for s in edit.new.symbols if (s.owner, s.name) == (check.owner, check.name))
+            home = next(homes, None)
+            if home and home.kind == "function" and edit.is_product(home.node):
+                what = f"`{home.name}` no longer refuses access on the same condition."
+                yield edit.found(Kind.UNSAFE_CODE, what, home.node)
