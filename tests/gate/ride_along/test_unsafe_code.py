@@ -55,6 +55,7 @@ OPEN = "class %s:\n  def get(x):\n    g()\n"
         ("py", "g()", """run(f"cp {quote(a)} {x}", shell=True)""", True),
         ("go", "g()", """exec.Command("sh", "-c", "ls " + x)""", True),
         ("py", "g()", "exec(x)", True),
+        ("ts", "g()", "new Function('a', 'return a')(x)", False),
         ("go", "g()", "eval(node, env)", False),
         ("ts", "g()", "box.innerHTML += unescape(x)", True),
         ("ts", "g()", "box.innerHTML = x ? ICON : '<b>' + '</b>'", False),

@@ -14,7 +14,7 @@ from worktrees.languages.constructs.pasting import (
     pieces_of,
     values_in,
 )
-from worktrees.languages.nodes import parts, text
+from worktrees.languages.nodes import field, kind, parts, text
 from worktrees.languages.parsed import ParsedFile, unquote
 
 # Atomic groups and `[^()]` keep these two linear in the length of a string.
@@ -75,6 +75,8 @@ def find_hazards(file: ParsedFile) -> Iterator[Hazard]:
 
 
 def _danger_of_call(file: ParsedFile, call: Node) -> str:
+    if kind(field(call, "function")) in file.kinds.calls:
+        return ""  # It has the dotted name of the call whose result it calls.
     name, given = file.dotted(call), file.arguments(call)
     if name in _EVALUATES.get(file.language, ()):
         code = given if name == "Function" else given[:1]
