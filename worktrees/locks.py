@@ -4,15 +4,18 @@ import asyncio
 from collections.abc import AsyncIterator, Awaitable
 from contextlib import asynccontextmanager
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
-from filelock import FileLock, Timeout
+if TYPE_CHECKING:
+    from filelock import FileLock
 
 T = TypeVar("T")
 
 
-def try_lock(path: Path) -> FileLock | None:
+def try_lock(path: Path) -> "FileLock | None":
     """Take the lock if it is free. The caller releases it."""
+    from filelock import FileLock, Timeout  # Slow to import, and an idle hook takes no lock.
+
     lock = FileLock(path, thread_local=False)
     try:
         lock.acquire(blocking=False)

@@ -120,7 +120,10 @@ def _marked_secret(value: object) -> Iterator[str]:
 
 class _Environment(BaseSettings, Settings, frozen=True):  # type: ignore[misc]
     model_config = SettingsConfigDict(
-        env_prefix=PREFIX, env_nested_delimiter="__", env_ignore_empty=True
+        env_prefix=PREFIX,
+        env_nested_delimiter="__",
+        env_ignore_empty=True,
+        defer_build=True,  # Only its fields are read.
     )
 
 

@@ -2,11 +2,13 @@
 
 import time
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
-from agents.models.model import AgentId, Charge
 from orchestrator.records.run import Spend
 from orchestrator.store.database import Database
+
+if TYPE_CHECKING:  # Slow to import, and `status` adds no charge.
+    from agents.models.model import AgentId, Charge
 
 DAY = 86400
 SUMS = (
@@ -24,7 +26,7 @@ class Charges:
     def __init__(self, database: Database) -> None:
         self._db = database
 
-    async def add(self, agent: AgentId, charge: Charge) -> None:
+    async def add(self, agent: "AgentId", charge: "Charge") -> None:
         await self._db.change(
             "INSERT INTO charges VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             *(agent.run, agent.contract, agent.role, charge.model, time.time(), charge.cost),

@@ -7,8 +7,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock
-
 from orchestrator.store.database import Database, Row, StoreError
 
 
@@ -61,6 +59,8 @@ class Sqlite(Database):
 
     @contextmanager
     def exclusively(self) -> Iterator[None]:
+        from filelock import FileLock  # Slow to import, and only a migration needs it.
+
         # Turning WAL on does not wait for other connections, hence the file lock.
         with FileLock(f"{self.path}.lock"), self._explained(), self._connection:
             self.execute("PRAGMA auto_vacuum = INCREMENTAL")

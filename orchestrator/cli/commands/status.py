@@ -44,8 +44,8 @@ def status(
                     await _print(store, each, as_json=as_json, alone=bool(run_id))
                 except CorruptRunError as error:
                     corrupt.append(error)
-        for error in corrupt:
-            warn(error)
+        for damaged in corrupt:
+            warn(damaged)
         if not (entries or corrupt):
             err.print('No runs yet. Try `mergewright verify`, or: mergewright fix "what is wrong"')
         return Exit.OK
