@@ -72,7 +72,7 @@ class Bisector:
             pool = await pool_of_approved(pool, head)
         own = pool is not base_pool
         tested = base, await self.repository.mirror.tree_of(head), own
-        async with stage(f"trying {refs[0]}" + (f" and {len(refs) - 1} more" if refs[1:] else "")):
+        async with stage(f"merging {refs[0]}" + (f" and {len(refs) - 1} more" if refs[1:] else "")):
             judgement = self._awaiting_record.get(tested) or await gate.judge(
                 base, head, depth=Depth.MERGE, rerun=rerun, pool=pool, base_pool=base_pool
             )

@@ -42,7 +42,7 @@ def test_the_count_is_shown_while_a_test_is_still_running(
     result = cli("merge", "topic", "--check", PYTEST, "--no-sandbox", "--json")
 
     assert result.json["merged"] == ["topic"]
-    assert "] trying topic; " in screen.getvalue()
+    assert "] merging topic; " in screen.getvalue()
     assert ("\x1b[" in screen.getvalue()) == terminal
 
 

@@ -34,7 +34,7 @@ def describe(stages: Sequence[WorkStage]) -> str:
 def _stage(stage: WorkStage) -> str:
     done = sum(each.done for each in stage.counts)
     planned = sum(each.planned for each in stage.counts)
-    if planned and done <= planned:
+    if 0 < done <= planned:  # A run for mutants has a plan, but reports no test.
         return f"{stage.name}, {done:,} of {counted(planned, 'test')}"
     return f"{stage.name}, {counted(done, 'test')}" if done else stage.name
 
