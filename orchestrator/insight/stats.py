@@ -87,13 +87,13 @@ class StatsReport(BaseModel, frozen=True):
 
 
 class RulingStats(BaseModel, frozen=True):
-    """Of verifications, or of merges."""
+    """Of one or more verifications, or of merges."""
 
     count: int
     verdicts: dict[str, int]
     gate_caught: dict[str, int]
     """How many of them each kind of finding stood against, commonest first."""
-    seconds: float | None
+    seconds: float
     """The median."""
     cost: float
 
@@ -104,7 +104,7 @@ def summarise_rulings(rulings: Sequence[Ruling]) -> RulingStats:
         count=len(rulings),
         verdicts=dict(Counter(each.verdict.value for each in rulings).most_common()),
         gate_caught=dict(Counter(kind for each in rulings for kind in each.caught).most_common()),
-        seconds=round(median(times), 3) if times else None,
+        seconds=round(median(times), 3),
         cost=round(sum(each.cost for each in rulings), 6),
     )
 

@@ -68,8 +68,9 @@ def stats(
             runs = [each for each in runs if working_model(each) == model]
         summed = report(runs, period)
         ruled = {
-            name: summarise_rulings([each for each in rulings if each.kind == kind])
+            name: summarise_rulings(some)
             for kind, name in (("verify", "verifications"), ("merge", "merges"))
+            if (some := [each for each in rulings if each.kind == kind])
         }
         if as_json:
             more = {name: each.model_dump() for name, each in ruled.items()}
@@ -116,11 +117,10 @@ def _print(summed: StatsReport, period: Period) -> None:
 
 def _print_rulings(ruled: dict[str, RulingStats]) -> None:
     for name, each in ruled.items():
-        if each.count:
-            counts = {"in all": each.count, **each.verdicts}
-            counts |= {f"caught {kind}": count for kind, count in each.gate_caught.items()}
-            more = {"median time": duration(each.seconds), "cost": dollars(each.cost)}
-            _pairs(name.capitalize(), {key: f"{n:,}" for key, n in counts.items()} | more)
+        counts = {"in all": each.count, **each.verdicts}
+        counts |= {f"caught {kind}": count for kind, count in each.gate_caught.items()}
+        more = {"median time": duration(each.seconds), "cost": dollars(each.cost)}
+        _pairs(name.capitalize(), {key: f"{n:,}" for key, n in counts.items()} | more)
 
 
 def _pairs(title: str, values: dict[str, str]) -> None:
