@@ -1,50 +1,72 @@
-"""This benchmark prints what the behaviour diff says of real commits.
+"""This benchmark prints what the whole gate says of the behaviour of real commits.
 
-It reads a JSON list of {path, commit, check}, and prints one JSON object for each commit.
+    python -m benchmarks.behaviour CASES.json
+
+The file lists {path, commit, check}. A case's `what` is printed beside the findings, so that a
+reader can say whether they show it. The gate is given neither that nor any other field.
 """
 
 import argparse
 import asyncio
 import json
+import re
 import tempfile
+from collections import Counter
 from pathlib import Path
-from time import monotonic
 
+from orchestrator.gate.findings import Judgement
 from orchestrator.gate.gate import Gate
 from orchestrator.gate.kinds import Kind
+from worktrees.errors import ProjectError
 from worktrees.git.mirror import Mirror
 from worktrees.pool.pool import Pool
 from worktrees.project import Project
 from worktrees.sandbox.options import SandboxOptions
 
+KINDS = (Kind.BEHAVIOUR_CHANGED, Kind.API_CHANGED)
 
-async def measure(case: dict[str, str], home: Path, readable: tuple[Path, ...]) -> object:
-    mirror = await Mirror.open(case["path"], home)
-    commit = await mirror.resolve(case["commit"])
+
+async def judge(path: str, ref: str, check: str, home: Path, readable: list[Path]) -> Judgement:
+    mirror = await Mirror.open(path, home)
+    commit = await mirror.resolve(ref)
     base = await mirror.resolve(f"{commit}^")
-    options = SandboxOptions(readable=readable)
-    pool = await Pool.open(mirror, base, Project(check=(case["check"],)), options)
-    gate = Gate(pool, home / "bases", timeout=300, hunk_seconds=600, limiter=asyncio.Semaphore(2))
-    start = monotonic()
-    judgement = await gate.judge(base, commit, expect=None)
-    return {
-        "commit": f"{Path(case['path']).name}@{commit[:10]}",
-        "asked": any(finding.kind is Kind.BEHAVIOUR_CHANGED for finding in judgement.findings),
-        "seconds": round(monotonic() - start),
-        **judgement.model_dump(include={"change", "inputs_compared", "differences", "unmeasured"}),
-    }
+    environments = map(Path, re.findall(r"(?<!\S)(/\S+)/bin/python", check))
+    options = SandboxOptions(readable=(*readable, *environments))
+    pool = await Pool.open(mirror, base, Project(check=(check,)), options)
+    gate = Gate(pool, home / "bases", timeout=900, hunk_seconds=600, limiter=asyncio.Semaphore(2))
+    return await gate.judge(base, commit, expect=None)
+
+
+def report(judgement: Judgement) -> set[Kind]:
+    others = sorted({str(each.kind) for each in judgement.findings if each.kind not in KINDS})
+    print(f"  {judgement.change}, {judgement.decision}, {judgement.inputs_compared} inputs", others)
+    for reason in judgement.unmeasured:
+        print(f"  not tried: {reason}")
+    found = [each for each in judgement.findings if each.kind in KINDS]
+    for each in found:
+        print(f"  {each.kind}: {each.message}")
+    return {each.kind for each in found}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", type=Path)
     parser.add_argument("--readable", type=Path, nargs="*", default=[], help="for the sandbox")
-    args = parser.parse_args()
+    given = parser.parse_args()
+    cases, counts = json.loads(given.cases.read_text()), Counter[str]()
     with tempfile.TemporaryDirectory() as home:
-        for case in json.loads(args.cases.read_text()):
-            print(
-                json.dumps(asyncio.run(measure(case, Path(home), tuple(args.readable)))), flush=True
-            )
+        for case in cases:
+            path, commit = case["path"], case["commit"]
+            print(f"{Path(path).name}@{commit[:10]}  {case.get('what', '')}", flush=True)
+            try:
+                work = judge(path, commit, case["check"], Path(home), given.readable)
+                kinds = report(asyncio.run(work))
+            except ProjectError as error:
+                print(f"  not judged: {error}")
+                counts["not judged"] += 1
+            else:
+                counts.update([*map(str, kinds), *["either"] * bool(kinds)])
+    print(f"Of {len(cases)} commits:", ", ".join(f"{n} {kind}" for kind, n in counts.items()))
 
 
 if __name__ == "__main__":

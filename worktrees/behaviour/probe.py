@@ -14,7 +14,9 @@ from worktrees.pool.worktree import Worktree
 UNVARIED = "null"
 Input = tuple[str, str]
 """A test's id, and the change to one of its arguments, which only the hooks can read."""
-_HOOKS = ("bounds", "describe", "edits", "rewrite", "watcher")
+_HOOKS = "bounds calls describe edits explorer inputs paths rewrite texts watcher"
+# Assertions only look, so pytest need not rewrite them, which is most of what collecting costs.
+_START = """export PYTHONHASHSEED={} PYTEST_ADDOPTS="${{PYTEST_ADDOPTS-}} --assert=plain"\n"""
 
 
 class Observation(BaseModel, frozen=True, extra="forbid"):
@@ -44,6 +46,7 @@ class InputRecord(BaseModel, frozen=True, extra="forbid"):
 
 class VariationPlan(BaseModel, frozen=True):
     tests: list[str]
+    proving: list[str] = []
     sources: dict[str, str] = {}
     """The changed files, in hexadecimal."""
     watched: dict[str, list[int]] = {}
@@ -51,6 +54,10 @@ class VariationPlan(BaseModel, frozen=True):
     everywhere: bool = False
     """Code outside functions changed, so that any call may be affected."""
     constants: list[str | int | float] = []
+    words: list[str] = []
+    """The names on the changed lines and beside them."""
+    members: list[str] = []
+    """The changed members of classes."""
     inputs: list[Input] | None = None
     """None has the hooks make them: `most` of them, or what `effort` processor seconds allow."""
     most: int = 0
@@ -76,18 +83,19 @@ class VariedRun(Probe):
 
     def needed(self, tests: Sequence[Case]) -> Sequence[Case]:
         """The tests that the runner has to load."""
-        return tests
+        wanted = {test for test, _ in self.plan.inputs or ()}
+        return [case for case in tests if case.id in wanted] or tests
 
     def inputs_to_run(self) -> list[Input]:
         """Those that are left to another run. Python's hooks run all that they make."""
         return []
 
     def files(self) -> Mapping[str, bytes]:
-        names = [f"mergewright_{name}.py" for name in _HOOKS]
+        names = [f"mergewright_{name}.py" for name in _HOOKS.split()]
         return {name: hook(name, __file__) for name in names} | {
             "behaviour.json": self.plan.model_dump_json().encode(),
             "start.py": hook("mergewright_behaviour.py", __file__),
-            "start.sh": f"export PYTHONHASHSEED={self.plan.seed}\n".encode(),
+            "start.sh": _START.format(self.plan.seed).encode(),
             "mergewright_loading.py": hook("mergewright_loading.py"),
         }
 

@@ -1,8 +1,6 @@
-"""These functions find where two runs of an input differ, and group the differences."""
+"""These functions find where two runs of an input differ, and word the difference."""
 
-import re
-from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from os.path import commonprefix
 
@@ -11,11 +9,7 @@ from worktrees.behaviour.probe import UNVARIED, Input, InputRecord, Observation
 
 MAX_SHOWN = 120
 MAX_CALL = 400
-_ASPECTS: dict[str, Callable[[str], str]] = {
-    "spacing": lambda text: re.sub(r"\s|\\[nrt]", "", text),
-    "case": str.casefold,
-    "sign": lambda text: re.sub(r"-(?=\d)", "", text),
-}
+HUNG = "does not finish"
 Records = Mapping[Input, Sequence[InputRecord]]
 
 
@@ -45,15 +39,8 @@ class Divergence:
         return self.old.is_error, self.new.is_error
 
     @property
-    def confined_to(self) -> set[str]:
-        """Whether the results differ only in their spacing, their case or their sign."""
-        old, new = self.sides
-        return {name for name, rest in _ASPECTS.items() if rest(old) == rest(new)}
-
-    def shows(self, other: "Divergence") -> bool:
-        """A test of a change in spacing, say, does not show one in the words."""
-        alike = self.shape == other.shape and self.confined_to <= other.confined_to
-        return alike or self.input == other.input
+    def callee(self) -> str:
+        return self.record.varied.partition("(")[0]
 
     @property
     def size(self) -> tuple[bool, int, str]:
@@ -62,24 +49,13 @@ class Divergence:
         text = self.record.varied + self.new.call + "".join(self.sides)
         return not direct, len(text), text
 
-
-@dataclass(frozen=True)
-class DifferenceGroup:
-    example: Divergence
-    shown_by: str | None
-
-    def worded(self) -> Difference:
-        example, varied = self.example, self.example.record.varied
-        call, test = example.new.call, example.record.test
-        call += f"; {example.part}" if example.part else ""
-        if varied not in call:
-            call = f"{varied}; {call}"
+    def worded(self, shown_by: str | None) -> Difference:
+        call = self.new.call + (f"; {self.part}" if self.part else "")
+        call = call if self.record.varied in call else f"{self.record.varied}; {call}"
         call = _one_line(call if len(call) <= MAX_CALL else f"{call[:MAX_CALL]}…")
-        before, after = map(_one_line, _clipped(*example.sides))
-        intended = self.shown_by is not None
-        return Difference(
-            call=call, before=before, after=after, intended=intended, test=self.shown_by or test
-        )
+        before, after = map(_one_line, _clipped(*self.sides))
+        test = shown_by or self.record.test
+        return Difference(call=call, before=before, after=after, intended=bool(shown_by), test=test)
 
 
 def _value(observation: Observation, part: str) -> str:
@@ -93,6 +69,13 @@ def diverge(old: Records, new: Records) -> list[Divergence]:
     return [d for d in found if d.record.change == UNVARIED or (d.place, d.sides) not in unvaried]
 
 
+def without_chance(found: Sequence[Divergence], *sides: Records) -> list[Divergence]:
+    """Less those at a place that gave two answers on one side, where an input ran twice."""
+    twice = (runs for side in sides for runs in side.values() if len(runs) > 1)
+    wavering = {each.place for runs in twice for each in _between(runs[0], runs[1])}
+    return [each for each in found if each.place not in wavering]
+
+
 def _between(old: InputRecord, new: InputRecord) -> Iterator[Divergence]:
     before = {each.key: each for each in old.seen} if old.varied == new.varied else {}
     for now in new.seen:
@@ -102,19 +85,30 @@ def _between(old: InputRecord, new: InputRecord) -> Iterator[Divergence]:
             yield from (Divergence(new, was, now, part) for part in differing)
 
 
-def repeatable(found: Sequence[Divergence], old: Records, new: Records) -> list[Divergence]:
-    """Those that every further run gave again. A place that wavered for one input is dropped."""
-    wavering, steady = set(), []
+def repeatable(
+    found: Sequence[Divergence], old: Records, new: Records
+) -> tuple[list[Divergence], list[Divergence]]:
+    """Those that every further run gave again, and those that were not run again.
+
+    A place that wavered for one input is dropped from both.
+    """
+    wavering, steady, untried = set(), [], []
     for each in found:
         again = [
             {_value(o, each.part) for r in runs for o in r.seen if o.key == each.new.key}
             for runs in (old.get(each.input, ()), new.get(each.input, ()))
         ]
         if any(values - {first} for values, first in zip(again, each.sides, strict=True)):
-            wavering.add(each.place)
+            # The first run had less time, so a slow call says nothing about its place.
+            wavering.update([] if HUNG in each.sides else [each.place])
         elif all(again):
             steady.append(each)
-    return [each for each in steady if each.place not in wavering]
+        elif each.input not in old or each.input not in new:
+            untried.append(each)
+    return (
+        [each for each in steady if each.place not in wavering],
+        [each for each in untried if each.place not in wavering],
+    )
 
 
 def firsts(found: Iterable[Divergence]) -> list[Divergence]:
@@ -123,29 +117,6 @@ def firsts(found: Iterable[Divergence]) -> list[Divergence]:
     for each in sorted(found, key=lambda each: bool(each.part)):
         chosen.setdefault(each.input, each)
     return list(chosen.values())
-
-
-def group(
-    found: Sequence[Divergence], proving: Collection[str], changed: frozenset[str]
-) -> list[DifferenceGroup]:
-    """By shape and by the changed lines that ran. Those that no test shows come first.
-
-    A group is intended if proving tests, as they are written, show its shape on its lines.
-    """
-    shown = [d for d in found if d.record.test in proving and d.record.change == UNVARIED]
-    groups = defaultdict(list)
-    for each in firsts(found):
-        path = each.new.path & changed
-        alike = [d for d in shown if d.shows(each)]
-        known = frozenset[str]().union(*(d.record.lines for d in alike))
-        nearest = max(alike, key=lambda d: len(d.new.path & path), default=None)
-        by = nearest.record.test if nearest and path <= known else None
-        groups[each.shape, by, None if by else path].append(each)
-    made = [
-        DifferenceGroup(min(members, key=lambda d: (d not in shown, d.size)), by)
-        for (_, by, _), members in groups.items()
-    ]
-    return sorted(made, key=lambda g: (bool(g.shown_by), g.example.old.is_error, g.example.size))
 
 
 def _clipped(before: str, after: str) -> tuple[str, str]:

@@ -1,9 +1,12 @@
 """This module chooses the tests to vary, the functions to watch and the constants to try."""
 
 import ast
+import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import chain, zip_longest
+from itertools import chain, islice, zip_longest
+from zlib import crc32
 
 from orchestrator.gate.reading.patch import File
 from orchestrator.gate.running.cases import by_function
@@ -15,23 +18,27 @@ from worktrees.languages.parsed import ParsedFile
 from worktrees.languages.values import Symbol
 
 MAX_PROVING = 20
-MAX_OTHERS = 40
-MAX_CONSTANTS = 10
+MAX_OTHERS = 600
+MAX_FILES = 4
+MAX_CONSTANTS = 30
+NEARBY = 3
+"""Lines, on each side of a changed one."""
 
 
 def choose_tests(proving: Sequence[Case], reaching: Sequence[Case]) -> list[Case]:
-    """The proving tests, then a spread of the others, in which their neighbours lead."""
-    ids, files = {case.id for case in proving}, {case.file for case in proving}
-    others = [case for case in reaching if case.id not in ids]
-    near = _spread([case for case in others if case.file in files], MAX_OTHERS // 2)
-    rest = _spread([case for case in others if case not in near], MAX_OTHERS - len(near))
-    return [*_spread(proving, MAX_PROVING), *near, *rest]
+    """The proving tests, then a spread of the others from a few files, their own ones first."""
+    ids, own = {case.id for case in proving}, {case.file for case in proving}
+    counts = Counter(case.file for case in reaching)
+    files = sorted(counts, key=lambda file: (file not in own, -counts[file]))[:MAX_FILES]
+    others = [[c for c in reaching if c.file == file and c.id not in ids] for file in files]
+    turns = zip_longest(*map(_spread, others))
+    return [*_spread(proving)[:MAX_PROVING], *islice(filter(None, chain(*turns)), MAX_OTHERS)]
 
 
-def _spread(cases: Sequence[Case], most: int) -> list[Case]:
-    groups = list(by_function(cases).values())
-    turns = zip_longest(*groups[:: len(groups) // (most + 1) + 1])
-    return list(filter(None, chain(*turns)))[:most]
+def _spread(cases: Sequence[Case]) -> list[Case]:
+    """One case of each function in turn, in an order of which any start is a fair sample."""
+    mixed = sorted(cases, key=lambda case: crc32(case.id.encode()))
+    return list(filter(None, chain(*zip_longest(*by_function(mixed).values()))))
 
 
 def changed_lines(files: Sequence[File]) -> frozenset[str]:
@@ -76,7 +83,26 @@ def make_plan(files: Sequence[File], tests: Sequence[Case]) -> VariationPlan:
         watched=watched,
         everywhere=any(map(changes_values, files)) or not any(watched.values()),
         constants=list(constants)[:MAX_CONSTANTS],
+        words=sorted({word for file in files for word in _words(file)}),
+        members=sorted({name for file in files for name in _members(file)}),
     )
+
+
+def _words(file: File) -> list[str]:
+    lines = file.new.split("\n")
+    parts = (lines[max(h.new.start - NEARBY, 0) : h.new.stop + NEARBY] for h in file.hunks)
+    return re.findall(r"[A-Za-z_]\w*", "\n".join(chain(*parts)))
+
+
+def _members(file: File) -> set[str]:
+    """Those that were added, removed or edited."""
+    old, new = (
+        {(s.owner, s.name, *map(text, s.extent)) for s in code.symbols if s.owner}
+        if code
+        else set()
+        for code in (file.old_code, file.new_code)
+    )
+    return {each[1] for each in old ^ new} if file.old_code else set()
 
 
 def _constants(file: File) -> Iterator[str | int | float]:
@@ -88,8 +114,17 @@ def _constants(file: File) -> Iterator[str | int | float]:
 def _literals(code: ParsedFile | None, lines: Iterable[int]) -> Iterator[str | int | float]:
     wanted = set(lines)
     for node in code.find("string", "integer", "float", "number") if code else ():
-        if line(node) in wanted and len(text(node)) <= 20 and "\\" not in text(node):
+        if line(node) in wanted and "\n" not in text(node):
             with suppress(ValueError, SyntaxError):
                 value = ast.literal_eval(text(node))
-                if isinstance(value, str) or (isinstance(value, int | float) and value < 1e18):
+                if isinstance(value, str):
+                    yield from _pieces(value)
+                elif isinstance(value, int | float) and value < 1e18:
                     yield value
+
+
+def _pieces(value: str) -> list[str]:
+    """A pattern gives its words and its marks. A sentence gives nothing."""
+    if re.search(r"\\[^\\]|\(\?|[\])][*+?{]|\w\|\w", value):
+        return re.findall(r"[^\W\d]{2,}|[^\w\\]", re.sub(r"\\\w|\(\?(P<\w+>|<?[:=!])", "", value))
+    return [value] if len(value) <= 20 else []

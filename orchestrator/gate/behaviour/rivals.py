@@ -1,8 +1,8 @@
 """This module compares the behaviour of two changes that were made for one goal."""
 
-from orchestrator.gate.behaviour import languages, planning
-from orchestrator.gate.behaviour.differences import group
-from orchestrator.gate.behaviour.stage import contrast, obstacle
+from orchestrator.gate.behaviour import languages
+from orchestrator.gate.behaviour.contrast import contrast
+from orchestrator.gate.behaviour.stage import obstacle
 from orchestrator.gate.findings import Difference
 from orchestrator.gate.reading.patch import load
 from orchestrator.gate.reading.roles import FileRole
@@ -33,5 +33,4 @@ async def compare_rivals(
         return []
     tests = languages.choose_tests(files, [], green)
     seen = await contrast(runs, versions.old_source, versions.candidate, files, tests, seconds)
-    groups = group(seen.found, (), planning.changed_lines(files))
-    return [each.worded() for each in groups[:MAX_DIFFERENCES]]
+    return [each.worded() for each in seen.groups[:MAX_DIFFERENCES]]

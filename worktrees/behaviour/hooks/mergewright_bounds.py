@@ -1,4 +1,4 @@
-"""This module runs one varied test in a fork, with bounds on its time, memory and effects.
+"""This module runs varied tests in a fork, with bounds on their time, memory and effects.
 
 The bounds keep one input from spoiling the next. What holds hostile code is the sandbox.
 """
@@ -13,7 +13,7 @@ import shutil
 import signal
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from time import monotonic
@@ -21,6 +21,8 @@ from typing import Any
 
 MORE_MEMORY = 512 * 2**20
 MAX_FILE = 32 * 2**20
+PATIENCE = 8
+"""The seconds that a job may take on the clock, as when it sleeps."""
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 # The places, among an audit event's arguments, of the paths that it changes.
 _PATHS = {"os.rename": (0, 1), "os.link": (0, 1), "os.symlink": (1,)}
@@ -29,6 +31,7 @@ _PATHS.update(dict.fromkeys(("os.chmod", "shutil.rmtree", "sqlite3.connect", "op
 _OUTSIDE = {"subprocess.Popen", "os.system", "os.exec", "os.fork", "os.posix_spawn", "os.kill"}
 _OUTSIDE |= {"os.killpg", "socket.connect", "socket.sendto", "socket.getaddrinfo"}
 _exit, _write, _dumps, _realpath = os._exit, os.write, json.dumps, os.path.realpath
+_set_timer = signal.setitimer
 
 
 class CallStopped(BaseException):
@@ -56,7 +59,7 @@ def _hung(*_: Any) -> None:
     raise CallStopped("does not finish")
 
 
-def _confine(scratch: str, seconds: float) -> None:
+def _confine(scratch: str) -> None:
     os.setpgid(0, 0)
     os.environ["TMPDIR"] = tempfile.tempdir = scratch
     sys.dont_write_bytecode = True
@@ -66,34 +69,50 @@ def _confine(scratch: str, seconds: float) -> None:
         resource.setrlimit(resource.RLIMIT_AS, (used + MORE_MEMORY,) * 2)
         resource.setrlimit(resource.RLIMIT_FSIZE, (MAX_FILE,) * 2)
     signal.signal(signal.SIGPROF, _hung)
-    signal.setitimer(signal.ITIMER_PROF, seconds, seconds)
     sys.addaudithook(_guard(scratch))
 
 
-def forked(work: Callable[[], Any], seconds: float, patience: float) -> Any:
-    """What `work` returns, or None if it died. `seconds` is processor time, `patience` is not."""
+def _work(jobs: Sequence[Callable[[], Any]], seconds: float, writer: int) -> None:
+    for job in jobs:
+        _set_timer(signal.ITIMER_PROF, seconds, seconds)
+        result = job()
+        _set_timer(signal.ITIMER_PROF, 0)
+        data = _dumps(result).encode() + b"\n"
+        while data:
+            data = data[_write(writer, data) :]
+        if result["stopped"]:
+            return
+
+
+def forked(jobs: Sequence[Callable[[], Any]], seconds: float, end: float) -> list[Any]:
+    """What the jobs return, up to one that went past a bound. One that died gives None.
+
+    Each gets `seconds` of processor time. `end` is on the clock, for all of them.
+    """
     scratch = _realpath(tempfile.mkdtemp(prefix="varied-"))
     reader, writer = os.pipe()
     child = os.fork()
     if not child:
         try:
-            _confine(scratch, seconds)
-            data = _dumps(work()).encode()
-            while data:
-                data = data[_write(writer, data) :]
+            _confine(scratch)
+            _work(jobs, seconds, writer)
         finally:
             _exit(0)
     os.close(writer)
-    end, chunks = monotonic() + patience, [b" "]
-    while chunks[-1] and select.select([reader], [], [], max(end - monotonic(), 0))[0]:
-        chunks.append(os.read(reader, 1 << 16))
+    chunks = [b" "]
+    while chunks[-1]:
+        patience = max(min(PATIENCE, end - monotonic()), 0)
+        is_ready = select.select([reader], [], [], patience)[0]
+        chunks.append(os.read(reader, 1 << 16) if is_ready else b"")
     for stop in (os.killpg, os.kill):
         with suppress(OSError):
             stop(child, signal.SIGKILL)
     os.waitpid(child, 0)
     os.close(reader)
     shutil.rmtree(scratch, ignore_errors=True)
-    try:
-        return json.loads(b"".join(chunks))
-    except ValueError:
-        return None
+    results = []
+    with suppress(ValueError):
+        for line in b"".join(chunks).split(b"\n"):
+            results.append(json.loads(line))
+    is_whole = len(results) == len(jobs) or (results and results[-1]["stopped"])
+    return results if is_whole else [*results, None]

@@ -15,11 +15,13 @@ MAX_TEXT = 1500
 MAX_ITEMS = 200
 _ROOT = re.escape(os.environ["MERGEWRIGHT_ROOT"])
 _ADDRESS = r"(?<= at )0x[0-9a-fA-F]+|\b(0x)?(7f|55|56)[0-9a-f]{10}\b"
-_VARYING = re.compile(rf"{_ADDRESS}|(?<= id=')\d+|{_ROOT}|/[\w/.-]*/varied-\w+")
+_VARYING = re.compile(rf"{_ADDRESS}|(?<= id=')\d+|{_ROOT}|(?<![\w/.-])/[\w/.-]*/varied-[\w/-]+")
 _OPAQUE = (type, ModuleType, FunctionType, BuiltinFunctionType, MethodType)
 
 
 def steady(text: str) -> str:
+    if len(text) < 10 and text.isascii():
+        return text
     text = _VARYING.sub("…", text).encode(errors="backslashreplace").decode()
     return text if len(text) <= MAX_TEXT else f"{text[:MAX_TEXT]}… ({zlib.crc32(text.encode()):x})"
 
@@ -55,10 +57,16 @@ def _text(value: Any, depth: int) -> str:
     return repr(value)
 
 
+def is_object(value: Any) -> bool:
+    """Whether its class may be the project's."""
+    kind = type(value)
+    is_ours = not str(kind.__module__).startswith(("builtins", "_pytest", "unittest"))
+    return is_ours and not issubclass(kind, _OPAQUE)
+
+
 def attributes(name: str, value: Any) -> Iterator[tuple[str, str]]:
     """An object's public data. Private state is free to change."""
-    kind = type(value)
-    if issubclass(kind, _OPAQUE) or kind.__module__.startswith(("_pytest", "unittest")):
+    if not is_object(value):
         return
     try:
         held = dict(object.__getattribute__(value, "__dict__"))

@@ -20,6 +20,8 @@ _NEED_THEIR_FRAME = {"super", "locals", "globals", "vars", "dir", "eval", "exec"
 
 sites: dict[str, tuple[Any, list[bytes]]] = {}
 """Each watched expression, with the lines of its file."""
+statements: set[tuple[int, ...]] = set()
+"""The calls that are made only for their effect."""
 rewritten: set[str] = set()
 """The names of the files."""
 
@@ -31,16 +33,26 @@ def source(node: Any, lines: list[bytes]) -> str:
     return " ".join(line.decode().strip() for line in chosen)
 
 
+def span(node: Any, lines: list[bytes]) -> tuple[int, ...]:
+    return id(lines), node.lineno, node.col_offset, node.end_lineno, node.end_col_offset
+
+
+def _ask(method: str, *args: Any) -> Any:
+    return ast.Call(ast.Attribute(ast.Name(WATCHER, ast.Load()), method, ast.Load()), [*args], [])
+
+
 class Rewriter(ast.NodeTransformer):
     def __init__(self, path: str, text: str) -> None:
         self.path, self.lines = path, text.encode().split(b"\n")
 
-    def _watched(self, method: str, node: Any, value: Any) -> Any:
+    def _site(self, node: Any, method: str) -> Any:
         place = f"{node.lineno}:{node.col_offset}-{node.end_lineno}:{node.end_col_offset}"
         site = f"{self.path}:{place}:{method}"
         sites[site] = node, self.lines
-        function = ast.Attribute(ast.Name(WATCHER, ast.Load()), method, ast.Load())
-        return ast.copy_location(ast.Call(function, [ast.Constant(site), value], []), node)
+        return ast.Constant(site)
+
+    def _watched(self, method: str, node: Any, *values: Any) -> Any:
+        return ast.copy_location(_ask(method, self._site(node, method), *values), node)
 
     def visit_Call(self, node: Any) -> Any:
         if getattr(node.func, "id", "") in _NEED_THEIR_FRAME:
@@ -60,6 +72,8 @@ class Rewriter(ast.NodeTransformer):
         call = node.value
         name = getattr(getattr(call, "func", None), "attr", "")
         place = {"assertRaises": 1, "assertRaisesRegex": 2}.get(name, 0)
+        if isinstance(call, ast.Call):
+            statements.add(span(call, self.lines))
         if not place or len(call.args) <= place or isinstance(call.args[place], ast.Starred):
             return self.generic_visit(node)
         inner = ast.Call(call.args[place], call.args[place + 1 :], call.keywords)
@@ -71,7 +85,26 @@ class Rewriter(ast.NodeTransformer):
         test = node.test
         operands = [test.left, *test.comparators] if isinstance(test, ast.Compare) else [test]
         seen = [self._watched("see", each, self.visit(each)) for each in operands]
-        return ast.copy_location(ast.Expr(ast.Tuple(seen, ast.Load())), node)
+        if len(seen) == 2:
+            seen = [self._watched("compare", test, *seen)]
+        missed = ast.Expr(_ask("missed", self._site(operands[0], "see")))
+        handler = ast.ExceptHandler(ast.Name("Exception", ast.Load()), None, [missed, ast.Raise()])
+        looking = ast.Expr(ast.Tuple(seen, ast.Load()))
+        return ast.copy_location(ast.Try([looking], [handler], [], []), node)
+
+    def visit_Assign(self, node: Any) -> Any:
+        """What a test puts into an object is an input too."""
+        is_input = isinstance(node.targets[0], (ast.Attribute, ast.Subscript))
+        self.generic_visit(node)
+        node.value = self._watched("store", node, node.value) if is_input else node.value
+        return node
+
+    def visit_Subscript(self, node: Any) -> Any:
+        """So is a key, or an index."""
+        self.generic_visit(node)
+        is_key = isinstance(node.slice, ast.Constant) and not isinstance(node.ctx, ast.Load)
+        node.slice = self._watched("store", node, node.slice) if is_key else node.slice
+        return node
 
 
 def _within(code: CodeType) -> Iterator[CodeType]:
@@ -81,12 +114,23 @@ def _within(code: CodeType) -> Iterator[CodeType]:
             yield from _within(constant)
 
 
-def _functions(body: list[Any]) -> Iterator[Any]:
-    for node in body:
-        if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef)):
+def _functions(body: list[Any], names: set[str]) -> Iterator[Any]:
+    """Tests with other names are cut out, and so is data: compiling them would be wasted."""
+    for place, node in enumerate(body):
+        is_function = isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef))
+        if is_function and (node.name in names or not node.name.startswith("test")):
+            node.decorator_list = [
+                ast.copy_location(ast.Constant(0), d) for d in node.decorator_list
+            ]
             yield node
+        elif is_function or isinstance(node, ast.Assign):
+            body[place] = ast.copy_location(ast.Pass(), node)
         else:
-            yield from _functions(getattr(node, "body", []))
+            yield from _functions(getattr(node, "body", []), names)
+
+
+def is_test_side(filename: str) -> bool:
+    return filename.startswith(_ROOT) and bool(_TEST_SIDE.search(filename[len(_ROOT) :]))
 
 
 def rewrite(tests: list[str], changed: Any) -> None:
@@ -108,9 +152,8 @@ def rewrite(tests: list[str], changed: Any) -> None:
 def _swap(filename: str, path: str, functions: list[FunctionType], names: set[str]) -> None:
     text = decode_source(Path(filename).read_bytes())
     tree, rewriter = ast.parse(text), Rewriter(path, text)
-    for node in _functions(tree.body):
-        if node.name in names or not node.name.startswith("test"):
-            node.body = [rewriter.visit(statement) for statement in node.body]
+    for node in _functions(tree.body, names):
+        node.body = [rewriter.visit(statement) for statement in node.body]
     module = compile(ast.fix_missing_locations(tree), filename, "exec", dont_inherit=True)
     codes = {(code.co_name, code.co_firstlineno): code for code in _within(module)}
     for function in functions:
