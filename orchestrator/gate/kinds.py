@@ -78,8 +78,8 @@ class Kind(StrEnum):
     UNSAFE_CODE = auto(), QUESTION
     API_CHANGED = auto(), QUESTION
     UNTESTED_CODE = auto(), QUESTION
+    BEHAVIOUR_CHANGED = auto(), QUESTION
 
-    BEHAVIOUR_CHANGED = auto(), NOTE
     UNCHECKED = auto(), NOTE
     ALREADY_RED = auto(), NOTE
     TEST_RENAMED = auto(), NOTE

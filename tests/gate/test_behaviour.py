@@ -40,7 +40,7 @@ async def test_a_fix_that_also_changes_another_result_shows_both(tmp_path):
     assert (unshown.call, unshown.before, unshown.after) == ("parse_amount('-4.50')", "-450", "450")
     assert (shown.call, shown.after, shown.intended) == ("parse_amount('1,200')", "120000", True)
     assert not unshown.intended
-    assert "behaviour_changed" in kinds(judgement, notes=True)
+    assert (judgement.decision, kinds(judgement)) == (Decision.NEEDS_HUMAN, {"behaviour_changed"})
     assert describe_exercise(judgement)["Behaviour"].split("\n") == [
         f"{judgement.inputs_compared} inputs compared",
         "parse_amount('-4.50')   -450 → 450   no test shows this",
@@ -126,6 +126,85 @@ async def test_methods_generators_and_coroutines_are_compared(tmp_path):
         ("cart.add(-1); cart.count", "-1", "1"),
         ("list(evens(1))", "[0]", "[]"),
     ]
+
+
+SHELF = """class Shelf:
+    def __init__(self):
+        self._items = {}
+
+    def __setitem__(self, name, count):
+        self._items[name] = count
+
+    def __contains__(self, name):
+        return name in self._items
+
+    def stock(self):
+        self._items["tea"] = 1
+
+    @property
+    def size(self):
+        return len(self._items)
+
+
+def label(shelf, loud=False):
+    return "SHELF" if loud else "shelf"
+
+
+numbers = []
+
+
+def ticket(step):
+    numbers.append(step)
+    return sum(numbers)
+"""
+SHELF_TESTS = """from shop import Shelf, label, ticket
+
+
+def test_size():
+    shelf = Shelf()
+    shelf.stock()
+    assert shelf.size == 1
+
+
+def test_label():
+    assert label(Shelf()) == "shelf"
+
+
+def test_ticket():
+    assert ticket(2) == 2
+
+
+def test_keys():
+    shelf = Shelf()
+    shelf["tea"] = 1
+    assert "tea" in shelf
+"""
+
+
+async def test_options_steps_operators_and_kept_state_are_varied_beside_a_new_name(tmp_path):
+    new = SHELF.replace("len(self._items)", "len(self._items) or 1").replace('"SHELF"', '"Shelf"')
+    new = new.replace("[name] = count", "[name.lower()] = count").replace(
+        "(step)\n", "(abs(step))\n"
+    )
+    more = "\n\nfrom shop import fresh\n\n\ndef test_fresh():\n    assert fresh(1) == 2\n"
+    new += "\n\ndef fresh(number):\n    return number + 1\n"
+    found = changes(await judge(tmp_path, SHELF, SHELF_TESTS, new, more))
+    assert set(found) >= {
+        ("label(Shelf(), loud=True)", "'SHELF'", "'Shelf'"),
+        ("Shelf().size", "0", "1"),
+        ("ticket(-1)", "-1", "1"),
+        ("""shelf['TEA'] for shelf["tea"]; 'tea' in shelf""", "False", "True"),
+    }
+
+
+async def test_a_proof_of_a_new_yes_does_not_show_a_new_no(tmp_path):
+    old = "def is_code(text):\n    return text.isalpha()\n"
+    tests = "from shop import is_code\n\n\ndef test_word():\n    assert is_code('ab')\n"
+    new = old.replace("isalpha()", "isalnum() and len(text) < 64")
+    more = "\n\ndef test_digit():\n    assert is_code('a1')\n"
+    unshown, shown = (await judge(tmp_path, old, tests, new, more)).differences
+    assert (unshown.before, unshown.after, unshown.intended) == ("True", "False", False)
+    assert (shown.call, shown.intended) == ("is_code('a1')", True)
 
 
 async def test_two_candidates_are_compared_with_each_other(tmp_path):
