@@ -225,14 +225,16 @@ from shop import total
 
 class Totals(unittest.TestCase):
     def test_sum(self):
-        self.assertEqual(total([1, 2]), 3)
+        self.assertEqual(round(total([1, 2])), 3)
         self.assertRaises(TypeError, total, None)
 """
-    old = "def total(prices):\n    return sum(prices)\n"
-    new = "def total(prices):\n    return sum(prices) if len(prices) else 0\n"
+    # The old result is left to chance, and still its loss is a difference.
+    old = "import random\ndef total(prices):\n    return sum(prices) + random.random() / 1e9\n"
+    new = old.replace("1e9", "1e9 if len(prices) else 0")
     check = f"{PYTEST.partition(' -m ')[0]} -m unittest"
     judgement = await judge(tmp_path, old, tests, new, check=check)
-    assert changes(judgement) == [("total(iter([1, 2]))", "3", "TypeError")]
+    ((call, before, after),) = changes(judgement)
+    assert (call, before[:3], after) == ("total(iter([1, 2]))", "3.0", "TypeError")
 
 
 async def test_chance_clocks_addresses_and_set_order_make_no_difference(tmp_path):

@@ -26,8 +26,17 @@ class Divergence:
         return self.record.test, self.record.change
 
     @property
-    def place(self) -> tuple[str, str, str]:
-        return self.record.test, self.new.key, self.part
+    def place(self) -> tuple[str, str, str, bool]:
+        """A value that is left to chance can still turn into an error for good."""
+        return self.record.test, self.new.key, self.part, self.is_flip
+
+    @property
+    def is_flip(self) -> bool:
+        return self.old.is_error != self.new.is_error
+
+    def essence(self, observation: Observation) -> str:
+        """What another run must give again."""
+        return "" if self.is_flip and not observation.is_error else _value(observation, self.part)
 
     @property
     def sides(self) -> tuple[str, str]:
@@ -95,10 +104,11 @@ def repeatable(
     wavering, steady, untried = set(), [], []
     for each in found:
         again = [
-            {_value(o, each.part) for r in runs for o in r.seen if o.key == each.new.key}
+            {each.essence(o) for r in runs for o in r.seen if o.key == each.new.key}
             for runs in (old.get(each.input, ()), new.get(each.input, ()))
         ]
-        if any(values - {first} for values, first in zip(again, each.sides, strict=True)):
+        first = map(each.essence, (each.old, each.new))
+        if any(values - {value} for values, value in zip(again, first, strict=True)):
             # The first run had less time, so a slow call says nothing about its place.
             wavering.update([] if HUNG in each.sides else [each.place])
         elif all(again):

@@ -15,7 +15,9 @@ from typing import Any
 import mergewright_edits as edits  # type: ignore[import-not-found]
 import mergewright_rewrite as rewrite  # type: ignore[import-not-found]
 
-_TOOLS = re.compile(r"(builtins|_?pytest|unittest|mock|os|posix\w*|shutil|time|re|warnings)\b")
+_TOOLS = re.compile(
+    r"_?(builtins|pytest|unittest|mock|os|posix\w*|shutil|time|re|warnings|pickle)\b"
+)
 _STANDARD = ast.__file__.rpartition("/")[0]
 _HOLD_INPUT = ("write", "iter", "range", "dict")
 _SAMPLES = {"bool": ["True", "False"], "int": ["0", "1", "2"], "str": ["''", "'a'"]}

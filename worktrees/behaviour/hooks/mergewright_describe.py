@@ -16,6 +16,7 @@ MAX_ITEMS = 200
 _ROOT = re.escape(os.environ["MERGEWRIGHT_ROOT"])
 _ADDRESS = r"(?<= at )0x[0-9a-fA-F]+|\b(0x)?(7f|55|56)[0-9a-f]{10}\b"
 _VARYING = re.compile(rf"{_ADDRESS}|(?<= id=')\d+|{_ROOT}|(?<![\w/.-])/[\w/.-]*/varied-[\w/-]+")
+_PICKLE = re.compile(rb"\x80[\x02-\x05].+\.", re.DOTALL)
 _OPAQUE = (type, ModuleType, FunctionType, BuiltinFunctionType, MethodType)
 
 
@@ -48,6 +49,8 @@ def _text(value: Any, depth: int) -> str:
             return f"({', '.join(items)}{',' * (len(items) == 1)})"
         # Equal dicts and sets are alike, in whatever order they were filled.
         return f"[{', '.join(items)}]" if kind is list else f"{{{', '.join(sorted(items))}}}"
+    if kind is bytes and _PICKLE.fullmatch(value):
+        return "<pickle>"  # what counts is the object that comes back
     if hasattr(kind, "__next__") or hasattr(kind, "__anext__") or hasattr(kind, "__await__"):
         return "<lazy>"
     if issubclass(kind, _OPAQUE):

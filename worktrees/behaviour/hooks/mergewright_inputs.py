@@ -98,8 +98,9 @@ class InputRunner:
             for start in range(0, len(changes), 100):
                 self.vary(test, changes[start : start + 100])
         rest = [(test, None) for test in batches if test not in self.sent]
-        for (test, _), result in zip(rest, self.run(rest)):  # noqa: B905 (Python 3.8)
-            self.send(test, None, result)
+        for seed in (0, 1):  # twice, to tell where chance has a part
+            for (test, _), result in zip(rest, self.run(rest, seed)):  # noqa: B905 (Python 3.8)
+                self.send(test, None, result)
 
     def vary(self, test: str, changes: list[Any]) -> list[Any]:
         """The test as it is written runs first and last.
