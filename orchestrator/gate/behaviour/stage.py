@@ -30,7 +30,10 @@ async def compare_behaviour(
     trial, known = results.trial, languages.comparable(files)
     if not trial or not files:
         return
-    if why := await in_background(obstacle, trial.patch, known):
+    # A new file can change what old calls do, as a plug-in that is found by its folder does.
+    is_reached = any(case.id in trial.predecessors for case in reaching or ())
+    is_reached |= bool(results.proof) and not results.is_feature
+    if why := await in_background(obstacle, trial.patch, known, is_reached):
         results.unmeasured.append(f"behaviour: {why}")
         return
     proving = results.proof or results.calling_new_names
@@ -55,11 +58,11 @@ async def compare_behaviour(
     results.alike = whole and not groups and not seen.untried
 
 
-def obstacle(patch: Patch, known: Sequence[File]) -> str:
+def obstacle(patch: Patch, known: Sequence[File], is_reached: bool = False) -> str:
     """Why these files cannot be compared, if they cannot."""
     if not known:
         return languages.NONE_KNOWN
-    if all(file.is_new for file in known):
+    if not is_reached and all(file.is_new for file in known):
         return "all the code is new"
     # No redaction would recognise one that has been varied.
     return "the change may hold a credential" if find_secrets(patch) else ""
