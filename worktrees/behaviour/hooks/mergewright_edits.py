@@ -1,6 +1,6 @@
 """These functions vary one argument. An edit is JSON, so that every run can make the same one.
 
-The gate itself imports `edits`, `apply` and `mixed` to vary JavaScript's arguments, so this module
+The gate itself imports `edits` and `mixed` to vary JavaScript's arguments, so this module
 imports no other hook.
 """
 

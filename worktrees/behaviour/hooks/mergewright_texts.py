@@ -5,9 +5,11 @@ from __future__ import annotations
 import random
 import re
 from collections.abc import Iterator
+from importlib import import_module
 from typing import Any
 
-from mergewright_edits import mixed  # type: ignore[import-not-found]
+# The gate imports this module too, by its full name, to vary JavaScript's arguments.
+mixed = import_module(__name__.replace("_texts", "_edits")).mixed
 
 MAX_MIXTURES = 60
 _TOKEN = re.compile(r"\w+|[^\w\s]")

@@ -13,7 +13,6 @@ from pydantic import ValidationError
 from worktrees.behaviour.probe import Input, VariationPlan, VariedRun
 from worktrees.behaviour.scripts.inputs import SurveyedTest, make_inputs
 from worktrees.behaviour.scripts.rewriting import rewrite_tests
-from worktrees.checks.report import Case
 from worktrees.coverage.javascript import instrument
 from worktrees.coverage.points import ChangedFile
 from worktrees.coverage.probe import hook
@@ -33,6 +32,7 @@ class ScriptRun(VariedRun):
         """`sources` has the old and the new files to watch, each with the lines that changed."""
         super().__init__(plan)
         self._surveyed: Sequence[SurveyedTest] = ()
+        self._changed = {f"{file.path}:{n}" for file, changed in sources for n in changed}
         texts: list[tuple[str, str, str]] = []
         lines: list[list[str]] = []
         sites = {}
@@ -45,12 +45,8 @@ class ScriptRun(VariedRun):
             lines += _lines_of(file.path, [point.line for point in points], changed)
         self._scripts = json.dumps({"texts": texts, "lines": lines, "sites": sites}).encode()
 
-    def needed(self, tests: Sequence[Case]) -> Sequence[Case]:
-        wanted = {test for test, _ in self.plan.inputs or ()}
-        return [case for case in tests if case.id in wanted] or tests
-
     def inputs_to_run(self) -> list[Input]:
-        return make_inputs(self._surveyed, self.plan)
+        return make_inputs(self._surveyed, self.plan, self._changed)
 
     def files(self) -> Mapping[str, bytes]:
         return {f"{name}.cjs": hook(f"{name}.cjs", __file__) for name in _HOOKS} | {
