@@ -57,7 +57,8 @@ def edits(argument: dict[str, Any], others: list[str], stock: Any) -> Iterator[l
 def mixed(*sources: Any) -> Iterator[Any]:
     """One from each in turn."""
     gap = object()
-    return (each for each in chain(*zip_longest(*sources, fillvalue=gap)) if each is not gap)
+    turns = zip_longest(*sources, fillvalue=gap)
+    return (each for each in chain.from_iterable(turns) if each is not gap)
 
 
 def _near(value: Any, stock: Any) -> Iterator[Any]:
