@@ -12,7 +12,7 @@ from orchestrator.changes.acceptance import Consent, acceptable_kinds, person_at
 from orchestrator.changes.bisection import Bisector
 from orchestrator.changes.committer import Committer
 from orchestrator.changes.landing import Landing, MergeMethod, Refusal, RefusalKind
-from orchestrator.changes.packages import InstallError, require_setup
+from orchestrator.changes.packages import NewPackagesError, require_setup
 from orchestrator.changes.repositories import OpenRepository
 from orchestrator.changes.stacking import Stacker
 from orchestrator.concurrency import together
@@ -163,7 +163,7 @@ class MergeQueue:
             )
             try:
                 good, blocking = await bisector.green_length(landing, chain)
-            except InstallError as error:
+            except NewPackagesError as error:
                 good, blocking, kind = 0, [], RefusalKind.INSTALL_FAILED
                 refusals.append(Refusal(ref=batch[0], reason=error.cause, outcome=kind))
             for link in chain[:good]:

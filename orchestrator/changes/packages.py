@@ -19,7 +19,7 @@ _VERSION = re.compile(r"[\w.+!-]{1,40}")
 _LISTED = 10
 
 
-class InstallError(ProjectError):
+class NewPackagesError(ProjectError):
     """`setup` fails on a change, which is the change's fault and not the machine's."""
 
 
@@ -53,7 +53,7 @@ async def pool_of_approved(pool: Pool, commit: str) -> Pool:
         installed = await pool.at(commit)
     except SetupError as error:
         cause = f"The change's dependencies cannot be installed. {error.cause}"
-        raise InstallError(cause) from error
+        raise NewPackagesError(cause) from error
     installed.base_names = pool.base_names
     return installed
 

@@ -5,7 +5,7 @@ import re
 from pydantic import BaseModel
 
 from orchestrator.changes.packages import (
-    InstallError,
+    NewPackagesError,
     installs_differ,
     pool_of_approved,
     say_which_packages,
@@ -118,7 +118,7 @@ async def _judge(
     if own := install and await installs_differ(pool, base, commit):
         try:
             pool = await pool_of_approved(pool, commit)
-        except InstallError as error:
+        except NewPackagesError as error:
             what, _, output = error.cause.partition("\n")
             failure = Kind.BUILD_RED.found(what.removesuffix(":") + ".", evidence=output)
             return Judgement(findings=(failure, *await gate.inspect(base, commit)))

@@ -20,7 +20,6 @@ from worktrees.git.branches import Branches
 
 # Pushing these does the harm already: a workflow file runs with the repository's secrets.
 _UNPUSHABLE = {Kind.PROTECTED_PATH, Kind.POSSIBLE_CREDENTIAL, Kind.UNREAD}
-_VETOES = {kind for kind in Kind if kind.weight == Weight.VETO}
 
 
 class Written(BaseModel, frozen=True, extra="forbid"):
@@ -63,7 +62,7 @@ async def offer_draft(context: Context) -> None:
     refused = [each for job in run.jobs if job.state == JobState.FAILED for each in job.objections]
     if any(each.weight is Weight.VETO or each.kind in _UNPUSHABLE for each in findings):
         return
-    if {each.kind for each in refused} & _VETOES:
+    if {each.kind for each in refused} & gate.policy.possible_vetoes:
         return
     await require_wanted(context)
     if not run.pushed or await context.mirror.tree_of(run.pushed) != tree:

@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from agents.outcome import StopReason
-from orchestrator.changes.packages import InstallError, changes_dependencies, pool_of_approved
+from orchestrator.changes.packages import NewPackagesError, changes_dependencies, pool_of_approved
 from orchestrator.changes.verify import excusing_new_packages
 from orchestrator.flow.context import Context, HaltError
 from orchestrator.gate.findings import Judgement, Weight
@@ -51,7 +51,7 @@ async def installed(context: Context, candidate: Candidate) -> AsyncIterator[Con
     context.record.show("setup on the approved change")
     try:
         pool = await pool_of_approved(context.pool, candidate.commit)
-    except InstallError as error:
+    except NewPackagesError as error:
         candidate.approved = False
         question = Question(kind="change", text=error.cause)
         raise HaltError(Ending.because(StopReason.NEEDS_HUMAN, error.cause, question)) from error

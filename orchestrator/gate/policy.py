@@ -44,6 +44,12 @@ class Policy:
         stopping = (Kind[rule.kind.upper()] for rule in self.rules if rule.weight in _STOPPING)
         return any(k.weight not in _STOPPING and k not in _FOUND_BY_READING for k in stopping)
 
+    @property
+    def possible_vetoes(self) -> set[str]:
+        """The kinds that are a veto under some path."""
+        raised = {rule.kind for rule in self.rules if rule.weight == Weight.VETO}
+        return raised | {kind for kind in Kind if kind.weight is Weight.VETO}
+
     def weigh(
         self, findings: Iterable[Finding], paths: ChangedPaths | None = None
     ) -> list[Finding]:

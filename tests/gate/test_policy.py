@@ -146,3 +146,10 @@ async def test_verify_asks_for_proof_only_if_a_fix_is_expected(repo):
         assert "unproven" in kinds(await api.verify("words", **asked, **options))
     with pytest.raises(InputError, match="only `fix`"):
         await api.verify("words", expect="feature", **options)
+
+
+def test_a_veto_under_some_path_is_a_possible_veto():
+    policy = Policy(rules('[policy]\nunproven = "hold"\n[policy.paths."a/**"]\nlitter = "veto"'))
+
+    assert {"litter", "newly_red"} <= policy.possible_vetoes
+    assert "unproven" not in policy.possible_vetoes
