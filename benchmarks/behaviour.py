@@ -37,7 +37,7 @@ async def judge(path: str, ref: str, check: str, home: Path, readable: list[Path
     return await gate.judge(base, commit, expect=None)
 
 
-def report(judgement: Judgement) -> set[Kind]:
+def report(judgement: Judgement) -> set[str]:
     others = sorted({str(each.kind) for each in judgement.findings if each.kind not in KINDS})
     print(f"  {judgement.change}, {judgement.decision}, {judgement.inputs_compared} inputs", others)
     for reason in judgement.unmeasured:
@@ -65,7 +65,7 @@ def main() -> None:
                 print(f"  not judged: {error}")
                 counts["not judged"] += 1
             else:
-                counts.update([*map(str, kinds), *["either"] * bool(kinds)])
+                counts.update([*kinds, *["either"] * bool(kinds)])
     print(f"Of {len(cases)} commits:", ", ".join(f"{n} {kind}" for kind, n in counts.items()))
 
 

@@ -125,6 +125,6 @@ def _join_unittest(module: Any) -> None:
 
 if PLAN["inputs"] is None:
     paths.watch(SOURCES, PLAN["watched"])
-builtins.__import__ = _import_for_tests  # type: ignore[assignment]
+builtins.__import__ = _import_for_tests
 loading.join_pytest(BehaviourPlugin)
 loading.AfterImport("unittest.suite", _join_unittest)

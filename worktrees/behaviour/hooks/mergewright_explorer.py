@@ -145,7 +145,8 @@ class Explorer:
         calls = self._chance.sample(calls, len(calls)) if self._stock.shuffles else calls
         arguments = [self._of_argument(c, given, first) for c in calls for given in c["given"]]
         steps = [[*first, [c["key"], None, n]] for c in calls for n in c.get("times", ())]
-        named, other = [], []
+        named: list[Any] = []
+        other: list[Any] = []
         for call in calls:
             for name, texts in self._options(call).items():
                 made = [[*first, [call["key"], name, ["value", text]]] for text in texts]

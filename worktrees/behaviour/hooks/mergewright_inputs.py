@@ -102,7 +102,7 @@ class InputRunner:
             for (test, _), result in zip(rest, self.run(rest, seed)):  # noqa: B905 (Python 3.8)
                 self.send(test, None, result)
 
-    def vary(self, test: str, changes: list[Any]) -> list[Any]:
+    def vary(self, test: str, changes: list[Any]) -> Any:
         """The test as it is written runs first and last.
 
         If those two differ where two fresh runs do not, it keeps state, and gets a fork each time.
