@@ -17,7 +17,7 @@ from pathlib import Path
 from orchestrator.gate.findings import Judgement
 from orchestrator.gate.gate import Gate
 from orchestrator.gate.kinds import Kind
-from worktrees.errors import ProjectError
+from worktrees.errors import SetupError
 from worktrees.git.mirror import Mirror
 from worktrees.pool.pool import Pool
 from worktrees.project import Project
@@ -61,7 +61,7 @@ def main() -> None:
             try:
                 work = judge(path, commit, case["check"], Path(home), given.readable)
                 kinds = report(asyncio.run(work))
-            except ProjectError as error:
+            except SetupError as error:
                 print(f"  not judged: {error}")
                 counts["not judged"] += 1
             else:
