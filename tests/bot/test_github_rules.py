@@ -4,7 +4,7 @@ import pytest
 
 from orchestrator.bot.queue.testing import BatchTest
 from tests.bot.test_orders import CHECK, RUNNER
-from tests.bot.test_queue_stories import Team
+from tests.bot.test_queue_stories import Team, feature
 from tests.forge.hosted import Hosted
 from tests.repos import CALC, CALC_FIX
 from tests.servers.github import ACTIONS, APP
@@ -94,6 +94,18 @@ def test_where_branches_must_be_up_to_date_there_is_no_batch(team):
     team.bot.respond(first)
     team.assert_landed([first])
     assert "up to date with it. Update this one" in team.answer(second)
+
+
+def test_squashes_that_share_commits_go_apart_and_a_copy_adds_nothing(team):
+    github, lower = team.hosted, team.order("lower")
+    github.clone.git("checkout", "-B", "main", "lower")
+    upper = team.order("upper")
+    github.clone.git("checkout", "-B", "main", team.start)
+    copy = team.order("copy", files=feature("lower"))
+    team.bot.respond(lower)
+    team.assert_landed([lower, upper])
+    assert "batch" not in team.answer(lower)
+    assert "**Nothing to merge.**" in team.answer(copy)
 
 
 @pytest.mark.parametrize("account", [APP, ACTIONS])

@@ -90,3 +90,25 @@ async def test_gitea_merges_only_the_head_that_it_is_given_and_only_up_to_date(g
     assert await forge.merge(pull, "rebase", main) == gitea.fetch()["main"] != main
     with pytest.raises(SetupError, match="up to date"):
         await forge.readiness(await forge.pull(other), "owner")
+
+
+async def test_a_dependency_a_conflict_and_fast_forwards_only(gitea, monkeypatch):
+    number, rival = gitea.pull("change", CALC_FIX), gitea.pull("rival", {"calc.py": "x = 1\n"})
+    forge, needed = await gitea.forge(), gitea.issue()
+    pull, link = await forge.pull(number), {"owner": "owner", "repo": gitea.name, "index": needed}
+    gitea.call("POST", f"/issues/{number}/dependencies", link)
+    assert (await forge.readiness(pull, "owner")).waits[0].endswith(f"/issues/{needed}")
+    gitea.edit(needed, state="closed")
+
+    others = ("merge_commits", "rebase", "rebase_explicit", "squash_merge")
+    styles = {f"allow_{name}": False for name in others} | {"allow_fast_forward_only_merge": True}
+    gitea.call("PATCH", "", {"has_pull_requests": True} | styles)
+    readiness = await forge.readiness(pull, "owner")
+    assert (readiness.styles, readiness.alone) == (("fast-forward-only",), True)
+    assert await forge.fast_forward(number, pull.head)
+    with pytest.raises(SetupError, match="up to date"):
+        await forge.readiness(await forge.pull(rival), "owner")
+
+    gitea.call("PATCH", "", {"has_pull_requests": True, "allow_squash_merge": True})
+    monkeypatch.setattr("orchestrator.forge.merging.gitea.MERGE_TRIES", 2)
+    assert "conflict" in (await forge.readiness(await forge.pull(rival), "owner")).doubt

@@ -51,7 +51,7 @@ def respond(
     ] = False,
     only: Annotated[
         Duty | None,
-        Option(help="Deal with the event but merge nothing, or only work through the merge queue."),
+        Option(help="`event` merges nothing. `queue` only works through the merge queue."),
     ] = None,
 ) -> None:
     """Do what the bot would do about one event, then exit. This is the bot in a CI job.
