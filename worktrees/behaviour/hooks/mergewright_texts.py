@@ -14,6 +14,7 @@ mixed = import_module(__name__.replace("_texts", "_edits")).mixed
 MAX_MIXTURES = 60
 _TOKEN = re.compile(r"\w+|[^\w\s]")
 _PIECE = re.compile(r"\w+|\s+|[^\w\s]")
+_HELD = re.compile(r"\([^()]+\)|\[[^][]+\]|\{[^{}]+\}|\"[^\"]+\"|'[^']+'")
 _MARKS = [*" \n\t.,:;-_+*/\\'\"()[]{}<>=#%@&|!?$~0", "é", "\r\n", "\n\n", "  "]
 
 
@@ -39,6 +40,7 @@ class TextStock:
         by_line = [lines[:n] + lines[n + 1 :] for n in range(len(lines))]
         by_line += [lines[: n + 1] + lines[n:] for n in range(len(lines))]
         kinds = [whole, list(self._by_token(text)), joined, list(map("".join, by_line))]
+        kinds.append([text[: m.start() + 1] + text[m.end() - 1 :] for m in _HELD.finditer(text)])
         for kind in kinds if self.shuffles else ():
             self._chance.shuffle(kind)
         pieces = _PIECE.findall(text) or [""]
