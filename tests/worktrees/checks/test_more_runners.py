@@ -52,6 +52,15 @@ async def test_a_file_that_leaves_early_is_red(check, name):
     assert any(case.status in ("failed", "error") for case in report.cases.values()), report
 
 
+@pytest.mark.needs("ctest")
+async def test_ctest_fails_a_test_for_what_it_prints(check, statuses):
+    tests = """add_test(says echo "Fail 2")
+    set_tests_properties(says PROPERTIES PASS_REGULAR_EXPRESSION "Fail 0")
+    add_test(after true)"""
+    report = await check({"CTestTestfile.cmake": tests}, "ctest")
+    assert statuses(report) == {"says": "failed", "after": "passed"}
+
+
 TAP = """TAP version 14
 1..4
     ok 1 - inner

@@ -7,7 +7,7 @@ from worktrees.checks.runner import CommandContext, Results, Runner
 
 _RESULT = re.compile(
     r"^ *\d*/?\d* Test +#\d+: (.{1,500}?) \.* *(?:\*\*\*| )(Passed|Failed|Not Run|Skipped|Timeout"
-    r"|Exception)(.*) sec$",
+    r"|Exception)((?s:.{0,2000}?)) sec$",  # A quoted pattern takes more than one line.
     re.MULTILINE,
 )
 _START = re.compile(r"^Test project /", re.MULTILINE)
