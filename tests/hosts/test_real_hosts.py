@@ -91,7 +91,7 @@ async def test_an_mcp_client_calls_verify(repo):
         repo.write(CALC_FIX)
         mended = await client.call_tool("verify", {"expect": "fix"})
 
-    assert set(tool.input_schema["properties"]) == {"ref", "base", "expect"}
+    assert set(tool.input_schema["properties"]) == {"ref", "base", "expect", "quick"}
     assert (clean.is_error, "nothing to judge" in clean.content[0].text) == (True, True)
     assert (broken.is_error, broken.structured_content["verdict"]) == (False, "rejected")
     assert "test_half" in broken.content[0].text
