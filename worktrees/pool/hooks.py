@@ -1,23 +1,18 @@
 """`run_hooks` makes a trial commit in the sandbox, so that the user's hooks can judge it."""
 
-import re
 import shlex
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from worktrees.git.hooks import Hook, find_hooks, own_files, text_of
+from worktrees.git.hooks import Hook, files_of, find_hooks, own_files
 from worktrees.pool.inner_git import LARGEST_FILE, SECONDS, settings_as_variables
 from worktrees.pool.pool import Pool
 from worktrees.pool.worktree import Worktree
-from worktrees.scope import matches
 
-# The tools that hooks commonly hand over to take their orders from these.
-_HOOK_SETTINGS = (
-    *(".husky/**", ".pre-commit-config.yaml", "lefthook.y*ml", ".lefthook*", ".gitlint"),
-    *("commitlint.config.*", ".commitlintrc*", ".lintstagedrc*", "lint-staged.config.*"),
-)
+# Hooks get only these of the user's settings, since others may hold tokens.
+_SETTINGS = ("hooks.", "gerrit.", "core.whitespace")
 _SCRIPT = """\
 git read-tree {tree} && git update-index -q --refresh
 git update-ref {branch} HEAD && git symbolic-ref HEAD {branch}
@@ -51,13 +46,15 @@ async def run_hooks(
         hooks["pre-commit"] = first
     if not hooks:
         return message
-    files = await mirror.overlay(tree, pool.base, await _of_the_hooks(pool, hooks))
+    files = await mirror.overlay(
+        tree, pool.base, await files_of(mirror, pool.base, tree, hooks.values())
+    )
     async with pool.lease(parents[0], files) as worktree:
         out = shlex.quote(str(worktree.scratch_inside))
         for called, hook in hooks.items():
             programs = [["sh", "-c", f'{each} "$@"', hook.name] for each in hook.commands]
             if hook.in_tree or hook.on_host:
-                programs.append([await _provide(pool, worktree, hook)])
+                programs.append(await _call(pool, worktree, hook))
             wrapper = "#!/bin/sh\n" + "".join(
                 _CALL.format(hook=shlex.join(each), name=hook.name, out=out) for each in programs
             )
@@ -71,7 +68,7 @@ async def run_hooks(
             message="--no-edit" if merging else f"--file={out}/message",
             out=out,
         )
-        own = {key: value for key, value in mirror.config.values.items() if key[:6] == "hooks."}
+        own = {key: text for key, text in mirror.config.values.items() if key.startswith(_SETTINGS)}
         who = {"user.name": env["GIT_COMMITTER_NAME"], "user.email": env["GIT_COMMITTER_EMAIL"]}
         variables = {**env, **settings_as_variables(own | who)}
         done = await worktree.run(script, timeout=SECONDS, env=variables, limit=4000)
@@ -84,21 +81,15 @@ async def run_hooks(
     return HookRefusal(name, output, done.timed_out or status in _NOT_FOUND, status == "edited")
 
 
-async def _of_the_hooks(pool: Pool, hooks: Mapping[str, Hook]) -> set[str]:
-    """The base's files that make up its hooks: their folder, their settings, and their scripts."""
-    mirror, entries = pool.mirror, await pool.mirror.entries(pool.base)
-    paths = {path for path in entries if matches(_HOOK_SETTINGS, path)}
-    for hook in hooks.values():
-        if hook.in_tree and hook.in_tree in entries:
-            folder = str(PurePosixPath(hook.in_tree).parent)
-            whole = "hook" in folder  # Otherwise it is one script among the project's own.
-            paths |= {
-                p for p in entries if p == hook.in_tree or (whole and p.startswith(f"{folder}/"))
-            }
-        words = re.findall(r"[\w.-][\w./-]*", await text_of(mirror, pool.base, hook))
-        named = entries.keys() & {word.removeprefix("./") for word in words}
-        paths |= {path for path in named if entries[path].mode == "100755" or path[-3:] == ".sh"}
-    return paths
+async def _call(pool: Pool, worktree: Worktree, hook: Hook) -> list[str]:
+    """One script may serve many hooks through links, and tell them apart by its own name."""
+    path = f"./{hook.link}" if hook.link else await _provide(pool, worktree, hook)
+    if PurePosixPath(path).name == hook.name:
+        return [path]
+    place = f"own-hooks/{hook.name}"
+    worktree.lease.make_folder(place)
+    link = shlex.quote(f"{worktree.lease_inside}/{place}/{hook.name}")
+    return ["sh", "-c", f'ln -sf "$0" {link} && exec {link} "$@"', str(worktree.inside / path)]
 
 
 async def _provide(pool: Pool, worktree: Worktree, hook: Hook) -> str:
