@@ -28,6 +28,14 @@ async def test_a_check_over_a_limit_is_stopped_and_told_which(
     assert f"sandbox.{setting}" in report.output
 
 
+async def test_a_command_that_ends_gracefully_at_a_limit_has_still_failed(repo, open_pool):
+    pool = await open_pool(repo, sandbox={"enabled": False, "processes": 1})
+    command = "trap 'exit 0' TERM; for _ in {1..9}; do sleep 50 & done; wait"
+    async with pool.lease(pool.base) as worktree:
+        done = await worktree.run(command, timeout=40)
+    assert (bool(done.exit_code), "sandbox.processes" in done.output) == (True, True)
+
+
 async def test_a_file_limit_that_a_program_survives_is_named(repo, open_pool, either):
     command = f"""{sys.executable} -c 'open("big", "wb").write(bytes(3 << 20))'"""
     pool = await open_pool(repo, sandbox=either | {"file_mb": 1}, check=command)

@@ -53,6 +53,8 @@ class CommandLimits:
         largest = f"A file may be at most {self.file_mb} MB (sandbox.file_mb)."
         if done.exit_code == 128 + signal.SIGXFSZ:
             done = replace(done, exceeded=done.exceeded or f"The command was stopped. {largest}")
+        if done.exceeded and not done.exit_code:  # It may have caught the signal to stop.
+            done = replace(done, exit_code=128 + signal.SIGTERM)
         refused = "too large" in done.output or "size limit" in done.output
         note = done.exceeded or (largest if refused and _FILE_REFUSED.search(done.output) else "")
         return replace(done, output=f"{done.output}\n[{note}]\n") if note else done
