@@ -50,12 +50,10 @@ def require_setup(project: Project, flag: str = "--install") -> None:
 async def pool_of_approved(pool: Pool, commit: str) -> Pool:
     """This runs the commit's `setup` with the network, so a person must have approved it."""
     try:
-        installed = await pool.at(commit)
+        return await pool.at(commit, is_change=True)
     except SetupError as error:
         cause = f"The change's dependencies cannot be installed. {error.cause}"
         raise NewPackagesError(cause) from error
-    installed.base_names = pool.base_names
-    return installed
 
 
 def say_which_packages(findings: Iterable[Finding], pool: Pool, *, own: bool) -> list[Finding]:

@@ -8,6 +8,8 @@ from tests.repos import CALC_FIX, QUICK_CHECK
 from tests.scenarios.conftest import cli  # noqa: F401
 from worktrees.errors import MachineError
 from worktrees.git import mirror
+from worktrees.git.mirror import Mirror
+from worktrees.pool.setup_cache import fingerprint
 
 # `setup` stands in for pip. As in the real package, version 22 dropped LegacyVersion.
 INSTALL = """version=$(sed 's/.*==//' requirements.txt)
@@ -69,6 +71,29 @@ def test_a_harmless_bump_is_tested_and_lands_once_it_is_accepted(run, repo):
     policy = '[policy]\ndependencies_changed = "note"\n'
     repo.write({"mergewright.toml": PINNED["mergewright.toml"] + policy})
     assert run(*merge).json["merged"] == ["topic"]
+
+
+def test_with_install_the_base_keeps_its_name_and_its_filters(verify, repo):
+    lint = 'lint = "git diff --quiet $MERGEWRIGHT_BASE -- requirements.txt"\n'
+    test = "def test_read():\n    assert open('a.sec').read() == 'shown\\n'\n"
+    files = {"show.sh": "echo shown", ".gitattributes": "*.sec filter=own", "test_sec.py": test}
+    repo.commit(
+        PINNED | files | {"a.sec": "a", "mergewright.toml": PINNED["mergewright.toml"] + lint}
+    )
+    repo.branch("topic", {"requirements.txt": "packaging==21.4\n", "show.sh": "echo other"})
+    repo.git("config", "filter.own.smudge", "sh show.sh")
+
+    assert said(verify("--install")).keys() & {"lint_red", "newly_red"} == {"lint_red"}
+
+
+@pytest.mark.parametrize(
+    "path", ["requirements.in", "ci-constraints.txt", "requirements/ci/a.txt", "libs.versions.toml"]
+)
+async def test_setup_runs_again_for_each_file_that_declares_packages(repo, home, path):
+    old, new = repo.commit({path: "a = 1\n"}), repo.commit({path: "a = 2\n"})
+    copy = await Mirror.open(str(repo.path), home)
+
+    assert await fingerprint(copy, old, "make") != await fingerprint(copy, new, "make")
 
 
 def test_install_needs_a_setup_that_works_on_the_change(verify, repo):

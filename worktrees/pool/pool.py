@@ -56,8 +56,9 @@ class Pool:
         self._users = Dependencies()
         self._key = ""
         self._tags = b""
-        self.base_names = b""
-        """The refs by which commands know the base."""
+        self._compared = base
+        """The commit that commands know as the base, by a variable and by the usual refs."""
+        self._base_names = b""
         self.filters = Filters(mirror, partial(self._lease, base, base), trusted=trusted)
         self.installed = Dependencies()
         """The packages that commands find."""
@@ -73,13 +74,19 @@ class Pool:
         *,
         trusted: bool = True,
         progress: Callable[[str], None] | None = None,
+        change_to: "Pool | None" = None,
     ) -> "Pool":
-        """Probe the sandbox and run `setup` on `base`. trust.py says what `trusted` grants."""
+        """Probe the sandbox and run `setup` on `base`. trust.py says what `trusted` grants.
+
+        If `base` is a change to another pool's, that one keeps its names and runs the filters.
+        """
         given = allowed(project, options, trusted=trusted)
         sandbox = await Sandbox.open(mirror, given.options, covered=given.covered)
         pool = cls(mirror, base, given.project, sandbox, trusted)
         pool.warnings += given.warnings
         pool._asked, pool._progress = (project, options), progress
+        if change_to:
+            pool._compared, pool.filters = change_to._compared, change_to.filters
         await pool._submodules.discover(base)
         await pool._survey()
         if project.setup or (options.enabled and options.wrapper):
@@ -93,10 +100,15 @@ class Pool:
         pool.warnings += [f"{why}\n{_UNSMUDGED}" for why in pool.filters.broken.values()]
         return pool
 
-    async def at(self, commit: str) -> "Pool":
+    async def at(self, commit: str, *, is_change: bool = False) -> "Pool":
         """A pool under the same rules, with the packages that `setup` installs for `commit`."""
         return await Pool.open(
-            self.mirror, commit, *self._asked, trusted=self.trusted, progress=self._progress
+            self.mirror,
+            commit,
+            *self._asked,
+            trusted=self.trusted,
+            progress=self._progress,
+            change_to=self if is_change else None,
         )
 
     @asynccontextmanager
@@ -149,7 +161,7 @@ class Pool:
         self._users = found | Dependencies(stores=users_stores(await self.mirror.files(self.base)))
         self.installed = self._users
         self._tags = await inner_git.list_tags(self.mirror)
-        self.base_names = await inner_git.name_base(self.mirror, self.base)
+        self._base_names = await inner_git.name_base(self.mirror, self._compared)
         if not project.build and any(name.endswith(".so") for name in found.files):
             self.warnings.append(_NO_BUILD)
         files = await setup_cache.fingerprint(self.mirror, self.base, project.setup)
@@ -214,7 +226,7 @@ class Pool:
                     borrow(name, source, checkout, slot.tree)
 
         await uninterrupted(asyncio.to_thread(provide))
-        return Worktree(slot, self._sandbox, Grant(dependencies, self.base), tracker)
+        return Worktree(slot, self._sandbox, Grant(dependencies, self._compared), tracker)
 
     async def _check_out(self, slot: Slot, commit: str, tree: str, deps: Dependencies) -> Tracker:
         names = [*deps.folders, *deps.files, *self._sandbox.tools_in_tree()]
@@ -229,7 +241,7 @@ class Pool:
             except (GitError, OSError):  # Whatever the last holder left, start from nothing.
                 if stale == slot.root:
                     raise
-        inner_git.create(self.mirror, self._sandbox, slot, commit, self.base_names + self._tags)
+        inner_git.create(self.mirror, self._sandbox, slot, commit, self._base_names + self._tags)
         if tree != commit:  # So that `git diff` shows the work so far. No command has run yet.
             await tracker.unstage(commit, slot.lease / "git/index")
         return tracker

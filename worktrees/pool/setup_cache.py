@@ -18,7 +18,8 @@ from worktrees.scope import is_lock_file
 
 _MANIFESTS = (
     *("pyproject.toml", "setup.py", "setup.cfg", "Pipfile", "*requirements*.txt", "*.gemspec"),
-    *("constraints*.txt", "environment.y*ml", ".python-version", "tox.ini"),
+    *("*requirements*.in", "*constraints*.in", "*.versions.toml", "gradle*.properties"),
+    *("*constraints*.txt", "environment.y*ml", ".python-version", "tox.ini"),
     *("package.json", "pnpm-workspace.yaml", ".npmrc", ".yarnrc*", ".nvmrc", "*.patch"),
     *("Cargo.toml", "rust-toolchain*", "go.mod", "go.work", "Gemfile", "composer.json", "mix.exs"),
     *("pom.xml", "*.gradle", "*.gradle.kts", "*.csproj", ".tool-versions", "Makefile"),
@@ -58,7 +59,10 @@ def _without_version(data: bytes) -> str | None:
 
 def _decides_install(path: str) -> bool:
     folder, _, name = path.rpartition("/")
-    return is_lock_file(name) or bool(_MANIFEST.match(name)) or folder.endswith("requirements")
+    listed = folder.endswith("requirements") or (
+        "requirements" in folder.split("/") and name.endswith((".txt", ".in"))
+    )
+    return listed or is_lock_file(name) or bool(_MANIFEST.match(name))
 
 
 def digest(*values: object) -> str:

@@ -42,6 +42,7 @@ _TABLES = {
 }
 _STATEMENTS = {
     r"(.*/)?((.*[-_.])?(requirements|constraints)[^/]*|requirements/.*)\.(txt|in)": r"^[^#\n]+",
+    r".*\.versions\.toml": r"^[^#\n]+",
     r"(.*/)?go\.mod": r"\S+ v\d\S*|=> *\S+",
     r"(.*/)?(Gemfile|.*\.gemspec)": r"^\s*(?:gem |source |\w+\.add_\w*dependency)[^#\n]+",
     r"(.*/)?pom\.xml": r"<dependency>(?:[^<]|<(?!/?dependency>))*",

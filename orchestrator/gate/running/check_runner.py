@@ -175,8 +175,9 @@ class CheckRunner:
         pool = self.pool_for(version)
         lease = pool.lease(version.commit, tree, keep_caches=keep_caches)
         async with self.limiter, lease as worktree:
-            build = pool.project.build
-            done = await worktree.run(build, timeout=self.timeout) if build else None
+            # A build asks what differs from the commit that `setup` compiled.
+            build, env = pool.project.build, {"MERGEWRIGHT_BASE": pool.base}
+            done = await worktree.run(build, timeout=self.timeout, env=env) if build else None
             yield worktree, done if done and _failed(done) else None
 
 
