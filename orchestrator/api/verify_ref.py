@@ -20,7 +20,7 @@ from orchestrator.api.results import VerifyResult
 from orchestrator.api.reviewing import has_verifier, review, verifier_at_hand
 from orchestrator.changes.packages import require_setup
 from orchestrator.changes.recording import Recorder
-from orchestrator.changes.uncommitted import commit_working_tree
+from orchestrator.changes.uncommitted import read_working_tree
 from orchestrator.changes.verify import default_base, gate_ref
 from orchestrator.gate.change_kind import Expectation
 
@@ -80,12 +80,12 @@ async def verify(
     recorder = Recorder(settings, mirror, observer.warning)
     start: str | None
     if ref is None:
-        start, judged = await commit_working_tree(mirror, base)
-        name = f"the working tree against {start[:10]}"
+        work = await read_working_tree(mirror, base)
+        start, name = work.fork, f"the working tree against {work.fork[:10]}"
         no_review = no_review or not has_verifier(settings, observer)
     else:
         await mirror.resolve(ref)
-        start, judged, name = base or await default_base(mirror, ref), ref, ref
+        start, name = base or await default_base(mirror, ref), ref
     file = None if config is None else Path(config).expanduser()
     target = await repositories.target(
         mirror, start, check=check, config=file, rules_at=start if ref is None else None
@@ -103,6 +103,7 @@ async def verify(
                 observer.warning(warning)
             if ref is not None and await mirror.has_uncommitted():
                 observer.warning("Only commits are judged, and not your uncommitted edits.")
+            judged = await work.commit(repository.pool, observer.warning) if ref is None else ref
             observer.progress(f"checking {name} with: {'; '.join(target.project.check)}")
             found = await gate_ref(
                 repository, target.base, judged, expect=expected, install=install, quick=quick

@@ -210,6 +210,19 @@ def test_filters_give_gits_tree_and_gits_files(run, model, repo, git, rot13):
     assert "test_read fails, and did not on the base" in merge(run).json["rejected"][0]["reason"]
 
 
+def test_uncommitted_edits_are_cleaned_as_git_would_add_them(run, repo, git, rot13):
+    test = "def test_new():\n    assert open('a.sec').read() == open('b.sec').read() == 'new\\n'\n"
+    repo.write({"old.sec": "old\n", "a.sec": "new\n", "b.sec": "new\n", "test_new.py": test})
+    os.utime(repo.path / "a.sec", (1, 1))  # So that git trusts its index for this one.
+    git("add", "a.sec")
+
+    result = run(*run.checked("verify"), "--no-review")
+    assert (result.status, result.json["verdict"]) == (0, "accepted"), result
+
+    git("config", "filter.rot.clean", "no-such-program")
+    assert "Your edits to b.sec, old.sec are left out" in run(*run.checked("verify")).err
+
+
 def test_a_long_running_filter_gives_gits_tree(run, model, repo, git, tmp_path):
     (tmp_path / filter_process.key(b"clean", b"a.sec", b"secret\n")).write_text("hidden\n")
     process = shlex.join([sys.executable, filter_process.__file__, str(tmp_path)])

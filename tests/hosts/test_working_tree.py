@@ -132,7 +132,7 @@ async def test_a_linked_worktrees_snapshot_is_what_git_would_commit(repo, tmp_pa
     (repo.path / "link").symlink_to("calc.py")
     work = await WorkingTree.find(repo.path / "calc.py")
 
-    tree, _ = await work.snapshot(await work.head())
+    tree, *_ = await work.snapshot(await work.head())
 
     repo.git("add", "--all")
     assert tree == repo.git("write-tree")

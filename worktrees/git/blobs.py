@@ -1,7 +1,8 @@
-"""The contents of files in a bare repository are read here, whole or only their start."""
+"""The contents of files in a bare repository are written and read here, whole or in part."""
 
 import io
 import os
+import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
@@ -64,6 +65,16 @@ class Blobs:
         query = "".join(f"{blob.id}\n" for blob in wanted).encode()
         output = io.BytesIO(await self.git.raw("cat-file", "--batch", stdin=query))
         return {blob: output.read(int(output.readline().split()[2]) + 1)[:-1] for blob in wanted}
+
+    async def store(self, contents: Iterable[bytes]) -> list[str]:
+        """Their ids. One process writes them all, since a filter may cover thousands of files."""
+        with tempfile.TemporaryDirectory() as folder:
+            names = b""
+            for number, content in enumerate(contents):
+                Path(folder, str(number)).write_bytes(content)
+                names += os.fsencode(f"{folder}/{number}\n")
+            command = "hash-object", "-w", "--no-filters", "--stdin-paths"
+            return (await self.git(*command, stdin=names)).split() if names else []
 
     async def heads(self, blobs: Iterable[Blob], length: int) -> dict[Blob, bytes]:
         """The first bytes of each. Small ones share a process, which costs more than they do."""

@@ -152,13 +152,10 @@ class Objects(Blobs):
         """The tree of `rev` with these contents. None removes a file."""
         entries = await self.entries(rev)
         edits: dict[str, Entry | None] = dict.fromkeys(files)
-        for path, content in files.items():
-            if content is not None:
-                old = entries.get(path)
-                blob = await self.git("hash-object", "-w", "--stdin", stdin=content)
-                edits[path] = Entry(
-                    old.mode if old and old.kind == "blob" else "100644", "blob", blob
-                )
+        contents = {path: content for path, content in files.items() if content is not None}
+        for path, blob in zip(contents, await self.store(contents.values()), strict=True):
+            old = entries.get(path)
+            edits[path] = Entry(old.mode if old and old.kind == "blob" else "100644", "blob", blob)
         return await self._edit(rev, edits)
 
     async def pin(self, name: str, rev: str) -> None:

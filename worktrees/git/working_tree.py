@@ -7,6 +7,7 @@ import tempfile
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from worktrees.errors import InputError
 from worktrees.git.checkout import users_git
@@ -27,6 +28,14 @@ _UNDER_WAY = {
 }
 # A split index would leave its shared half in the user's .git.
 _APART = {"core.splitIndex": "false", "core.safecrlf": "false"}
+
+
+class WorkSnapshot(NamedTuple):
+    tree: str
+    pack: bytes
+    """Its objects that the checked-out commit lacks."""
+    unfiltered: list[str]
+    """The paths that were read from the checkout, so that no clean filter has seen them."""
 
 
 @dataclass(frozen=True)
@@ -79,8 +88,8 @@ class WorkingTree:
         oldest = lines[-1].split() if lines else []
         return oldest[1] if len(oldest) > 1 else commit
 
-    async def snapshot(self, head: str) -> tuple[str, bytes]:
-        """The tree that `git add --all` would give, and a pack of its objects that `head` lacks."""
+    async def snapshot(self, head: str) -> WorkSnapshot:
+        """What `git add --all` would give, but for filters, which never run on the host."""
         await self._require_settled()
         with tempfile.TemporaryDirectory() as folder:
             index, objects = Path(folder, "index"), Path(folder, "objects")
@@ -92,6 +101,8 @@ class WorkingTree:
             git = replace(
                 self.git, env={**self.git.env, **apart}, settings={**self.git.settings, **_APART}
             )
+            stale = ("diff-files", "-z", "--name-only", "--ignore-submodules=all")
+            edited = split(await git.raw(*stale)) if self.config.filters else []
             await git("add", "--update")
             new = split(await git.raw("ls-files", "-z", "--others", "--exclude-standard"))
             files = join(name for name in new if name[-1] != "/")  # A folder is another repository.
@@ -100,7 +111,8 @@ class WorkingTree:
             )
             tree = await git("write-tree")
             wanted = f"{tree}\n^{head}^{{tree}}\n".encode()
-            return tree, await git.raw("pack-objects", "-q", "--revs", "--stdout", stdin=wanted)
+            pack = await git.raw("pack-objects", "-q", "--revs", "--stdout", stdin=wanted)
+            return WorkSnapshot(tree, pack, [*edited, *new])
 
     async def _require_settled(self) -> None:
         for mark, work in _UNDER_WAY.items():

@@ -49,23 +49,31 @@ class Filters:
             return snapshot
         before, now = await self._mirror.entries(shown), await self._mirror.entries(snapshot)
         edited = [path for path, entry in now.items() if before.get(path) != entry]
-        cleaned: dict[str, bytes] = {}
-        for name, paths in (await self._by_driver(snapshot, edited)).items():
+        tree, failures = await self.clean(snapshot, edited)
+        for why, paths in failures.items():
+            raise ProjectError(
+                f"{paths[0]} cannot be committed as git would commit it. {why}\n",
+                "Nothing unfiltered was committed. Make the filter work in the sandbox "
+                "(docs/git.md), or make this change yourself.",
+            )
+        if shown == stored:
+            return tree
+        original = await self._mirror.entries(stored)
+        kept = [p for p, entry in now.items() if before.get(p) == entry != original.get(p)]
+        return await self._mirror.overlay(tree, stored, kept)
+
+    async def clean(self, tree: str, paths: Collection[str]) -> tuple[str, dict[str, list[str]]]:
+        """The tree with these files cleaned, and for each failure the files that are not."""
+        cleaned, failures = dict[str, bytes](), dict[str, list[str]]()
+        for name, group in (await self._by_driver(tree, paths)).items():
+            if name in self.broken:
+                failures[self.broken[name]] = group
+                continue
             try:
-                if name in self.broken:
-                    raise ProjectError(self.broken[name])
-                cleaned |= await self._run("clean", name, snapshot, paths)
+                cleaned |= await self._run("clean", name, tree, group)
             except ProjectError as error:
-                raise ProjectError(
-                    f"{paths[0]} cannot be committed as git would commit it. {error.cause}\n",
-                    "Nothing unfiltered was committed. Make the filter work in the sandbox "
-                    "(docs/git.md), or make this change yourself.",
-                ) from error
-        if shown != stored:
-            original = await self._mirror.entries(stored)
-            kept = [p for p, entry in now.items() if before.get(p) == entry != original.get(p)]
-            snapshot = await self._mirror.overlay(snapshot, stored, kept)
-        return await self._mirror.replace(snapshot, cleaned) if cleaned else snapshot
+                failures[error.cause] = group
+        return await self._mirror.replace(tree, cleaned) if cleaned else tree, failures
 
     async def for_checkout(self, old: str, new: str) -> tuple[list[Smudged], list[str]]:
         """What moving a checkout needs: both versions of each filtered file that differs.
@@ -106,7 +114,7 @@ class Filters:
         if self._drivers:
             entries = await self._mirror.entries(tree)
             for path, name in (await attribute_values(self._mirror, tree, "filter", paths)).items():
-                if name in self._drivers and entries[path].mode.startswith("100"):
+                if name in self._drivers and path in entries and entries[path].mode[:3] == "100":
                     groups.setdefault(name, []).append(path)
         return groups
 
