@@ -59,7 +59,7 @@ async def test_a_change_cannot_rewrite_a_script_that_a_hook_runs(repo, verdict, 
 
 
 async def test_hooks_see_the_changes_source_and_none_of_its_new_settings(repo, verdict):
-    hook = "#!/bin/sh\n[ -e .gitlint ] || { cat calc.py; git config core.whitespace; exit 1; }\n"
+    hook = "#!/bin/sh\n[ -e .gitlint ] || { grep . calc.py; git config core.whitespace; exit 1; }\n"
     scripts(repo, {".git/hooks/pre-commit": hook})
     repo.git("config", "core.whitespace", "tab-in-indent")
 

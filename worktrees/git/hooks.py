@@ -26,8 +26,10 @@ _TOOL_SETTINGS = (
 _COMPUTED_FOLDER = re.compile(r"""(\$\([^()]*\)|\$\{[^{}]*\}|\$\w+)"?/""")
 _WORD = re.compile(r"[\w.-][\w./-]*")
 _INTERPRETED = re.compile(
-    r"(?<![\w.-])(?:python[\d.]*|node|tsx|bun|ruby|perl|php|(?:ba|z)?sh|source|\.)[\"']?[ \t]+"
-    rf"(?:-(?![mc]\b)[\w-]+[ \t]+)*[\"']?({_WORD.pattern})"
+    r"(?:(?<![\w.-])(?:python[\d.]*|node|tsx|bun|ruby|perl|php|(?:ba|z)?sh|source)"
+    r"|(?:^|[;&|])[ \t]*\.)[\"']?[ \t]+"
+    rf"(?:-(?![mc]\b)[\w-]+[ \t]+)*[\"']?({_WORD.pattern})",
+    re.MULTILINE,
 )
 _SHELL_SCRIPT = re.compile(r"#!.*\b(ba|z)?sh\b")
 
