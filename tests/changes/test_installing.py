@@ -7,7 +7,7 @@ import pytest
 from tests.repos import CALC_FIX, QUICK_CHECK
 from tests.scenarios.conftest import cli  # noqa: F401
 from worktrees.errors import MachineError
-from worktrees.git import mirror
+from worktrees.git import source_copy
 from worktrees.git.mirror import Mirror
 from worktrees.pool.setup_cache import fingerprint
 
@@ -145,7 +145,7 @@ def test_a_base_older_than_the_settings_says_so_and_takes_config(verify, repo):
 
 
 async def test_an_old_git_is_told_where_a_newer_one_is(repo, home, monkeypatch):
-    monkeypatch.setattr(mirror, "_OLDEST_GIT", (99, 0))
+    monkeypatch.setattr(source_copy, "_OLDEST_GIT", (99, 0))
 
     with pytest.raises(MachineError, match=r"too old.*ppa:git-core/ppa"):
-        await mirror.Mirror.open(str(repo.path), home)
+        await Mirror.open(str(repo.path), home)

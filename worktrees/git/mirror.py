@@ -1,24 +1,18 @@
-"""The mirror is Mergewright's private, bare copy of a repository.
+"""`Mirror` is our private copy of a repository, with refs and rules as the user's git has them."""
 
-It is fetched, never cloned by hard links, so it holds only commits that someone asked for: the
-user's stashes stay out of reach of commands, which can read its objects.
-"""
-
-import asyncio
-import hashlib
 import re
 from collections.abc import Container
 from dataclasses import replace
 from pathlib import Path
 
 from worktrees.errors import InputError, MachineError, SetupError
-from worktrees.files import as_typed, remove
+from worktrees.files import as_typed
 from worktrees.git.checkout import Local, moved
-from worktrees.git.command import NEWER_GIT, Git, GitResult
+from worktrees.git.command import Git
 from worktrees.git.lfs import lfs_warnings
-from worktrees.git.objects import FULL_ID, Change, Objects
-from worktrees.git.remote import Remote, is_url, without_credentials
-from worktrees.git.repair import SIGNS, repair
+from worktrees.git.objects import FULL_ID, Change
+from worktrees.git.remote import is_url, without_credentials
+from worktrees.git.source_copy import SourceCopy
 from worktrees.git.user.config import UserConfig
 from worktrees.git.user.rules import Rules
 from worktrees.git.user.stand_in import without_filters
@@ -26,29 +20,18 @@ from worktrees.locks import locked
 
 __all__ = ["Change", "Mirror"]
 
-_OLDEST_GIT = (2, 38)
 _NAME_AND_SUFFIX = re.compile(r"^([^~^]*)(.*)$")
 
 
-class Mirror(Objects):
+class Mirror(SourceCopy):
     def __init__(self, source: str, home: Path, local: Local | None, header: str | None) -> None:
-        self.source = without_credentials(source)
-        self.home = home
-        label = re.sub(r"[^A-Za-z0-9]+", "-", Path(self.source).stem)[:30].strip("-") or "repo"
-        digest = hashlib.sha256(self.source.encode(errors="replace")).hexdigest()
-        self.name = f"{label}-{digest[:12]}"
-        super().__init__(home / "mirrors" / self.name)
-        self.git = replace(self.git, rescue=self._rescue)
-        self.local = local
+        super().__init__(source, home, local, header)
         self.checkout = local.root if local and not local.bare else None
-        self.remote = Remote(self.git, source, header)
         self.warnings: list[str] = []
         self.config = UserConfig()
         self.rules = Rules()
         self.named_by: Path | None = None
         """The folder by which the user named a local repository, which may lie within it."""
-        self._lock = home / "mirrors" / f"{self.name}.lock"
-        self._opening = (source, header)
 
     @classmethod
     async def open(cls, source: str, home: Path, *, auth_header: str | None = None) -> "Mirror":
@@ -126,26 +109,6 @@ class Mirror(Objects):
     def personal_git(self) -> Git:
         return self.local.git if self.local else super().personal_git
 
-    def reach(self, url: str) -> Remote:
-        """Another repository. It gets our credentials only if it is on the source's host."""
-        source, header = self._opening
-        host = "/".join(self.source.split("/")[:3]) + "/"
-        if self.local or not url.startswith(host):
-            return Remote(self.git, url)
-        return Remote(self.git, "/".join([*source.split("/")[:3], url[len(host) :]]), header)
-
-    async def fetch(self, remote: Remote, commit: str, *, tags: bool = False) -> bool:
-        """Bring in one commit and its history. False if the remote does not give it."""
-        ref = f"refs/fetched/{commit}"
-        if self._holds(ref) and not await self._can_deepen(remote):
-            return True
-        async with locked(self._lock):
-            self._clear_dead_locks()
-            options = () if tags else ("--no-tags",)
-            deepen = ("--unshallow",) if await self._can_deepen(remote) else ()
-            await remote.fetch(f"+{commit}:{ref}", options=options + deepen)
-        return self._holds(ref) or await self.has(ref)
-
     async def _adopt_users_rules(self) -> None:
         root = self.local.root if self.local else None
         self.config = await UserConfig.read(self.personal_git, root)
@@ -154,39 +117,6 @@ class Mirror(Objects):
         self.git = replace(
             self.git, settings={**self.git.settings, **self.rules.settings(self.path)}
         )
-
-    def _holds(self, ref: str) -> bool:
-        """A crash can leave a ref's file empty."""
-        try:
-            return bool((self.path / ref).read_bytes().strip(b"\0"))
-        except FileNotFoundError:
-            return False
-
-    def _exists(self) -> bool:
-        """Taking a lock makes the folder itself anew."""
-        return (self.path / "objects").is_dir()
-
-    def _require_present(self) -> None:
-        if not self._exists():
-            raise MachineError(
-                f"The state folder {self.home}, or the mirror in it, was deleted while in use.",
-                "The work kept there went with it. Give the command that began the work again.",
-            )
-
-    async def _rescue(self, reply: GitResult) -> bool:
-        self._require_present()
-        if not SIGNS.search(reply.error):
-            return False
-        async with locked(self.path / "repair.flock"):
-            await repair(replace(self.git, rescue=None), lambda git: Remote(git, *self._opening))
-        return True
-
-    async def _can_deepen(self, remote: Remote) -> bool:
-        ours = self.path / "shallow"
-        if not (self.local and remote is self.remote and ours.exists()):
-            return False
-        theirs = self.local.root / await self.local.git("rev-parse", "--git-path", "shallow")
-        return not theirs.exists() or theirs.read_bytes() != ours.read_bytes()
 
     async def _find(self, ref: str) -> str | None:
         if self.local:
@@ -236,48 +166,3 @@ class Mirror(Objects):
     async def _known(self, rev: str) -> str | None:
         found = await self.git.attempt("rev-parse", "--verify", "--quiet", f"{rev}^{{commit}}")
         return None if found.code else found.text
-
-    async def _create(self) -> None:
-        git = Git(self.path.parent)
-        version = await git("version")
-        if tuple(map(int, re.findall(r"\d+", version)[:2])) < _OLDEST_GIT:
-            raise MachineError(f"{version} is too old.", NEWER_GIT)
-        object_format = self.local.object_format if self.local else await self._remote_format()
-        draft = self.path.with_suffix(".draft")
-        for remains in (draft, self.path):
-            await asyncio.to_thread(remove, remains)
-        await git(
-            *("init", "--bare", "--template=", f"--object-format={object_format}", str(draft)),
-            env={"GIT_DEFAULT_REF_FORMAT": "files"},
-        )
-        draft.rename(self.path)
-
-    async def _remote_format(self) -> str:
-        source, header = self._opening
-        # A GIT_DIR that is no repository keeps git from finding one above the state folder.
-        git = Git(self.path.parent, env=self.git.env)
-        refs = await Remote(git, source, header).refs("HEAD", "refs/heads/*")
-        ids = [value for name, value in refs.items() if not name.startswith("->")]
-        if not ids:
-            raise InputError(f"{self.source} has no commits.", "Push a first commit to it.")
-        return "sha256" if len(ids[0]) == 64 else "sha1"
-
-    async def _refresh(self) -> None:
-        async with locked(self._lock):
-            self._clear_dead_locks()
-            reply = await self.remote.fetch(
-                "+refs/heads/*:refs/source/*", "+refs/tags/*:refs/tags/*", options=("--prune",)
-            )
-        if reply.code:
-            raise self.remote.failure("fetch", reply)
-
-    def _clear_dead_locks(self) -> None:
-        """Only fetches write these, and each holds our lock."""
-        for pattern in (
-            "shallow.lock",
-            "refs/fetched/*.lock",
-            "refs/source/**/*.lock",
-            "refs/tags/**/*.lock",
-        ):
-            for path in self.path.glob(pattern):
-                path.unlink(missing_ok=True)
