@@ -1,15 +1,15 @@
 """This benchmark prints what the whole gate says of the behaviour of real commits.
 
-    python -m benchmarks.behaviour CASES.json
+    python -m benchmarks.behaviour CLONES PYTHON [--held-back]
 
-The file lists {path, commit, check}. A case's `what` is printed beside the findings, so that a
-reader can say whether they show it. The gate is given neither that nor any other field.
+CLONES holds a clone of each project in corpus/regressions.json, and PYTHON has their tests' needs.
+A case's `what` is printed beside the findings, so that a reader can say whether they show it.
+The gate is given only the commit and the check. A third of the cases are held back from tuning.
 """
 
 import argparse
 import asyncio
 import json
-import re
 import tempfile
 from collections import Counter
 from pathlib import Path
@@ -24,14 +24,14 @@ from worktrees.project import Project
 from worktrees.sandbox.options import SandboxOptions
 
 KINDS = (Kind.BEHAVIOUR_CHANGED, Kind.API_CHANGED)
+CASES = Path(__file__).with_name("corpus") / "regressions.json"
 
 
-async def judge(path: str, ref: str, check: str, home: Path, readable: list[Path]) -> Judgement:
+async def judge(path: str, ref: str, check: str, home: Path, environment: Path) -> Judgement:
     mirror = await Mirror.open(path, home)
     commit = await mirror.resolve(ref)
     base = await mirror.resolve(f"{commit}^")
-    environments = map(Path, re.findall(r"(?<!\S)(/\S+)/bin/python", check))
-    options = SandboxOptions(readable=(*readable, *environments))
+    options = SandboxOptions(readable=(environment,))
     pool = await Pool.open(mirror, base, Project(check=(check,)), options)
     gate = Gate(pool, home / "bases", timeout=900, hunk_seconds=600, limiter=asyncio.Semaphore(2))
     return await gate.judge(base, commit, expect=None)
@@ -50,16 +50,21 @@ def report(judgement: Judgement) -> set[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cases", type=Path)
-    parser.add_argument("--readable", type=Path, nargs="*", default=[], help="for the sandbox")
+    parser.add_argument("clones", type=Path)
+    parser.add_argument("python", type=Path)
+    parser.add_argument("--held-back", action="store_true")
     given = parser.parse_args()
-    cases, counts = json.loads(given.cases.read_text()), Counter[str]()
+    cases = [
+        case for case in json.loads(CASES.read_bytes()) if case["held_back"] == given.held_back
+    ]
+    python, counts = given.python.absolute(), Counter[str]()
     with tempfile.TemporaryDirectory() as home:
         for case in cases:
-            path, commit = case["path"], case["commit"]
+            path, commit = str(given.clones / Path(case["repo"]).name), case["commit"]
+            check = case["check"].replace(" python ", f" {python} ")
             print(f"{Path(path).name}@{commit[:10]}  {case.get('what', '')}", flush=True)
             try:
-                work = judge(path, commit, case["check"], Path(home), given.readable)
+                work = judge(path, commit, check, Path(home), python.parents[1])
                 kinds = report(asyncio.run(work))
             except SetupError as error:
                 print(f"  not judged: {error}")

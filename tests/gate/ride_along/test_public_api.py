@@ -66,6 +66,8 @@ CLASS = "class A:\n    def f(self): ...\n"
         ("A.java", "public class A { public void f(int a) {} }", "public class A {}", "f(int)"),
         ("A.java", "public class A { private void f() {} }", "public class A {}", ""),
         ("m.rb", "class A\ndef f; end\nend", "class A\nprivate\ndef f; end\nend", "no longer"),
+        ("m.rb", "def f; end", "def f; end\ndef self.f(a); end", ""),
+        ("m.py", "def f(a=u''): ...", "def f(a=''): ...", ""),
         ("m.rb", "def f(a: 1); end", "def f(a: 2); end", "default 2"),
         ("m.h", "int f(int a);", "int f(long a);", "now takes (long)"),
         ("m.h", "int f(char *a);", "int f(const char *b);", ""),

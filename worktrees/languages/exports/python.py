@@ -114,7 +114,7 @@ def _parameters(listed: Node | None, values: dict[str, str]) -> Iterator[Paramet
                 yield Parameter(name, "", not is_keywords, is_keywords, is_rest=True)
             by_position = False
         else:
-            value = squeezed(field(node, "value"))
+            value = re.sub('^u"', '"', squeezed(field(node, "value")))
             default = values.get(value) or value or None
             yield Parameter(name, default, by_position, by_name and not name.startswith("_"))
 

@@ -38,6 +38,8 @@ def _read_body(body: Node | None, owner: str, result: Interface) -> None:
             _read_body(field(node, "body"), owner, result)
         elif node.type in ("method", "singleton_method"):
             taken, shown = tuple(_parameters(node)), public or node.type != "method"
+            if node.type == "singleton_method" and name in result.offers:
+                continue  # the instances' method of this name is the one that is compared
             result.offers[name] = Offer(
                 line(node), shown, taken, overrides=any(find(node, "super"))
             )
