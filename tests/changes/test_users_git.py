@@ -126,6 +126,26 @@ def test_a_fix_and_a_merge_are_signed_as_gits_are(run, model, repo, git, key):
     assert show(git, "main", "%P").split() == [fixed, git("rev-parse", "topic")]
 
 
+@pytest.mark.parametrize(
+    "key", [pytest.param("ssh", marks=pytest.mark.needs("ssh-keygen"))], indirect=True
+)
+@pytest.mark.parametrize(("method", "subject"), [("rebase", "topic"), ("squash", "chore: topic")])
+def test_a_rewritten_commit_is_signed_and_judged_as_gits(run, repo, git, key, method, subject):
+    git("config", "commit.gpgsign", "false")
+    diverge(repo)
+    git("config", "commit.gpgsign", "true")
+    script(repo, ".git/hooks/commit-msg", CONVENTION)
+    git("switch", "-c", "by-git", "topic")
+    git("rebase", "main")
+    git("switch", "main")
+
+    assert run(*run.checked("merge", "topic"), "--method", method).status == 0
+
+    fields = "%G? %GK %an %ae %at %cn %ce %T %P"
+    assert show(git, "main", fields) == show(git, "by-git", fields)
+    assert show(git, "main", "%G? %s") == f"G {subject}"
+
+
 def test_a_signed_commit_survives_a_resume(run, model, repo, git, key, monkeypatch):
     create = Branches.create
 

@@ -24,8 +24,8 @@ def link(repo, name, target):
 
 @pytest.fixture
 def verdict(repo, open_pool):
-    async def verdict(change, meanwhile=lambda: None):
-        pool = await open_pool(repo, sandbox={"enabled": False})
+    async def verdict(change, meanwhile=lambda: None, sandbox=False):
+        pool = await open_pool(repo, sandbox={"enabled": sandbox})
         meanwhile()
         files = {name: text.encode() for name, text in change.items()}
         tree, who = await pool.mirror.replace(pool.base, files), identity_variables(ADA, ADA)
@@ -35,6 +35,7 @@ def verdict(repo, open_pool):
     return verdict
 
 
+@pytest.mark.needs("bwrap")
 @pytest.mark.parametrize("folder", ["tools", ".git/hooks"])
 async def test_one_script_that_serves_many_hooks_knows_which_it_is(repo, verdict, folder):
     dispatch = '#!/bin/sh\n[ "${0##*/}" != commit-msg ] || { echo Refused; exit 1; }\n'
@@ -42,7 +43,7 @@ async def test_one_script_that_serves_many_hooks_knows_which_it_is(repo, verdict
     repo.commit({})
     link(repo, ".git/hooks/commit-msg", repo.path / folder / "dispatch")
 
-    assert await verdict({"new": ""}) == "Refused"
+    assert await verdict({"new": ""}, sandbox=True) == "Refused"
 
 
 @pytest.mark.parametrize(
