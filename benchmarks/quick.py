@@ -18,6 +18,7 @@ import subprocess
 import sys
 import tempfile
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.corpus import corpus
@@ -91,46 +92,58 @@ def with_bugs(folder: Path, python: Path) -> Repo:
     return Repo(folder / "repo")
 
 
-def speed(folder: Path, rounds: int) -> bool:
-    plain, with_testmon = corpus.environment(PYTEST), corpus.environment(PYTEST + TESTMON)
-    repo, tests = with_bugs(folder, plain), ["-m", "pytest", "-q", "mpmath/tests", *LEFT_OUT]
-    testmon = [with_testmon, *tests, "--testmon"]
-    quick = [PROGRAM, "verify", "--quick", "--no-review", "--json"]
-    quick += ["--check", " ".join([str(plain), *tests])]
-    data, warm, home = repo.path / ".testmondata", folder / "testmondata", str(folder / "home")
-    repo.git("checkout", ".")
-    if not (timing := folder / "suite").exists():
-        timing.write_text(str(cpu([plain, *tests], repo.path)[0]))
-    suite = float(timing.read_text())
-    met = row("The whole suite", f"{suite:.1f} s", suite > 60)
-    if not warm.exists():
-        row("testmon's first run", f"{cpu(testmon, repo.path)[0]:.1f} s")
-        shutil.copy(data, warm)
+def each_fix(repo: Repo) -> Iterator[str]:
+    """Puts each fix, with its test, into the working tree in turn."""
     for name, path, right, wrong, test_file, assertion in FIXES:
-        repo.git("checkout", ".")
         replace_once(repo.path / "mpmath" / path, wrong, right)
         with (repo.path / "mpmath/tests" / test_file).open("a") as file:
             file.write(f"\ndef test_{name}_is_mended():\n    {assertion}\n")
-        ours, theirs = [], []
-        while len(ours) < rounds:
-            seconds, printed = cpu(quick, repo.path, MERGEWRIGHT_HOME=home)
-            verdict = json.loads(printed)
-            if verdict["quick"]["made_map"]:
-                row("The first --quick, which makes the map", f"{seconds:.1f} s")
-                continue
-            ours.append(seconds)
-            shutil.copy(warm, data)
-            seconds, printed = cpu(testmon, repo.path)
-            theirs.append(seconds)
-            if verdict["quick"]["fallback"]:
-                break
+        yield name
+        repo.git("checkout", ".")
+
+
+def time_quick(repo: Repo, check: str, home: Path, rounds: int) -> tuple[float, str]:
+    command = [PROGRAM, "verify", "--quick", "--no-review", "--json", "--check", check]
+    times = []
+    while len(times) < rounds:
+        seconds, printed = cpu(command, repo.path, MERGEWRIGHT_HOME=str(home))
+        verdict = json.loads(printed)
         assert verdict["proof"]["fail_to_pass"]
-        mine, peer = statistics.median(ours), statistics.median(theirs)
-        ran = f"{verdict['tests_run']} tests in {verdict['check_runs']} runs; {verdict['quick']}"
-        row(f"{name}: --quick", f"{mine:.1f} s, {ran}")
-        row("  testmon", f"{peer:.1f} s, {printed.strip().splitlines()[-1]}")
-        met &= row("  against the suite", f"{mine / suite:.2f}", mine <= suite / 5)
-        met &= row("  against testmon", f"{mine / peer:.2f}", mine <= 2 * peer)
+        if verdict["quick"]["made_map"]:
+            row("The first --quick, which makes the map", f"{seconds:.1f} s")
+        else:
+            times.append(seconds)
+    ran = f"{verdict['tests_run']} tests, {verdict['check_runs']} runs"
+    return statistics.median(times), verdict["quick"]["fallback"] or ran
+
+
+def speed(folder: Path, rounds: int) -> bool:
+    plain = corpus.environment(PYTEST)
+    repo, tests = with_bugs(folder, plain), ["-m", "pytest", "-q", "mpmath/tests", *LEFT_OUT]
+    repo.git("checkout", ".")
+    if not (timing := folder / "suite").exists():
+        timing.write_text(str(cpu([plain, *tests], repo.path)[0]))
+    suite, ours = float(timing.read_text()), {}
+    met = row("The whole suite", f"{suite:.1f} s", suite > 60)
+    for name in each_fix(repo):
+        ours[name], ran = time_quick(repo, " ".join([str(plain), *tests]), folder / "home", rounds)
+        said = f"{ours[name]:.1f} s, {ours[name] / suite:.2f} of the suite ({ran})"
+        met &= row(f"{name}: --quick", said, ours[name] <= suite / 5)
+    testmon = [corpus.environment(PYTEST + TESTMON), *tests, "--testmon"]
+    data, warm = repo.path / ".testmondata", folder / "testmondata"
+    if not warm.exists():
+        for partial in repo.path.glob(".testmondata*"):
+            partial.unlink()
+        row("testmon's first run", f"{cpu(testmon, repo.path)[0]:.1f} s")
+        shutil.copy(data, warm)
+    for name in each_fix(repo):
+        times = []
+        for _ in range(rounds):
+            shutil.copy(warm, data)
+            times.append(cpu(testmon, repo.path)[0])
+        peer = statistics.median(times)
+        said = f"{peer:.1f} s; --quick takes {ours[name] / peer:.2f} times that"
+        met &= row(f"{name}: testmon", said, ours[name] <= 2 * peer)
     return met
 
 
@@ -174,7 +187,7 @@ async def breaks(folder: Path, package: str, seed: int, count: int) -> Counter:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("measure", choices=["speed", "breaks"])
-    parser.add_argument("packages", nargs="*", default=["marshmallow", "sqlparse", "tinydb"])
+    parser.add_argument("packages", nargs="*", default=["tinydb", "itsdangerous", "semver"])
     parser.add_argument("--folder", type=Path)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--seed", type=int, default=1)
