@@ -187,11 +187,11 @@ async def breaks(folder: Path, package: str, seed: int, count: int) -> Counter:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("measure", choices=["speed", "breaks"])
-    parser.add_argument("packages", nargs="*", default=["tinydb", "itsdangerous", "semver"])
+    parser.add_argument("packages", nargs="*", default=["tinydb", "itsdangerous"])
     parser.add_argument("--folder", type=Path)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--count", type=int, default=20, help="of breaks in each package")
+    parser.add_argument("--count", type=int, default=25, help="of breaks in each package")
     asked = parser.parse_intermixed_args()
     with tempfile.TemporaryDirectory() as scratch:
         if asked.measure == "speed":

@@ -24,7 +24,7 @@ class CannotKnow(Exception):
 
 async def changed_places(mirror: Mirror, patch: Patch) -> list[str]:
     """The base's functions and files, named as its map names them. Test files are left out."""
-    places, mentions = [], Mentions(mirror, patch.base)
+    places, mentions = list[str](), Mentions(mirror, patch.base)
     for file in patch.files:
         if why := _obstacle(file):
             raise CannotKnow(f"{file.path} {why}")
