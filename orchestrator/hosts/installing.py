@@ -45,6 +45,8 @@ async def install(work: WorkingTree, host: str, flags: Sequence[str] = ()) -> Pa
     _remove_ours(settings)
     shared = bool(await work.git("ls-files", "--", name))  # Then it names no path of this machine.
     command = shlex.join(["mergewright" if shared else found, "hook", "run", *flags])
+    if shared:  # A teammate's older version refuses it with status 2, which sends an agent back.
+        command += " || exit 1"
     for event, seconds in _SECONDS.items():
         hook = {"type": "command", "command": command, "timeout": seconds}
         settings.setdefault("hooks", {}).setdefault(event, []).append({"hooks": [hook]})

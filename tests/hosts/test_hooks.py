@@ -42,6 +42,18 @@ def test_installing_keeps_other_settings_and_can_be_undone(cli, repo, host):
     assert json.loads(path.read_bytes()) == theirs
 
 
+def test_a_shared_hook_traps_no_teammate_whose_version_lacks_it(cli, repo, tmp_path):
+    repo.commit({SETTINGS["codex"]: "{}"})
+    cli("hook", "install", "codex")
+    (group,) = json.loads((repo.path / SETTINGS["codex"]).read_bytes())["hooks"]["Stop"]
+    (older := tmp_path / "mergewright").write_text("#!/bin/sh\nexit 2\n")
+    older.chmod(0o755)
+
+    ran = subprocess.run(["/bin/sh", "-c", group["hooks"][0]["command"]], env={"PATH": tmp_path})
+
+    assert ran.returncode == 1
+
+
 @pytest.mark.parametrize("text", [b"{oops", b"[]", b'{"hooks": {"Stop": 1}}', b"\xff\x00\xfe"])
 def test_unreadable_settings_are_named_and_left_alone(cli, repo, text):
     repo.write({SETTINGS["codex"]: text})
