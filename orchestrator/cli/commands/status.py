@@ -14,7 +14,7 @@ from orchestrator.cli.output.terminal import coloured, emit, err, field, one_lin
 from orchestrator.config.settings import load_settings
 from orchestrator.insight.reports import ruling_object
 from orchestrator.records.ruling import Ruling
-from orchestrator.records.run import ACTIVE, Run
+from orchestrator.records.run import ACTIVE, Run, State
 from orchestrator.store.corruption import CorruptRunError, warn
 from orchestrator.store.store import Store
 
@@ -39,7 +39,9 @@ def status(
                     *await store.runs.latest(limit, skipped=corrupt.append),
                     *await store.rulings.latest(limit, skipped=corrupt.append),
                 ]
-            for each in sorted(entries, key=lambda each: -each.created)[:limit]:
+            # A hook leaves a record at each look, and those must not hide a run that waits.
+            kept = sorted(entries, key=lambda each: (_is_over(each), -each.created))[:limit]
+            for each in sorted(kept, key=lambda each: -each.created):
                 try:
                     await _print(store, each, as_json=as_json, alone=bool(run_id))
                 except CorruptRunError as error:
@@ -51,6 +53,10 @@ def status(
         return Exit.OK
 
     execute(run())
+
+
+def _is_over(entry: Run | Ruling) -> bool:
+    return isinstance(entry, Ruling) or entry.state not in {*ACTIVE, State.ESCALATED}
 
 
 async def _print(store: Store, entry: Run | Ruling, *, as_json: bool, alone: bool) -> None:
