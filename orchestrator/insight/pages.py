@@ -9,8 +9,16 @@ from typing import Any
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from orchestrator.gate.summary import without_proof
+from orchestrator.gate.findings import Judgement
+from orchestrator.gate.summary import (
+    describe_change,
+    describe_counts,
+    describe_exercise,
+    lacks_proof,
+    without_proof,
+)
 from orchestrator.insight import wording
+from orchestrator.insight.ruling_story import RulingStory
 from orchestrator.insight.story import Story
 from orchestrator.insight.timeline import lay_out
 
@@ -59,13 +67,27 @@ class Pages:
         )
         for name in ("ago", "clock", "counted", "dollars", "duration", "repo_name", "spaced"):
             environment.filters[name] = getattr(wording, name)
-        environment.globals.update(lay_out=lay_out, without_proof=without_proof)
+        environment.globals.update(
+            lay_out=lay_out, without_proof=without_proof, describe_evidence=_evidence
+        )
         return environment
 
 
-def export(story: Story) -> str:
+def export(story: Story | RulingStory) -> str:
     """One page with no script, that loads nothing."""
+    if isinstance(story, RulingStory):
+        return Pages().render("ruling.html", story=story, frame="page.html")
     return Pages().render("export.html", story=story)
+
+
+def _evidence(judgement: Judgement) -> dict[str, str]:
+    proof = f"none: {without_proof(judgement)}" if lacks_proof(judgement) else ""
+    said = {
+        "Change": describe_change(judgement),
+        "Proof": "\n".join(judgement.proof.fail_to_pass) or proof,
+        "Tests": describe_counts(judgement),
+    }
+    return {label: text for label, text in said.items() if text} | describe_exercise(judgement)
 
 
 def _as_text(value: object) -> object:

@@ -132,13 +132,16 @@ async def _patch(run: Run) -> tuple[str, str]:
     # A delivered commit may also hold what others landed meanwhile. The candidate is the change.
     merged = run.state in ACTIVE or (run.state == State.DONE and run.commit)
     new = run.candidate.tree if merged and run.candidate else run.commit
-    if not new:
-        return "", ""
+    return await read_patch(run.mirror, run.base, new) if new else ("", "")
+
+
+async def read_patch(mirror: str | None, base: str, new: str) -> tuple[str, str]:
+    """The diff, and why it is not whole, if it is not."""
     gone = "", "The diff cannot be shown: this machine's mirror of the repository does not hold it."
-    if not (run.mirror and Path(run.mirror).is_dir()):
+    if not (mirror and Path(mirror).is_dir()):
         return gone
     try:
-        patch = await Objects(Path(run.mirror)).diff(run.base, new)
+        patch = await Objects(Path(mirror)).diff(base, new)
     except (GitError, SetupError):
         return gone
     if len(patch) <= MAX_DIFF_CHARACTERS:

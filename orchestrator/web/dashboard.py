@@ -1,5 +1,7 @@
 """`Dashboard` holds what every page of the dashboard shares."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +10,7 @@ from fastapi.responses import HTMLResponse
 
 from orchestrator.insight.pages import Pages
 from orchestrator.insight.reports import is_orphaned
+from orchestrator.records.ruling import Ruling
 from orchestrator.records.run import ACTIVE, Run
 from orchestrator.runtime.runtime import Runtime
 from orchestrator.secrets.redaction import Redactor
@@ -54,15 +57,25 @@ class Dashboard:
         return response
 
     async def find(self, name: str) -> Run:
-        try:
+        with _or_not_found():
             return await self.runtime.store.runs.get(name)
-        except StoreError:
-            raise
-        except SetupError as error:
-            raise HTTPException(404, str(error)) from None
+
+    async def find_ruling(self, name: str) -> Ruling | None:
+        with _or_not_found():
+            return await self.runtime.store.rulings.find(name)
 
     async def state(self, run: Run) -> str:
         """A run that nobody holds is only waiting its turn, if there is a worker."""
         if run.state not in ACTIVE or await self.runtime.store.is_live(run.id):
             return run.state.value
         return "orphaned" if self.no_worker and is_orphaned(run, live=False) else "queued"
+
+
+@contextmanager
+def _or_not_found() -> Iterator[None]:
+    try:
+        yield
+    except StoreError:
+        raise
+    except SetupError as error:
+        raise HTTPException(404, str(error)) from None

@@ -8,6 +8,7 @@ from typing import Annotated, Literal, NamedTuple
 
 from fastapi import APIRouter, Query, Request, Response
 
+from orchestrator.insight.ruling_story import read_ruling_story
 from orchestrator.insight.stats import METRICS, Period, report
 from orchestrator.insight.story import read_story
 from orchestrator.records.run import ACTIVE, Run, State
@@ -65,6 +66,11 @@ def routes(dashboard: Dashboard) -> APIRouter:
 
     @router.get("/runs/{name}")
     async def run(request: Request, name: str) -> Response:
+        if ruling := await dashboard.find_ruling(name):
+            told = await read_ruling_story(store, ruling, dashboard.redactor)
+            return await asyncio.to_thread(
+                dashboard.page, request, "ruling.html", story=told, frame="layout.html"
+            )
         found = await dashboard.find(name)
         state = await dashboard.state(found)
         version = _version(found, state)

@@ -55,6 +55,9 @@ def test_a_released_store_gains_records_that_status_show_stats_and_gc_know(
     assert "verify working tree" in cli("status").out
     assert cli("show", verify["id"][:6]).out == verified.out
     assert cli("show", merge["id"], "--json").json == merged
+    page = cli("show", verify["id"], "--html").out
+    assert ("test_half fails" in page, "x / 3" in page, "<script" in page) == (True, True, False)
+    assert cli("status", "--limit", "1", "--json").json["kind"] == "fix"
     assert "not a run" in cli("resume", merge["id"]).err
     stats = cli("stats", "--json").json
     assert (stats["runs"], stats["merges"]["verdicts"]) == (2, {"accepted": 1})

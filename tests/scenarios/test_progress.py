@@ -46,6 +46,20 @@ def test_the_count_is_shown_while_a_test_is_still_running(
     assert ("\x1b[" in screen.getvalue()) == terminal
 
 
+def test_a_push_shows_its_stages(cli, repo, tmp_path, monkeypatch):
+    screen = Screen("testing the change", tmp_path / "seen")
+    monkeypatch.setattr(stages, "err", Console(file=screen, width=200))
+    monkeypatch.setattr(stages, "FIRST_LINE_SECONDS", 0.01)
+    monkeypatch.setattr(stages, "LONGEST_SILENCE", 0.01)
+    waits = f"until [ -e {screen.signal} ]; do sleep 0.05; done"
+    update = f"refs/heads/topic {repo.branch('topic', CALC_FIX)} refs/heads/topic {'0' * 40}"
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(update.encode())))
+
+    result = cli("hook", "run", "git", "--check", waits, "--no-sandbox")
+
+    assert (screen.signal.exists(), "testing the change" in result.out) == (True, False)
+
+
 async def test_go_and_cargo_are_counted_and_rubbish_is_not(tmp_path, monkeypatch):
     monkeypatch.setattr(counting, "POLL_SECONDS", 0.01)
     go = '{"Time":"…","Action":"pass","Package":"p"%s,"Elapsed":0}\n'

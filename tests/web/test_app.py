@@ -9,6 +9,7 @@ import pytest
 from fastapi import APIRouter
 from prometheus_client.parser import text_string_to_metric_families
 
+from orchestrator import api
 from orchestrator.bot.inbox import Inbox
 from orchestrator.config.settings import load_settings
 from orchestrator.records.run import Question
@@ -19,6 +20,7 @@ from orchestrator.web.app import build_app
 from orchestrator.web.server import listen
 from orchestrator.web.webhook import webhook_router
 from tests.insight.records import made_up, store_all
+from tests.repos import CALC, CALC_FIX, QUICK_CHECK
 
 PAGES = ("/", "/runs/aaaa", "/stats", "/metrics")
 
@@ -69,6 +71,23 @@ async def test_only_a_local_visitor_reads_without_the_token(dashboard):
         assert await statuses(client, stranger) == {401}
         assert await statuses(client, stranger | {"Authorization": "Bearer wrong"}) == {401}
         assert await statuses(client, stranger | token) == {200}
+
+
+async def test_a_verify_and_a_merge_each_have_a_page_and_break_no_other(dashboard, repo):
+    token = "ghp_" + "a8Kd93LmQ0zXv71BnT5yRw2EcU6iOp4HsJfG"
+    broken = CALC["calc.py"].replace("x / 2", f"x / 3  # <b>{token}")
+    repo.branch("good", CALC_FIX)
+    repo.branch("bad", {"calc.py": broken})
+    flags = {"repo": repo.path, "check": QUICK_CHECK, "no_sandbox": True}
+    verified = await api.verify("bad", no_review=True, **flags)
+    merged = await api.merge(["good", "bad"], **flags)
+    client, allowed = await dashboard(made_up("aaaa0001", "done"))
+
+    for name, words in ((verified.id, "x / 3  # &lt;b&gt;"), (merged.id, "test_double_three")):
+        page = (await client.get(f"/runs/{name}")).text
+        assert (words in page, "adds a credential" in page, token in page) == (True, True, False)
+        assert (await client.post(f"/runs/{name}/cancel", headers=allowed)).status_code == 404
+    assert await statuses(client) == {200}
 
 
 async def test_with_a_webhook_nobody_passes_for_local(dashboard, monkeypatch):

@@ -3,7 +3,7 @@
 import asyncio
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
@@ -21,6 +21,9 @@ from orchestrator.records.run import ACTIVE, Activity, Run
 from orchestrator.secrets.redaction import Redactor
 from orchestrator.store.store import Store
 from worktrees.errors import InputError
+
+if TYPE_CHECKING:
+    from orchestrator.insight.ruling_story import RulingStory
 
 FOLLOW_SECONDS = 0.3
 
@@ -49,17 +52,22 @@ def show(
         settings = load_settings()
         redactor = Redactor(settings)
         with Store(settings) as store:
-            if not html and (ruling := await store.rulings.find(run_id)):
-                from orchestrator.cli.output.rulings import report_stored  # Slow to import.
+            if ruling := await store.rulings.find(run_id):
+                # These are slow to import.
+                from orchestrator.cli.output.rulings import report_stored
+                from orchestrator.insight.ruling_story import read_ruling_story
 
-                await report_stored(store, ruling, as_json=as_json)
+                if html:
+                    _write_page(await read_ruling_story(store, ruling, redactor), ruling.id, file)
+                if as_json or not html:
+                    await report_stored(store, ruling, as_json=as_json)
                 return Exit.OK
             found = await store.runs.get(run_id)
             if follow:
                 found = await _follow(store, found, redactor, to_stderr=as_json or html)
             story = await read_story(store, found, redactor, transcript=trace or html)
         if html:
-            _write_page(story, file)
+            _write_page(story, found.id, file)
         if as_json:
             emit(story.as_object() | ({"steps": story.step_objects()} if trace else {}))
         elif not html:
@@ -96,12 +104,12 @@ async def _follow(store: Store, run: Run, redactor: Redactor, *, to_stderr: bool
         await asyncio.sleep(FOLLOW_SECONDS)
 
 
-def _write_page(story: Story, file: Path | None) -> None:
+def _write_page(story: "Story | RulingStory", name: str, file: Path | None) -> None:
     from orchestrator.insight.pages import export
 
     page = export(story).encode()
     if file is None and sys.stdout.isatty():
-        file = Path(f"mergewright-{story.run.id}.html")
+        file = Path(f"mergewright-{name}.html")
     if file is None or str(file) == "-":
         sys.stdout.buffer.write(page)
         sys.stdout.buffer.flush()

@@ -8,8 +8,8 @@ from orchestrator.cli.output.summary import print_judgement, print_remarks
 from orchestrator.cli.output.terminal import coloured, emit, field, out, plain
 from orchestrator.gate.findings import Decision
 from orchestrator.gate.kinds import Kind
+from orchestrator.insight.ruling_story import read_report
 from orchestrator.records.ruling import Ruling
-from orchestrator.store.corruption import decoding
 from orchestrator.store.store import Store
 
 
@@ -20,17 +20,12 @@ def verdict_status(verdict: Decision) -> Exit:
 
 
 async def report_stored(store: Store, ruling: Ruling, *, as_json: bool) -> None:
-    fields = await store.rulings.report(ruling.id)
-    with decoding(ruling.id):
-        result = (
-            result_of(Verification.model_validate(fields), ruling.id)
-            if ruling.kind == "verify"
-            else MergeResult(**fields, id=ruling.id, into=ruling.into, start=ruling.base)
-        )
-    if isinstance(result, VerifyResult):
-        report_verdict(ruling.subject, result, as_json=as_json)
+    report = await read_report(store, ruling)
+    if isinstance(report, Verification):
+        report_verdict(ruling.subject, result_of(report, ruling.id), as_json=as_json)
     else:
-        report_landing(result, as_json=as_json)
+        merge = MergeResult(**dict(report), id=ruling.id, into=ruling.into, start=ruling.base)
+        report_landing(merge, as_json=as_json)
 
 
 def report_verdict(subject: str, result: VerifyResult, *, as_json: bool) -> None:
