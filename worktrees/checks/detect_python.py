@@ -47,9 +47,7 @@ def setup(survey: ProjectFiles) -> str:
         if survey.has(ROOT, lock) and shutil.which(program):
             return command
     # One environment for all inner projects, so that each finds the others in it.
-    wanted = _packages(survey, ROOT) or [
-        package for folder in _projects(survey) for package in _packages(survey, folder)
-    ]
+    wanted = [each for folder in (ROOT, *_projects(survey)) for each in _packages(survey, folder)]
     if not wanted:
         return ""
     packages = " ".join(dict.fromkeys(["pytest", *wanted]))

@@ -117,11 +117,12 @@ async def test_setup_reaches_the_projects_in_subfolders(open_repo, root, javascr
         "my api/test_a.py": "def test(): 0",
         "web/package.json": '{"scripts": {"test": "jest"}, "devDependencies": {"jest": "*"}}',
         "cli/go.sum": "",
+        "dev-requirements.txt": "",
     }
     source = await open_repo(files | root)
     setup = await suggest_setup(*source)
     assert setup.partition(" install pytest ")[2].split(" && ", 1) == [
-        "-r 'my api/requirements.txt' -e './my api[test]'",
+        "-r dev-requirements.txt -r 'my api/requirements.txt' -e './my api[test]'",
         f"{javascript} && (cd ./cli && go mod download)",
     ]
     check = (await detect(*source, Project(setup=setup))).check
