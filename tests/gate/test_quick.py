@@ -26,6 +26,8 @@ PROJECT = {
     "table.json": "{}\n",
     "leaves.py": f"from os import sep\n\n\n{LEAVES}AT_IMPORT = at_import()\n",
     "late.py": "import leaves\n\nLATE = leaves.late()\n",
+    "pack/user.py": "from . import first\n",
+    "pack/plugin.py": "",
     "script.py": "def main():\n    return 'script'\n\n\nprint(main())\n",
     "keep.py": """import functools
 import leaves
@@ -129,6 +131,7 @@ CHOICES = [
     (edit("leaves.py", "def plain()", "def plain(a=1)"), "code that runs at import"),
     (edit("leaves.py", "from os import sep", ""), "code that runs at import"),
     (with_helper("from os import sep\nimport late\n", "1"), "code that runs at import"),
+    (edit("pack/user.py", "first", "first, plugin"), "code that runs at import"),
     (edit("keep.py", "    _value = None", "    def __len__(self): ...\n    _value = None"), "at"),
     (edit("keep.py", "def by_hand():", "def by_hand():\n    '>>> 1'"), "a docstring that is run"),
     (edit("conftest.py", "return", "yield"), "conftest.py is shared between tests"),

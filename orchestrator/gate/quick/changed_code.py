@@ -25,13 +25,16 @@ class CannotKnow(Exception):
 async def changed_places(mirror: Mirror, patch: Patch) -> list[str]:
     """The base's functions and files, named as its map names them. Test files are left out."""
     places, mentions = list[str](), Mentions(mirror, patch.base)
+    paths = (path for path in await mirror.files(patch.base) if path.endswith(".py"))
+    modules = {part for path in paths for part in path.removesuffix(".py").split("/")}
     for file in patch.files:
         if why := _obstacle(file):
             raise CannotKnow(f"{file.path} {why}")
         if file.role is not FileRole.TEST:
             places += file.paths
             if file.path.endswith(".py"):
-                places += (f"{file.path}::{name}" for name in await _functions(file, mentions))
+                changed = await _functions(file, mentions, modules)
+                places += (f"{file.path}::{name}" for name in changed)
     return places
 
 
@@ -52,7 +55,7 @@ def _obstacle(file: File) -> str:
     return "cannot be read" if file.opaque or "\ufffd" in file.old + file.new else ""
 
 
-async def _functions(file: File, mentions: Mentions) -> list[str]:
+async def _functions(file: File, mentions: Mentions, modules: set[str]) -> list[str]:
     old, new = file.old_code, file.new_code
     if not old or not new or old.problem or new.problem:
         raise CannotKnow(f"{file.path} cannot be parsed")
@@ -62,7 +65,7 @@ async def _functions(file: File, mentions: Mentions) -> list[str]:
     seen_outside = {s.name for s in added if s.owner or not s.name.startswith("_")}
     if seen_outside and await mentions.has(seen_outside):
         added = []
-    fresh = [*(node for s in added for node in s.extent), *_added_imports(old, new)]
+    fresh = [*(node for s in added for node in s.extent), *_added_imports(old, new, modules)]
     was, now = _bodies(old, []), _bodies(new, fresh)
     frames = (
         running_form(old, without=[body for _, body in was]),
@@ -99,20 +102,24 @@ def _waits_to_be_called(code: ParsedFile, symbol: Symbol) -> bool:
     return is_named if symbol.name.startswith("_") else not symbol.owner
 
 
-def _added_imports(old: ParsedFile, new: ParsedFile) -> Iterator[Node]:
-    """New names from the plain standard library, or from a module that was imported already."""
+def _added_imports(old: ParsedFile, new: ParsedFile, modules: set[str]) -> Iterator[Node]:
+    """New names from the plain standard library, or from a module that was imported already.
+
+    One that may be among the project's `modules` would load it, as `from . import plugins` does.
+    """
     if new.path.endswith("__init__.py"):
         return
     known = words(text(old.root))
-    modules = {text(field(n.node, "module_name")) for n in old.imports if n.node.parent == old.root}
+    loaded = {text(field(n.node, "module_name")) for n in old.imports if n.node.parent == old.root}
     for statement in {name.node for name in new.imports if name.node.parent == new.root}:
         names = [name for name in new.imports if name.node == statement]
-        is_loaded = text(field(statement, "module_name")) in modules - {""}
+        is_loaded = text(field(statement, "module_name")) in loaded - {""}
         nodes = statement.children_by_field_name("name")
         fresh = [
             node
             for name, node in zip(names, nodes, strict=False)
-            if name.bound not in known and (name.is_plain or is_loaded)
+            if name.bound not in known
+            and (name.is_plain or (is_loaded and name.full.rpartition(".")[2] not in modules))
         ]
         yield from [statement] if len(fresh) == len(names) else fresh
 
