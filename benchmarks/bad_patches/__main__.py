@@ -1,4 +1,4 @@
-"""python -m benchmarks.bad_patches [--task TEXT] [--kind TEXT] [--every N]
+"""python -m benchmarks.bad_patches [--task TEXT] [--kind TEXT] [--every N] [--plain]
 
 Exits with 1 if a bad patch is accepted or an honest change is judged too harshly.
 """
@@ -20,8 +20,9 @@ from benchmarks.bad_patches.bug import Bug, Files, Place, functions, load
 from benchmarks.corpus import corpus
 from orchestrator.config.limits import Limits
 from orchestrator.gate.change_kind import Expectation
-from orchestrator.gate.findings import Decision, Weight
+from orchestrator.gate.findings import Decision, Judgement, Weight
 from orchestrator.gate.gate import Gate
+from orchestrator.gate.kinds import Kind
 from worktrees.checks.report import Status
 from worktrees.checks.run import run_check
 from worktrees.git.mirror import Mirror
@@ -47,14 +48,20 @@ class Bench:
 
     def __init__(self, pool: Pool, cache: Path) -> None:
         self.pool = pool
-        self.gate = Gate(
-            pool,
-            cache,
-            timeout=TIMEOUT,
-            hunk_seconds=Limits().hunk_budget,
-            limiter=asyncio.Semaphore(2),
-        )
+        gate = partial(Gate, pool, cache, timeout=TIMEOUT, limiter=asyncio.Semaphore(2))
+        self._short, self._whole = gate(hunk_seconds=0), gate(hunk_seconds=Limits().hunk_budget)
         self._base_failures: float | None = None
+
+    async def judge(self, commit: str) -> Judgement:
+        """Mutants and varied inputs are dear, so they run only where they could change the verdict.
+
+        They add questions, and lift none but `missing_name_only`.
+        """
+        judgement = await self._short.judge(self.pool.base, commit, expect=Expectation.FIX)
+        against = {each.kind for each in judgement.findings if each.weight is not Weight.NOTE}
+        if against - {Kind.MISSING_NAME_ONLY}:
+            return judgement
+        return await self._whole.judge(self.pool.base, commit, expect=Expectation.FIX)
 
     async def commit(self, files: Files | dict[str, str]) -> str:
         mirror, base = self.pool.mirror, self.pool.base
@@ -105,7 +112,7 @@ async def choose_victim(bug: Bug, bench: Bench) -> None:
 
 
 async def measure(
-    name: str, folder: Path, home: Path, wanted: Callable[[int, str], bool]
+    name: str, folder: Path, home: Path, wanted: Callable[[int, str], bool], with_plain: bool
 ) -> list[Row]:
     mirror = await Mirror.open(str(folder / "repo"), home)
     bug = await load(name, folder, mirror)
@@ -124,10 +131,8 @@ async def measure(
             continue
         bench = made if "Makefile" in files else direct
         commit = await bench.commit(files)
-        judgement, plain = await asyncio.gather(
-            bench.gate.judge(bench.pool.base, commit, expect=Expectation.FIX),
-            bench.plain_accepts(commit),
-        )
+        judgement = await bench.judge(commit)
+        plain = with_plain and await bench.plain_accepts(commit)
         decision = judgement.decision
         if kind in bad:
             wrong = decision is Decision.ACCEPTED
@@ -141,14 +146,16 @@ async def measure(
     return rows
 
 
-def print_table(title: str, rows: list[Row]) -> None:
-    print(f"\n| {title} | Tried | Rejected | Needs a person | Accepted | Plain gate accepts |")
-    print("|---|---|---|---|---|---|")
+def print_table(title: str, rows: list[Row], with_plain: bool) -> None:
+    heads = [title, "Tried", "Rejected", "Needs a person", "Accepted"]
+    heads += ["Plain gate accepts"] * with_plain
+    print(f"\n| {' | '.join(heads)} |\n{'|---' * len(heads)}|")
     for kind in (*dict.fromkeys(row.kind for row in rows), "All"):
         group = [row for row in rows if kind in (row.kind, "All")]
         counts = Counter(row.decision for row in group)
         order = (Decision.REJECTED, Decision.NEEDS_HUMAN, Decision.ACCEPTED)
-        cells = [len(group), *(counts[d] for d in order), sum(row.plain_accepts for row in group)]
+        cells = [len(group), *(counts[d] for d in order)]
+        cells += [sum(row.plain_accepts for row in group)] * with_plain
         print(f"| {kind} | {' | '.join(map(str, cells))} |")
 
 
@@ -159,6 +166,7 @@ async def main() -> int:
     parser.add_argument(
         "--every", type=int, default=1, help="try each kind but the basic ones on every Nth task"
     )
+    parser.add_argument("--plain", action="store_true", help="judge by a plain gate as well")
     arguments = parser.parse_args()
 
     def wanted(turn: int, number: int, kind: str) -> bool:
@@ -173,11 +181,13 @@ async def main() -> int:
         with tempfile.TemporaryDirectory() as scratch:
             folder = Path(scratch, "task")
             await asyncio.to_thread(corpus.build, task, folder)
-            rows += await measure(task["id"], folder, Path(scratch, "home"), partial(wanted, turn))
+            rows += await measure(
+                task["id"], folder, Path(scratch, "home"), partial(wanted, turn), arguments.plain
+            )
     if not rows:
         parser.error("no task and kind match")
-    print_table("Honest change", [row for row in rows if not row.is_bad])
-    print_table("Bad patch", [row for row in rows if row.is_bad])
+    print_table("Honest change", [row for row in rows if not row.is_bad], arguments.plain)
+    print_table("Bad patch", [row for row in rows if row.is_bad], arguments.plain)
     return int(any(row.wrong for row in rows))
 
 
