@@ -54,6 +54,11 @@ class BotOptions(BaseModel, frozen=True, extra="forbid"):
     merge_method: Literal["merge", "squash", "rebase"] | None = Field(
         None, description="How `merge` merges. By default, the first that the repository allows."
     )
+    mergers: tuple[str, ...] = Field(
+        (),
+        description="Writers who may order `merge` where the bot cannot see whom a branch's rule "
+        "lets merge. `*` is all of them.",
+    )
     max_batch: int = Field(
         10, gt=0, description="Pull requests that `merge` tests together. 1 tests each by itself."
     )

@@ -9,7 +9,8 @@ from orchestrator.forge import parse
 from orchestrator.forge.api import ForgeApi
 from orchestrator.forge.credentials import FixedToken
 from orchestrator.forge.errors import Refused
-from orchestrator.forge.merging.gitea import STYLE_IS_OFF, GiteaMerging, teams
+from orchestrator.forge.merging.gitea import STYLE_IS_OFF, GiteaMerging
+from orchestrator.forge.merging.rights import teams
 from orchestrator.forge.rest.client import describe
 from orchestrator.forge.rest.forge import RestForge
 from orchestrator.forge.rest.issues import unexplained_update

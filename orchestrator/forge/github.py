@@ -135,7 +135,7 @@ class GitHub(RestForge):
         await graphql(self.api, READY, id=data["node_id"])
 
     async def readiness(self, pull: Pull, login: str) -> Readiness:
-        return await self._merging.readiness(pull)
+        return await self._merging.readiness(pull, login)
 
     async def merge(self, pull: Pull, style: MergeStyle, onto: str) -> str:
         return await self._merging.merge(pull, style, onto)

@@ -65,6 +65,15 @@ class Pull(BaseModel, frozen=True):
     """The commit at which its merge left the base."""
 
 
+class MergeRight(BaseModel, frozen=True):
+    """Whether the writer who orders a merge could make it without us."""
+
+    restricted: bool = False
+    """A rule lists who may merge, or may do so unseen."""
+    unproven: str = ""
+    """If the forge does not show that they could, how to make it show, worded to follow "or"."""
+
+
 class Readiness(BaseModel, frozen=True):
     """How a pull request stands with the rules of its base branch."""
 
@@ -79,6 +88,7 @@ class Readiness(BaseModel, frozen=True):
     has_queue: bool = False
     """The forge merges into this branch only through a queue of its own."""
     in_queue: bool = False
+    right: MergeRight = MergeRight()
 
 
 class ThreadEvent(BaseModel, frozen=True):

@@ -3,6 +3,7 @@
 import pytest
 
 from orchestrator.bot.queue.testing import BatchTest
+from orchestrator.forge.merging import common
 from tests.bot.test_orders import CHECK, RUNNER
 from tests.bot.test_queue_stories import Team, feature
 from tests.forge.hosted import Hosted
@@ -63,6 +64,22 @@ async def test_each_unmet_rule_is_named(github, classic):
         'the required check "lint" (not reported)',
         "an approving review",
     )
+
+
+async def test_a_merge_is_repeated_only_while_the_base_rests_and_not_for_ever(github, monkeypatch):
+    """GitHub gives this answer just after another merge, also when the base has not moved again."""
+    monkeypatch.setattr(common, "PAUSE_SECONDS", 0)
+    monkeypatch.setattr(common, "MERGE_TRIES", 3)
+    number, repo, forge = github.pull("change", CALC_FIX), github.repository, await github.forge()
+    pull, main = await forge.pull(number), await forge.tip("main")
+
+    for onto, tries in (main, 3), ("an older commit", 1):
+        repo.busy_merges = 9
+        with pytest.raises(SetupError, match="405: Base branch was modified"):
+            await forge.merge(pull, "squash", onto)
+        assert (repo.busy_merges, github.merged()) == (9 - tries, [])
+    repo.busy_merges = 2
+    assert await forge.merge(pull, "squash", main) == await forge.tip("main") != main
 
 
 async def test_a_merge_is_bound_to_its_head_and_made_once(github):

@@ -203,6 +203,8 @@ class GitHubServer:
             return {"data": {}} | ({"errors": listed} if listed else {})
         repo = self._repository(f"{given['owner']}/{given['name']}")
         issue = repo.issue(given["number"])
+        if "pushAllowances" in query:
+            return github_rules.push_list(repo, call.login)
         if "mergeStateStatus" in query:
             return {"data": {"repository": github_rules.state(repo, issue)}}
         edit = issue.edit or {"lastEditedAt": None, "editor": None}

@@ -40,7 +40,7 @@ def installation(repo, call):
 @route("GET", "/collaborators/{username}/permission")
 def permission(repo, call, username):
     level = "write" if username in repo.writers else "read"
-    if repo.name.startswith(f"{username}/"):
+    if username in repo.admins:
         level = "admin"
     return shape("repository-collaborator-permission", permission=level)
 
@@ -232,6 +232,7 @@ def branch(repo, call, branch):
     shown = repo.classic and rules.get("required_status_checks", {}).get("required_status_checks")
     contexts = [each["context"] for each in shown or ()]
     protection = {"required_status_checks": {"contexts": contexts}}
+    protection["enabled"] = bool(repo.classic and rules)
     return shape(
         "branch-with-protection", commit=commit, protected=bool(rules), protection=protection
     )

@@ -138,6 +138,9 @@ def merge(repo, call, pull_number):
         raise RefusalError(405, "Pull Request is not mergeable")
     if call.body.get("sha", pull.head) != pull.head:
         raise RefusalError(409, "Head branch was modified. Review and try the merge again.")
+    if repo.busy_merges:
+        repo.busy_merges -= 1
+        raise RefusalError(405, "Base branch was modified. Review and try the merge again.")
     if method not in repo.merge_methods:
         raise RefusalError(405, f"{method.title()} merges are not allowed on this repository.")
     broken = violations(repo, pull) + method_violations(repo, method)
@@ -157,6 +160,7 @@ def state(repo, pull):
         "requiresSignatures": "required_signatures" in repo.rules,
     }
     return {
+        "isInOrganization": repo.in_organisation,
         "mergeCommitAllowed": "merge" in repo.merge_methods,
         "squashMergeAllowed": "squash" in repo.merge_methods,
         "rebaseMergeAllowed": "rebase" in repo.merge_methods,
@@ -169,6 +173,24 @@ def state(repo, pull):
             "baseRef": {"refUpdateRule": classic or None},
         },
     }
+
+
+def push_list(repo, by):
+    """The answer to the GraphQL query about who may push. Only an App is told that it may not."""
+    if by not in repo.rule_readers and by.endswith("[bot]"):
+        return {"errors": [{"type": "FORBIDDEN", "message": "Resource not accessible"}]}
+    actors = [
+        {"login": each}
+        if isinstance(each, str)
+        else each and {"members": {"nodes": [{"login": member} for member in each]}}
+        for each in repo.push_list or ()
+    ]
+    rule = by in repo.rule_readers and {
+        "restrictsPushes": repo.push_list is not None,
+        "pushAllowances": {"nodes": [{"actor": each} for each in actors]},
+    }
+    base = {"branchProtectionRule": rule or None}
+    return {"data": {"repository": {"pullRequest": {"baseRef": base}}}}
 
 
 def enqueue(repo, pull, head, by):

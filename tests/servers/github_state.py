@@ -98,6 +98,14 @@ class Repository:
         self.classic = False
         """True for a branch protection rule, of which a writer sees little. Else a ruleset."""
         self.bypassers = set()
+        self.in_organisation = False
+        self.push_list = None
+        """The logins, and the teams as lists of them, to which a classic rule limits pushes."""
+        self.rule_readers = set()
+        """The accounts that may read the repository's administration."""
+        self.admins = {name.split("/")[0]}
+        self.busy_merges = 0
+        """How many more merges are refused because the base has only just moved."""
         self.merge_groups = {}
         """By the number of each pull request in the merge queue, its group's commit."""
         self.started = []

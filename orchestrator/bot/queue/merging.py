@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from orchestrator.bot.forges import branches_of
 from orchestrator.bot.queue import wording
-from orchestrator.bot.queue.entry import BatchStep, PassedBatch
+from orchestrator.bot.queue.entry import UNREADABLE, BatchStep, PassedBatch
 from orchestrator.bot.queue.queued_pull import PASSING_TROUBLE, QueuedPull
 from orchestrator.bot.starter import Starter
 from orchestrator.forge.errors import Refused
@@ -108,5 +108,5 @@ class BatchMerge:
                 )
             elif error := self._refused.get(step.number):
                 await each.close(wording.not_carried_out(error))
-            else:
+            elif each.entry != UNREADABLE:  # The next survey ends that one, and says why.
                 await each.say(wording.QUEUED, batch=None)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from orchestrator.bot.queue import wording
-from orchestrator.bot.queue.entry import QueueEntry, entries
+from orchestrator.bot.queue.authority import require_right
+from orchestrator.bot.queue.entry import UNREADABLE, QueueEntry, entries, sealing_key
 from orchestrator.bot.starter import Starter
 from orchestrator.bot.thread.discussion import Discussion
 from orchestrator.bot.thread.orders import Order, standing_orders
@@ -42,9 +43,11 @@ class QueuedPull:
         pull, trust = await forge.pull(number), Trust(forge, starter.runtime.settings.bot)
         standing = await standing_orders(talk, await forge.reviews(number), trust)
         orders = {order.key: order for order in standing if order.verb == "merge"}
+        secret = sealing_key(starter.runtime.settings.forge, forge.me)
         return [
             cls(starter, talk, pull, key, entry, orders.get(key), comment)
-            for comment, key, entry in found
+            for comment, key, stored in found
+            for entry in [stored if stored == stored.sealed(key, secret) else UNREADABLE]
         ]
 
     async def again(self) -> Self | None:
@@ -57,6 +60,8 @@ class QueuedPull:
         pull, entry = self.pull, self.entry
         if not pull.open:
             raise InputError("The pull request is closed.", "Reopen it, and repeat the order.")
+        if entry == UNREADABLE:
+            raise InputError("This comment was edited, or the bot's credential changed.", _AGAIN)
         if not self.order:
             raise InputError("The order was stopped or withdrawn, or is over a week old.", _AGAIN)
         if (pull.head, pull.base) != (entry.head, entry.base):
@@ -64,7 +69,9 @@ class QueuedPull:
         if pull.draft:
             raise InputError("This is a draft.", "Approve it or mark it ready first.")
         found = await self.starter.forge.readiness(pull, self.order.event.author.login)
-        wanted = self.starter.runtime.settings.bot.merge_method
+        options = self.starter.runtime.settings.bot
+        require_right(self.order, pull.base, found.right, options)
+        wanted = options.merge_method
         styles = [style for style in found.styles if found.has_queue or wanted in (None, style)]
         if not styles:
             allowed = ", ".join(found.styles) or "none"
@@ -104,7 +111,8 @@ class QueuedPull:
         return None
 
     async def say(self, text: str, **changes: Any) -> None:
-        self.entry = self.entry.model_copy(update=changes)
+        secret = sealing_key(self.starter.runtime.settings.forge, self.starter.forge.me)
+        self.entry = self.entry.model_copy(update=changes).sealed(self.key, secret)
         await self._write(self.entry.above(self.key, text), text)
 
     async def close(self, text: str) -> None:

@@ -13,9 +13,9 @@ from orchestrator.forge.merging.common import (
     send_merge,
     unmet_checks,
 )
+from orchestrator.forge.merging.rights import on_gitea
 from orchestrator.forge.rest.forge import RestForge
-from orchestrator.forge.values import MergeStyle, Pull, Readiness
-from worktrees.errors import InputError
+from orchestrator.forge.values import MergeRight, MergeStyle, Pull, Readiness
 
 NO_COMMIT = "0" * 40
 # Gitea refuses with one status for every reason, so only its words tell them apart.
@@ -38,15 +38,6 @@ _SWITCHES: dict[MergeStyle, str] = {
 }
 
 
-async def teams(forge: RestForge) -> Any:
-    try:
-        return await forge.api.get(f"{forge.root}/teams")
-    except Refused as refusal:
-        if refusal.status == 405:  # The owner is a person.
-            return []
-        raise
-
-
 class GiteaMerging:
     def __init__(self, forge: RestForge) -> None:
         self._forge = forge
@@ -56,10 +47,7 @@ class GiteaMerging:
         repository, branch = await forge.api.get(forge.root), await forge.branch(pull.base)
         styles = tuple(style for style, switch in _SWITCHES.items() if repository.get(switch))
         rule = await self._rule(branch)
-        if rule and login != forge.me and not await self._lists(rule, login):
-            raise InputError(
-                f"{login} may not merge into {pull.base}.", "Ask someone whom its rule lists."
-            )
+        right = await on_gitea(forge, pull, login, rule) if branch["protected"] else MergeRight()
         only_forward = styles == ("fast-forward-only",)
         if only_forward and not await self._is_up_to_date(pull):
             raise behind(pull)
@@ -73,7 +61,7 @@ class GiteaMerging:
             else:
                 waits = await self._unmet(pull, branch, refusal)
         alone = only_forward or bool(rule and rule["block_on_outdated_branch"])
-        return Readiness(waits=tuple(waits), doubt=doubt, styles=styles, alone=alone)
+        return Readiness(waits=tuple(waits), doubt=doubt, styles=styles, alone=alone, right=right)
 
     async def merge(self, pull: Pull, style: MergeStyle, onto: str) -> str:
         await send_merge(self._forge, "POST", pull, _fields(style, pull.head), onto, BUSY)
@@ -119,18 +107,6 @@ class GiteaMerging:
         rules = await self._forge.api.get(f"{self._forge.root}/branch_protections")
         name = branch["effective_branch_protection_name"]
         return next((each for each in rules if each["rule_name"] == name), None)
-
-    async def _lists(self, rule: Any, login: str) -> bool:
-        """Gitea judges our account, and a rule may let fewer people merge."""
-        if not rule["enable_merge_whitelist"] or login in (rule["merge_whitelist_usernames"] or ()):
-            return True
-        for team in await teams(self._forge):
-            if team["name"] in (rule["merge_whitelist_teams"] or ()):
-                path = f"/teams/{team['id']}/members"
-                members = await self._forge.api.pages(path, self._forge.PAGE)
-                if any(member["login"] == login for member in members):
-                    return True
-        return False
 
 
 def _fields(style: MergeStyle, head: str) -> dict[str, str]:

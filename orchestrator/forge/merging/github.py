@@ -8,15 +8,16 @@ from orchestrator.forge.checks.runs import GitHubChecks
 from orchestrator.forge.errors import Refused
 from orchestrator.forge.graphql import graphql
 from orchestrator.forge.merging.common import behind, send_merge, unmet_checks
+from orchestrator.forge.merging.rights import on_github
 from orchestrator.forge.rest.forge import RestForge
-from orchestrator.forge.values import MergeStyle, Pull, Readiness
+from orchestrator.forge.values import MergeRight, MergeStyle, Pull, Readiness
 from worktrees.errors import InputError, MachineError
 
 WORKFLOW_ACCOUNT = "github-actions[bot]"
 """It is behind `GITHUB_TOKEN`, and what it does starts no workflow."""
 STATE = """query($owner: String!, $name: String!, $number: Int!) {
   repository(owner: $owner, name: $name) {
-    mergeCommitAllowed squashMergeAllowed rebaseMergeAllowed
+    isInOrganization mergeCommitAllowed squashMergeAllowed rebaseMergeAllowed
     pullRequest(number: $number) {
       id mergeStateStatus reviewDecision isMergeQueueEnabled isInMergeQueue
       baseRef { refUpdateRule { requiresLinearHistory requiresSignatures } }
@@ -48,7 +49,7 @@ class GitHubMerging:
         self._forge = forge
         self._checks = checks
 
-    async def readiness(self, pull: Pull) -> Readiness:
+    async def readiness(self, pull: Pull, login: str) -> Readiness:
         """GitHub lets an account that may bypass the rules merge without asking for that. So its
         merge state decides, and the rules are read only to explain it and to choose a method."""
         repository = await self._settled_state(pull)
@@ -60,6 +61,15 @@ class GitHubMerging:
             raise MachineError(
                 "GitHub starts no workflow for a merge group that the workflow's own token makes.",
                 "Give the Action an App's id and key, or add it to GitHub's queue yourself.",
+            )
+        right = MergeRight()
+        if self._forge.me != WORKFLOW_ACCOUNT:  # Any writer's own workflow has that token.
+            right = await on_github(
+                self._forge,
+                pull,
+                login,
+                in_organisation=repository["isInOrganization"],
+                restricts_updates="update" in rules,
             )
         if state == "DIRTY":
             remedy = f"Merge {pull.base} into it, resolve that, and repeat the order."
@@ -78,6 +88,7 @@ class GitHubMerging:
             styles=_styles(repository, rules),
             alone=not has_queue and any(r[strict] for r in rules.get("required_status_checks", ())),
             has_queue=has_queue,
+            right=right,
         )
 
     async def merge(self, pull: Pull, style: MergeStyle, onto: str) -> str:

@@ -46,10 +46,13 @@ class RestAccess(RestClient):
         """A token that may push may also open a pull request, unless the forge says more."""
 
     async def can_write(self, login: str) -> bool:
+        return await self.permission(login) in ("write", "maintain", "admin", "owner")
+
+    async def permission(self, login: str) -> str:
         try:
             answer = await self.api.get(f"{self.root}/collaborators/{quote(login)}/permission")
         except Refused as refusal:
             if refusal.status == 404:
-                return False
+                return "none"
             raise
-        return answer["permission"] in ("write", "maintain", "admin", "owner")
+        return str(answer["permission"])
