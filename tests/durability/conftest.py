@@ -1,3 +1,4 @@
+import shutil
 from contextlib import ExitStack
 
 import pytest
@@ -26,6 +27,8 @@ def machine(machines):
 
 @pytest.fixture(scope="session")
 def postgres():
+    if not shutil.which("initdb"):
+        pytest.skip("not installed: initdb")
     with PostgresServer() as server:
         yield server
 
