@@ -36,6 +36,8 @@ async def compare_behaviour(
     if why := await in_background(obstacle, trial.patch, known, is_reached):
         results.unmeasured.append(f"behaviour: {why}")
         return
+    if rest := [file.path for file in files if file not in known and file.is_program]:
+        results.unmeasured.append(f"behaviour of {rest[0]}: only one language is compared")
     proving = results.proof or results.calling_new_names
     if reaching is None or (not reaching and any(map(planning.changes_values, known))):
         reaching = list(filter(is_green, named(trial.after)))
