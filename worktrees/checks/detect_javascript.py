@@ -10,8 +10,13 @@ from worktrees.checks.project_files import ROOT, Guess, ProjectFiles, outermost,
 
 _SUFFIXES = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts")
 _RUNNERS = ("vitest", "jest", "mocha", "ava")
-_OUTPUT = re.compile(r"\b(dist|build|out|lib)/")
+_OUTPUT = re.compile(r"\b(dist|build|out|lib|esm|cjs)/")
 _RELATIVE_IMPORT = re.compile(r"""(?:require\(|from )['"](\.[^'"]*)""")
+_CALLED_SCRIPT = re.compile(r"\b(?:p?npm run|bun run|yarn(?: run)?) ([\w:-]+)")
+_BUILD_WORKSPACES = {
+    "npm": "npm run build --workspaces --if-present",
+    "pnpm": "pnpm --recursive run build",
+}
 _INSTALLS = {
     "pnpm-lock.yaml": "pnpm install --frozen-lockfile",
     "yarn.lock": "yarn install --frozen-lockfile",
@@ -26,7 +31,7 @@ def guesses(survey: ProjectFiles) -> Iterator[Guess]:
     scripted = outermost(folder for folder in packages if _test_script(survey, folder))
     for folder in scripted:
         manager = _manager(survey, folder)
-        build = f"{manager} run build" if _needs_build(survey, folder) else ""
+        build = _build(survey, folder) if _needs_build(survey, folder) else ""
         # `bun test` is bun's own runner, whatever the script says.
         yield Guess(folder, "bun run test" if manager == "bun" else f"{manager} test", True, build)
     if scripted:
@@ -44,9 +49,22 @@ def guesses(survey: ProjectFiles) -> Iterator[Guess]:
 
 def bare_runners(survey: ProjectFiles) -> Iterator[str]:
     """The steps of the root's test script that start a runner, without its linters."""
-    steps = _table(survey, ROOT, "scripts").get("test", "").split("&&")
-    for step in map(str.strip, steps if len(steps) > 1 else ()):
-        if {*_RUNNERS, "tape", "--test"}.intersection(step.split()):
+    scripts = _table(survey, ROOT, "scripts")
+    steps = list(_steps(scripts, "test"))
+    for step in steps if len(steps) > 1 else ():
+        words = step.split()
+        tests_workspaces = "--workspaces" in words and re.search(r" test\b", step)
+        if tests_workspaces or {*_RUNNERS, "tape", "--test"}.intersection(words):
+            yield step
+
+
+def _steps(scripts: dict[str, str], name: str) -> Iterator[str]:
+    """A script's commands, with those of the scripts that it calls. Each is entered once."""
+    for step in map(str.strip, scripts.pop(name, "").split("&&")):
+        called = _CALLED_SCRIPT.search(step)
+        if called and called[1] in scripts and step.endswith(called[0]):
+            yield from _steps(scripts, called[1])
+        else:
             yield step
 
 
@@ -72,11 +90,26 @@ def _has_workspaces(survey: ProjectFiles) -> bool:
     return declared or survey.has(ROOT, "pnpm-workspace.yaml")
 
 
+def _build(survey: ProjectFiles, folder: PurePosixPath) -> str:
+    """The package's own build, or else that of its workspaces."""
+    manager = _manager(survey, folder)
+    builders = [
+        each
+        for each in survey.folders_with("package.json")
+        if "build" in _table(survey, each, "scripts")
+    ]
+    if folder in builders:
+        return f"{manager} run build"
+    if builders and folder == ROOT and _has_workspaces(survey):
+        return _BUILD_WORKSPACES.get(manager, "")
+    return ""
+
+
 def _needs_build(survey: ProjectFiles, folder: PurePosixPath) -> bool:
     """Whether the tests use compiled output that neither git holds nor the test script makes."""
     scripts = _table(survey, folder, "scripts")
     testing = f"{scripts.get('pretest', '')} {scripts['test']}"
-    if "build" not in scripts or re.search(r"\bbuild(?!/)", testing):
+    if re.search(r"\bbuild(?!/)", testing):
         return False
     tests = "\n".join(map(survey.text, survey.tests_in(folder, *_SUFFIXES)))
     main = "".join(re.findall(r'"main":\s*"(.*?)"', survey.text(folder / "package.json")))

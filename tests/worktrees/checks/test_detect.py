@@ -3,7 +3,7 @@ import json
 import pytest
 
 from tests.repos import Repo
-from worktrees.checks.detect import detect, suggest_setup
+from worktrees.checks.detect import alternatives, detect, suggest_setup
 from worktrees.errors import SetupError
 from worktrees.git.mirror import Mirror
 from worktrees.project import Project
@@ -63,6 +63,31 @@ async def test_tests_of_compiled_output_get_a_build(open_repo, script, test, bui
     manifest = json.dumps({"main": "dist/a.js", "scripts": {"test": script, "build": "tsc"}})
     files = {"package.json": manifest, "test/a.js": test, "lib/a.ts": ""}
     assert (await detect(*await open_repo(files), Project())).build == build
+
+
+@pytest.mark.parametrize(
+    ("imported", "build"),
+    [("../esm/a.js", "(npm run build --workspaces --if-present)"), ("../src/a.js", "")],
+)
+async def test_workspaces_are_built_where_the_root_has_no_build(open_repo, imported, build):
+    files = {
+        "package.json": json.dumps({"workspaces": ["a"], "scripts": {"test": "mocha a/test"}}),
+        "a/package.json": json.dumps({"scripts": {"build": "tsc"}}),
+        "a/test/a.js": f"import a from '{imported}'",
+    }
+    assert (await detect(*await open_repo(files), Project())).build == build
+
+
+@pytest.mark.parametrize("runner", ["mocha", "npm run test-api --workspaces"])
+async def test_the_runner_is_found_behind_the_scripts_that_call_it(open_repo, runner):
+    scripts = {
+        "test": "npm run format && npm run test-coverage",
+        "format": "xo --fix && npm run format",
+        "test-coverage": "c8 --100 npm run test-api",
+        "test-api": runner,
+    }
+    source = await open_repo({"package.json": json.dumps({"scripts": scripts})})
+    assert [way.check for way in await alternatives(*source, Project())] == [(runner,)]
 
 
 async def test_a_repository_with_nothing_to_run_names_the_flag(open_repo):
