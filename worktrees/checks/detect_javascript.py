@@ -114,7 +114,9 @@ def _needs_build(survey: ProjectFiles, folder: PurePosixPath) -> bool:
     tests = "\n".join(map(survey.text, survey.tests_in(folder, *_SUFFIXES)))
     main = "".join(re.findall(r'"main":\s*"(.*?)"', survey.text(folder / "package.json")))
     imports = (f"{path}/" if path.strip("./") else main for path in _RELATIVE_IMPORT.findall(tests))
-    held = {part for path in survey.files for part in path.parts[:-1]}
+    # An output folder is often in git for its package.json or .gitignore alone.
+    sources = (path for path in survey.files if path.suffix in _SUFFIXES)
+    held = {part for path in sources for part in path.parts[:-1]}
     return not held.issuperset(_OUTPUT.findall(" ".join([testing, *imports])))
 
 

@@ -73,6 +73,7 @@ async def test_workspaces_are_built_where_the_root_has_no_build(open_repo, impor
     files = {
         "package.json": json.dumps({"workspaces": ["a"], "scripts": {"test": "mocha a/test"}}),
         "a/package.json": json.dumps({"scripts": {"build": "tsc"}}),
+        "a/esm/package.json": "{}",
         "a/test/a.js": f"import a from '{imported}'",
     }
     assert (await detect(*await open_repo(files), Project())).build == build
