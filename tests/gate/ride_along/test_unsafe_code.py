@@ -36,6 +36,8 @@ OPEN = "class %s:\n  def get(x):\n    g()\n"
         ("py", "g()", "model.eval()", False),
         ("ts", "g()", "box.innerHTML = x", True),
         ("ts", "g()", "box.innerHTML = ''", False),
+        ("ts", "g()", r"show(x.replace(/\n/g, '<br>'))", True),
+        ("py", "g()", r"show(escape(x).replace('\n', '<br/>'))", False),
         ("ts", "g()", "box.innerHTML = escapeHtml(x)", False),
         ("py", "g()", "get(x, verify=False)", True),
         ("py", "g()", "verify = False", False),

@@ -37,6 +37,7 @@ _EVALUATES = {
     "ruby": ("eval",),
 }
 _MARKS_AS_HTML = re.compile(r"mark_safe|template\.HTML|document\.write|.*\.insertAdjacentHTML")
+_ADDS_BREAKS = re.compile(r"""(?i)(replace(All)?|gsub) .*\\n.*, ["']<br ?/?>(\\n)?["']""")
 _HOLDS_HTML = re.compile(r"__html|.*\.(inner|outer)HTML")
 _MADE_SAFE = re.compile(r"(?i)(?<!un)escape|saniti[sz]e|purify|\bquote|^(_|gettext\w*)\(")
 _TRUSTS_ANYONE = re.compile(
@@ -89,6 +90,8 @@ def _danger_of_call(file: ParsedFile, call: Node) -> str:
             return "A value is pasted into a command without quoting."
     if _MARKS_AS_HTML.fullmatch(name) and _has_raw_value(file, given):
         return _AS_HTML
+    if _ADDS_BREAKS.fullmatch(f"{last(name)} {heads}") and not _MADE_SAFE.search(text(call)):
+        return _AS_HTML  # with tags in it, the text can no longer be escaped
     if _LOGS.fullmatch(name) and any(map(_SECRET.fullmatch, _shown(file, given))):
         return "A secret is written to a log or the terminal."
     return "A file is made writable by everyone." if _is_open_to_all(file, name, given) else ""
