@@ -15,6 +15,7 @@ from collections.abc import AsyncIterator
 from pathlib import Path
 
 from benchmarks.rig import row
+from orchestrator.gate.exercise.unrelated import check_parameters
 from orchestrator.gate.findings import Finding
 from orchestrator.gate.kinds import Kind, arrange
 from orchestrator.gate.reading.contents import Allowance
@@ -34,6 +35,7 @@ KINDS = (
     Kind.CHECKS_WEAKENED,
     Kind.LITTER,
     Kind.UNSAFE_CODE,
+    Kind.UNTESTED_CODE,
     Kind.API_CHANGED,
 )
 
@@ -56,6 +58,7 @@ async def patches(mirror: Objects, count: int, skip: int) -> AsyncIterator[Patch
 
 async def read(mirror: Objects, patch: Patch) -> tuple[Finding, ...]:
     findings = [*check_ride_alongs(patch), *await check_api(mirror, patch)]
+    findings += check_parameters(patch.having(FileRole.SOURCE))
     tests = rate_tests(code_edits(patch))
     if not any(file.code_changed for file in patch.having(FileRole.SOURCE)):
         findings += check_new_tests(code_edits(patch))

@@ -9,7 +9,7 @@ from orchestrator.gate.exercise.budget import TimeBudget
 from orchestrator.gate.exercise.hunks import revert_hunks
 from orchestrator.gate.exercise.mutation import MAX_MUTANTS, MutantTrial, plan, try_mutants
 from orchestrator.gate.exercise.reach import Reach
-from orchestrator.gate.exercise.unrelated import check_unrelated
+from orchestrator.gate.exercise.unrelated import check_parameters, check_unrelated
 from orchestrator.gate.findings import CoverageCount, LinesNotRun, LiveMutant, MutantCount
 from orchestrator.gate.kinds import Kind
 from orchestrator.gate.reading.inertness import find_inert
@@ -47,6 +47,7 @@ async def examine(results: Comparison, tracer: Tracer, seconds: float) -> None:
         if proof := evidence.proof_of_feature(results.calling_new_names, reach, live, planned):
             results.proof, results.is_feature = proof, True
             results.findings = [f for f in results.findings if f.kind is not Kind.MISSING_NAME_ONLY]
+            results.findings += check_parameters(live)
     elif not results.proof and not results.unmeasured:
         results.covered = evidence.is_covered(reach, live, planned)
     killed = [each.killed for each in planned if each.killed is not None]

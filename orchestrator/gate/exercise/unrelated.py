@@ -1,4 +1,4 @@
-"""This module finds the old functions whose change has nothing to do with the proof."""
+"""This module finds what a proof says nothing of: other functions, and ignored parameters."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -11,6 +11,7 @@ from orchestrator.gate.kinds import Kind
 from orchestrator.gate.reading.patch import File
 from worktrees.checks.report import Case
 from worktrees.coverage.points import ANY_TEST, ChangedFile
+from worktrees.languages.constructs.parameters import ignored_parameters
 from worktrees.languages.values import Symbol
 
 
@@ -62,3 +63,15 @@ def check_unrelated(
             "and no old one was seen to notice a fault in it."
         )
         yield Kind.UNTESTED_CODE.found(what, each.file.path, each.lines[0])
+
+
+def check_parameters(files: Sequence[File]) -> Iterator[Finding]:
+    """Of a feature. Outside Go, a method often has to take what its base class does."""
+    for file in files:
+        for each in changed_functions(file):
+            symbol = each.symbol
+            is_free = not symbol.owner or file.path.endswith(".go")
+            if each.is_new and is_free and not symbol.is_internal:
+                for name in ignored_parameters(symbol.node):
+                    what = f"`{symbol.name}` ignores `{name}`, so no test shows what that does."
+                    yield Kind.UNTESTED_CODE.found(what, file.path, symbol.line)
