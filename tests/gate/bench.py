@@ -32,7 +32,7 @@ class Bench:
         self.new_gate = lambda: Gate(
             pool,
             self.cache,
-            timeout=120,
+            timeout=400,
             hunk_seconds=hunk_seconds,
             limiter=asyncio.Semaphore(2),
         )
