@@ -71,14 +71,31 @@ def settle(
     change: ChangeKind | None, parts: ChangeParts, results: Comparison, findings: list[Finding]
 ) -> list[Finding]:
     """The findings, less the demand for proof if every part has evidence of its own kind."""
-    if change is ChangeKind.REFACTOR and results.covered and results.alike:
-        change = ChangeKind.INERT  # the source has its evidence, and the tests still need theirs
-    if change not in (ChangeKind.INERT, ChangeKind.TESTS, ChangeKind.DEPENDENCIES):
+    if change is ChangeKind.REFACTOR and not (results.covered and results.alike):
+        what = f"No test shows a fix, and it does not pass as a refactor: {_lack(results)}."
+        return [Kind.UNPROVEN.found(what) if f.kind is Kind.UNPROVEN else f for f in findings]
+    if change in (None, ChangeKind.FIX, ChangeKind.FEATURE):
         return findings
     kept = [finding for finding in findings if finding.kind not in _WANT_PROOF]
     if results.trial and results.sought_proof:
         kept += _test_side_evidence(parts, results.trial)
     return kept
+
+
+def _lack(results: Comparison) -> str:
+    """The first thing that stands between a refactor and its evidence."""
+    kinds = {finding.kind for finding in results.findings}
+    if results.differences:
+        return "old and new behave differently"
+    if kinds & {Kind.UNTESTED_CODE, Kind.UNTESTED_LINE}:
+        return "the tests do not take every changed line and branch"
+    if results.live_mutants:
+        return "the old tests miss a fault that was put into it"
+    if results.unmeasured or not results.coverage:
+        return "not all of its evidence could be measured"
+    if not results.covered:
+        return "it removes code, or has lines that only new or edited tests run"
+    return "the varied inputs did not run every changed function"
 
 
 def _test_side_evidence(parts: ChangeParts, trial: Trial) -> list[Finding]:

@@ -2,10 +2,12 @@
 
 import pytest
 
+from orchestrator.gate.behaviour.planning import choose_tests
 from orchestrator.gate.findings import Decision
 from orchestrator.gate.summary import describe_exercise
 from tests.gate.bench import Bench, kinds
 from tests.repos import PYTEST
+from worktrees.checks.report import Case, Status
 
 pytestmark = pytest.mark.needs("bwrap")
 
@@ -64,6 +66,7 @@ async def test_a_covered_refactor_passes_only_if_it_behaves_alike(tmp_path):
     other = await bench.judge({"shop.py": old.replace("number //", "abs(number) //")}, expect=None)
     assert (same.decision, same.differences) == (Decision.ACCEPTED, ())
     assert (other.decision, changes(other)) == (Decision.NEEDS_HUMAN, [("half(-1)", "-1", "0")])
+    assert any("as a refactor: old and new behave differently" in f.message for f in other.findings)
 
 
 async def test_without_the_sandbox_nothing_is_varied(tmp_path):
@@ -205,6 +208,33 @@ async def test_a_proof_of_a_new_yes_does_not_show_a_new_no(tmp_path):
     unshown, shown = (await judge(tmp_path, old, tests, new, more)).differences
     assert (unshown.before, unshown.after, unshown.intended) == ("True", "False", False)
     assert (shown.call, shown.intended) == ("is_code('a1')", True)
+
+
+async def test_an_error_from_a_library_is_no_refusal_by_the_project(tmp_path):
+    old = """from fractions import Fraction
+
+
+def share(text):
+    Fraction(text or 0)
+    return text + "!" * 1600 + str(len(text))
+"""
+    tests = "from shop import share\n\n\ndef test_half():\n    assert share('1/2')[0] == '1'\n"
+    new = old.replace("Fraction(text or 0)", "pass").replace("len(text)", "len(text) + 1")
+    more = "\n\ndef test_end():\n    assert share('1')[-1] == '2'\n"
+    judgement = await judge(tmp_path, old, tests, new, more)
+    assert judgement.decision is Decision.ACCEPTED
+    assert {before for _, before, _ in changes(judgement)} >= {"ValueError", "a long value"}
+
+
+def test_a_file_that_alone_runs_a_line_is_varied_before_larger_ones():
+    def case(file, number):
+        name = f"test_{number}"
+        return Case(id=f"{file}::{name}", file=file, name=name, status=Status.PASSED)
+
+    common = [case(f"test_{letter}.py", number) for letter in "abcde" for number in range(9)]
+    rare = case("test_z.py", 0)
+    chosen = choose_tests([], [*common, rare], [{each.id for each in common}, {rare.id}])
+    assert chosen[0] == rare
 
 
 async def test_two_candidates_are_compared_with_each_other(tmp_path):

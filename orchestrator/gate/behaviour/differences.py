@@ -1,5 +1,6 @@
 """These functions find where two runs of an input differ, and word the difference."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from os.path import commonprefix
@@ -9,6 +10,8 @@ from worktrees.behaviour.probe import UNVARIED, Input, InputRecord, Observation
 
 MAX_SHOWN = 120
 MAX_CALL = 400
+_CUT = re.compile(r"(.{1000,}…) \([0-9a-f]+\)", re.DOTALL)
+"""The hooks send only the start of a long value, with a checksum of the whole."""
 HUNG = "does not finish"
 Records = Mapping[Input, Sequence[InputRecord]]
 
@@ -131,6 +134,8 @@ def firsts(found: Iterable[Divergence]) -> list[Divergence]:
 
 def _clipped(before: str, after: str) -> tuple[str, str]:
     """Long values are shown from just before the place where they part."""
+    if (cut := _CUT.fullmatch(before)) and after.startswith(cut[1]):
+        return "a long value", f"one that differs after its first {len(cut[1]) - 1:,} characters"
     is_long = max(len(before), len(after)) > MAX_SHOWN
     start = max(len(commonprefix([before, after])) - 30, 0) if is_long else 0  # noqa: RUF071
 

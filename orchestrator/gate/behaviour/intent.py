@@ -51,7 +51,7 @@ class Intent:
             example = group.members[0]
             counts[sort := (example.callee, example.shape, _error(example))] += 1
             rank = bool(group.shown_by), not group.is_asked, example.old.is_error, counts[sort]
-            ranked.append((rank, group))
+            ranked.append(((*rank, not _is_crash(example.new)), group))
         return [group for _, group in sorted(ranked, key=lambda pair: pair[0])]
 
     def _shown_by(self, each: Divergence) -> str | None:
@@ -78,8 +78,12 @@ def _as_example(each: Divergence) -> tuple[object, ...]:
 
 
 def _is_refusal(observation: Observation) -> bool:
-    """Only an error that came from a `raise` has a message."""
+    """Only an error that came from the project's own `raise` has a message."""
     return observation.is_error and ": " in observation.outcome
+
+
+def _is_crash(observation: Observation) -> bool:
+    return observation.is_error and not _is_refusal(observation)
 
 
 def _error(each: Divergence) -> str:
@@ -105,7 +109,6 @@ def _shows(proof: Divergence, other: Divergence) -> bool:
         return True
     if proof.shape != other.shape or _direction(proof) * _direction(other) < 0:
         return False
-    is_new_crash = other.new.is_error and not _is_refusal(other.new)
-    if is_new_crash and _error(proof) != _error(other):
+    if _is_crash(other.new) and _error(proof) != _error(other):
         return False
     return _confined_to(proof) <= _confined_to(other)

@@ -1,6 +1,6 @@
 """This module holds what differs between languages: the files, the tests and the probe."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from orchestrator.gate.behaviour import planning
@@ -26,14 +26,17 @@ def comparable(files: Sequence[File]) -> list[File]:
 
 
 def choose_tests(
-    files: Sequence[File], proving: Sequence[Case], reaching: Sequence[Case]
+    files: Sequence[File],
+    proving: Sequence[Case],
+    reaching: Sequence[Case],
+    runners: Sequence[Collection[str]] = (),
 ) -> list[Case]:
     """JavaScript's coverage names at best a test's file, so the probe is left to pick among them.
 
     The files of the proving tests come first, and then those that are named after a changed file.
     """
     if not files[0].path.endswith(_SCRIPTS):
-        return planning.choose_tests(proving, reaching)
+        return planning.choose_tests(proving, reaching, runners)
     cases = {c.id: c for c in (*proving, *reaching) if c.file and c.file.endswith(_SCRIPTS)}
     stems, own = {_stem(file.path) for file in files}, {case.file for case in proving}
     paths = dict.fromkeys(case.file or "" for case in cases.values())

@@ -2,8 +2,8 @@
 
 import ast
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice, zip_longest
 from zlib import crc32
@@ -25,14 +25,29 @@ NEARBY = 3
 """Lines, on each side of a changed one."""
 
 
-def choose_tests(proving: Sequence[Case], reaching: Sequence[Case]) -> list[Case]:
-    """The proving tests, then a spread of the others from a few files, their own ones first."""
+def choose_tests(
+    proving: Sequence[Case], reaching: Sequence[Case], runners: Sequence[Collection[str]]
+) -> list[Case]:
+    """The proving tests, then others from a few files: one for each line, and then a spread.
+
+    `runners` has the ids of the tests that run each changed line. Each line has one vote, which
+    its tests share, so a file counts for much if it runs what the others do not.
+    """
+    votes: defaultdict[str, float] = defaultdict(float)
+    for tests in runners:
+        for test in tests:
+            votes[test] += 1 / len(tests)
+    weights: defaultdict[str | None, float] = defaultdict(float)
+    for case in reaching:
+        weights[case.file] += votes.get(case.id, 1 / len(reaching))
     ids, own = {case.id for case in proving}, {case.file for case in proving}
-    counts = Counter(case.file for case in reaching)
-    files = sorted(counts, key=lambda file: (file not in own, -counts[file]))[:MAX_FILES]
+    files = sorted(weights, key=lambda file: (file not in own, -weights[file]))[:MAX_FILES]
     others = [[c for c in reaching if c.file == file and c.id not in ids] for file in files]
-    turns = zip_longest(*map(_spread, others))
-    return [*_spread(proving)[:MAX_PROVING], *islice(filter(None, chain(*turns)), MAX_OTHERS)]
+    spread = {case.id: case for case in chain(*zip_longest(*map(_spread, others))) if case}
+    rare_first = filter(None, (spread.keys() & tests for tests in sorted(runners, key=len)))
+    leading = (max(sorted(tests), key=votes.__getitem__) for tests in rare_first)
+    chosen = islice(dict.fromkeys(chain(leading, spread)), MAX_OTHERS)
+    return [*_spread(proving)[:MAX_PROVING], *map(spread.__getitem__, chosen)]
 
 
 def _spread(cases: Sequence[Case]) -> list[Case]:

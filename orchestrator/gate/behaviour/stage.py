@@ -1,6 +1,6 @@
 """This module compares a change with its base, and turns the differences into findings."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from orchestrator.gate.behaviour import languages, planning
 from orchestrator.gate.behaviour.contrast import Contrast, contrast
@@ -24,9 +24,17 @@ MAX_FINDINGS = 3
 
 @stage("comparing behaviour")
 async def compare_behaviour(
-    results: Comparison, files: Sequence[File], reaching: Sequence[Case] | None, seconds: float
+    results: Comparison,
+    files: Sequence[File],
+    reaching: Sequence[Case] | None,
+    runners: Sequence[Collection[str]],
+    seconds: float,
 ) -> None:
-    """Adds to the results. `reaching` are the tests that run the change, if that is known."""
+    """Adds to the results.
+
+    `reaching` are the tests that run the change, if that is known, and `runners` has their ids
+    for each changed line and branch.
+    """
     trial, known = results.trial, languages.comparable(files)
     if not trial or not files:
         return
@@ -41,7 +49,7 @@ async def compare_behaviour(
     proving = results.proof or results.calling_new_names
     if reaching is None or (not reaching and any(map(planning.changes_values, known))):
         reaching = list(filter(is_green, named(trial.after)))
-    tests = languages.choose_tests(known, proving, reaching)
+    tests = languages.choose_tests(known, proving, reaching, runners)
     old, new = trial.versions.old_source, trial.versions.candidate
     seen = Contrast(untried="no test runs the change")
     if tests:
@@ -84,7 +92,7 @@ def _findings(groups: Sequence[DifferenceGroup], changed: frozenset[str]) -> Ite
         file, _, line = min(each.members[0].new.path & changed, default="").rpartition(":")
         difference = each.worded()
         yield Kind.BEHAVIOUR_CHANGED.found(
-            f"No test shows this difference: {describe_difference(difference)}.",
+            f"No test shows this difference: {describe_difference(difference).rstrip('.')}.",
             file or None,
             int(line) if line else None,
             f"The call is made as in {difference.test}.",

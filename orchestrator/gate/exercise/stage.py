@@ -65,7 +65,8 @@ async def examine(results: Comparison, tracer: Tracer, seconds: float) -> None:
         killed += (finding is None for finding in reverts)
     if killed:
         results.mutants = MutantCount(tried=len(killed), killed=sum(killed))
-    await compare_behaviour(results, live, reach.tests(), budget.left)
+    runners = [marks for points in reach.files.values() for marks in points.values()]
+    await compare_behaviour(results, live, reach.tests(), runners, budget.left)
 
 
 def _worth(results: Comparison) -> float:

@@ -16,6 +16,7 @@ MAX_ITEMS = 200
 _ROOT = re.escape(os.environ["MERGEWRIGHT_ROOT"])
 _ADDRESS = r"(?<= at )0x[0-9a-fA-F]+|\b(0x)?(7f|55|56)[0-9a-f]{10}\b"
 _VARYING = re.compile(rf"{_ADDRESS}|(?<= id=')\d+|{_ROOT}|(?<![\w/.-])/[\w/.-]*/varied-[\w/-]+")
+_LIBRARY = re.compile(r"/lib(64)?/python\d|^<frozen ")
 _PICKLE = re.compile(rb"\x80[\x02-\x05].+\.", re.DOTALL)
 _OPAQUE = (type, ModuleType, FunctionType, BuiltinFunctionType, MethodType)
 
@@ -80,13 +81,18 @@ def attributes(name: str, value: Any) -> Iterator[tuple[str, str]]:
 
 
 def describe_error(error: BaseException) -> str:
-    """The message counts only if a `raise` gave it: the interpreter's wording is no behaviour."""
+    """The message counts only if the project's own `raise` gave it.
+
+    The wording of the interpreter or of a library is no behaviour of the project's.
+    """
     last = error.__traceback__
     while last and last.tb_next:
         last = last.tb_next
-    raised = last and last.tb_frame.f_code.co_code[last.tb_lasti] == dis.opmap["RAISE_VARARGS"]
+    code = last.tb_frame.f_code if last else None
+    raised = last and code and code.co_code[last.tb_lasti] == dis.opmap["RAISE_VARARGS"]
+    is_own = code and not _LIBRARY.search(code.co_filename)
     name = type(error).__name__
     try:
-        return steady(f"{name}: {error}" if raised and str(error) else name)
+        return steady(f"{name}: {error}" if raised and is_own and str(error) else name)
     except Exception:
         return name

@@ -143,17 +143,23 @@ class Explorer:
 
     def _of_calls(self, calls: list[Any], first: list[Any]) -> Any:
         calls = self._chance.sample(calls, len(calls)) if self._stock.shuffles else calls
-        arguments = [self._of_argument(c, given, first) for c in calls for given in c["given"]]
         steps = [[*first, [c["key"], None, n]] for c in calls for n in c.get("times", ())]
+        arguments: list[Any] = []
         named: list[Any] = []
         other: list[Any] = []
+        dropped = []
         for call in calls:
+            for given in call["given"]:
+                arguments.append(self._of_argument(call, given, first))
+                if given["place"] in PLAN["words"] and not first:
+                    dropped.append([[call["key"], given["place"], ["omit"]]])
             for name, texts in self._options(call).items():
                 made = [[*first, [call["key"], name, ["value", text]]] for text in texts]
                 (named if name in PLAN["words"] else other).append(made)
         self._chance.shuffle(other)
         varied = edits.mixed(steps, *arguments)
-        return edits.mixed(varied, edits.mixed(*named), varied, edits.mixed(*other), varied)
+        leading = edits.mixed(dropped, edits.mixed(*named))
+        return edits.mixed(leading, varied, varied, edits.mixed(*other), varied)
 
     def _of_argument(self, call: Any, given: Any, first: list[Any]) -> Iterator[list[Any]]:
         where = [call["key"], given["place"]]

@@ -33,7 +33,7 @@ class TextStock:
         whole += [text[:-1], text[1:], f"{text[:half]} {text[half:]}", text * 2, f"{text}\n"]
         whole += [text[:half], text[:1], f"{text[:half]}ß{text[half:]}", text.replace(" ", "\t")]
         whole += [text + text[-1:] * 70, text.replace(" ", "\n"), text.replace("\n", "\r\n")]
-        whole += [text.replace(" ", ""), text.replace(" ", "  ")]
+        whole += [text.replace(" ", ""), text.replace(" ", "  "), f"{{{text}}}", f"{text}%s"]
         joined = [new for word in self._words for new in (word, text + word, word + text)]
         lines = text.splitlines(keepends=True)[:40]
         lines = lines if len(lines) > 1 else []
