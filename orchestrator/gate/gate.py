@@ -34,6 +34,7 @@ from orchestrator.gate.running.check_runner import (
     ChosenTests,
     Version,
     count_run,
+    named,
 )
 from orchestrator.gate.running.comparison import Comparison, Depth, compare
 from orchestrator.gate.running.lint import check_lint
@@ -41,6 +42,7 @@ from orchestrator.gate.running.report_cache import CachedReport
 from orchestrator.gate.running.trial import Trial
 from orchestrator.gate.running.versions import Versions, combine, with_tests
 from worktrees.checks.report import Report
+from worktrees.checks.run import distinct_passes
 from worktrees.pool.pool import Pool
 
 MAX_SHIFTS = 200
@@ -79,6 +81,7 @@ class Gate:
             seconds=report.seconds,
             exit_code=report.exit_code,
             output=report.output,
+            distinct_passes=distinct_passes(named(report)),
         )
 
     async def inspect(

@@ -132,6 +132,11 @@ class Doctor:
         if trial.passing <= 0:
             remedy = "With no test that passes by name, changes go to a person (docs/projects.md)."
             return Diagnosis("warning", "\n".join(lines), remedy)
+        try:
+            trial.must_work()
+        except SetupError as error:
+            remedy = "Mend that step, or take it out of `check`."
+            return Diagnosis("warning", "\n".join([*lines, error.cause.strip()]), remedy)
         return Diagnosis("warning" if trial.warnings else "ok", "\n".join(lines))
 
 

@@ -11,15 +11,13 @@ from orchestrator.changes.repositories import Repositories
 from orchestrator.config.settings import Settings
 from orchestrator.gate.running.baseline import Baseline
 from orchestrator.records.request import Target
-from worktrees.checks.detect import alternatives, detect, suggest_setup
-from worktrees.checks.detect_ci import ci_projects
+from worktrees.checks.detect import detect, suggest_setup
 from worktrees.checks.layout import is_test_file
 from worktrees.dependencies import is_dependency_folder
 from worktrees.errors import InstallError, ProjectError, SetupError
 from worktrees.git.mirror import Mirror
 from worktrees.project import Project
 
-_MOST_CI_JOBS = 2
 _SHOWN_LINES = 12
 _TICK_SECONDS = 15
 
@@ -84,32 +82,18 @@ async def candidates(mirror: Mirror, given: Project, *, for_ci: bool) -> list[Pr
     return sorted(projects, key=_borrows_our_python)
 
 
-async def other_ways(mirror: Mirror, given: Project, detected: list[Project]) -> list[Project]:
-    """What the project's CI runs, and the runners-up of detection. None if the check was given."""
-    if given.check:
-        return []
-    commit = await mirror.resolve(None)
-    setup = max((each.setup for each in detected), default=given.setup)
-    from_ci = [
-        each.model_copy(update={"setup": given.setup or each.setup or setup})
-        for each in (await ci_projects(mirror, commit))[:_MOST_CI_JOBS]
-    ]
-    return [
-        *from_ci,
-        *await alternatives(mirror, commit, given.model_copy(update={"setup": setup})),
-    ]
-
-
 async def best_trial(
     settings: Settings,
     mirror: Mirror,
     projects: list[Project],
     tell: Callable[[str], None],
     others: Sequence[Project] = (),
+    last_resorts: Sequence[Project] = (),
 ) -> SetupTrial:
     """Of the trials that work, the first of those in which the most tests pass.
 
     `projects` are one check on different packages, so they are tried only until one is green.
+    `last_resorts` are tried only while nothing works.
     """
     search = _Search(settings, mirror, tell)
     for project in projects:
@@ -121,6 +105,9 @@ async def best_trial(
                 continue
             project = project.model_copy(update={"setup": green.setup})
         await search.attempt(project)
+    for project in last_resorts:
+        if not any(trial.passing > 0 for trial in search.trials):
+            await search.attempt(project)
     return search.best()
 
 
@@ -163,7 +150,7 @@ class _Search:
         return not trial.baseline.failing
 
     def best(self) -> SetupTrial:
-        best = max(self.trials, key=lambda trial: trial.passing, default=None)
+        best = max(self.trials, key=lambda trial: trial.baseline.distinct_passes, default=None)
         failed_setups = [error for project, error in self._errors if project.setup]
         if best is None:  # An attempt that had a `setup` got the furthest.
             raise (failed_setups or [self._errors[0][1]])[0]

@@ -46,6 +46,11 @@ def test_a_missing_key_stops_no_other_check(doctor):
     assert "2 tests ran" in found["check"]["detail"]
 
 
+def test_a_check_that_fails_beside_its_green_tests_is_not_ok(doctor):
+    found = doctor(check="echo 1..1; echo ok 1; exit 3")["check"]
+    assert (found["status"], "exits with 3" in found["detail"]) == ("warning", True)
+
+
 def test_a_wrong_key_and_an_unknown_model_are_told_apart(doctor, play, monkeypatch):
     monkeypatch.setenv("MERGEWRIGHT_MODELS__VERIFIER", "claude-opsu")
     play["doctor"] = [lambda call: error(404) if call.model == "claude-opsu" else say("OK")]

@@ -157,6 +157,30 @@ def test_a_linter_that_fails_in_the_test_script_is_left_out(cli, tmp_path):
     assert written(clone) == {"check": "node --test"}
 
 
+@pytest.mark.needs("bwrap", "npm")
+def test_a_known_linter_is_never_started_even_by_way_of_ci(cli, tmp_path):
+    files = {
+        "package.json": json.dumps({"scripts": {"test": "xo && node --test"}}),
+        "a.test.js": "require('node:test')('a', () => {});",
+        ".gitlab-ci.yml": "test: {script: [npm test]}",
+    }
+    clone = Repo(tmp_path / "package", files)
+    said = cli("init", "--repo", clone.path).err
+    assert (said.count("trying:"), "without its linters" in said) == (1, True)
+    assert written(clone) == {"check": "node --test"}
+
+
+def test_a_ci_job_does_not_win_by_running_the_same_tests_twice(cli, tmp_path):
+    files = {
+        "Makefile": "test:\n\t@sh test.sh\n",
+        "test.sh": "echo 1..1; echo ok 1 - a",
+        ".gitlab-ci.yml": "test: {script: [sh test.sh, sh test.sh --race]}",
+    }
+    clone = Repo(tmp_path / "c", files)
+    cli("init", "--repo", clone.path, "--no-sandbox")
+    assert written(clone) == {"check": "make test"}
+
+
 def test_a_check_typed_in_a_subfolder_says_where_it_runs(cli, repo):
     repo.commit({"api/README.md": "The API\n"})
     result = cli("init", "--repo", repo.path / "api", "--check", "pytest", "--no-trial")

@@ -3,8 +3,7 @@
 import asyncio
 import re
 import shutil
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
 
 from worktrees.checks import detect_javascript, detect_others, detect_python
 from worktrees.checks.project_files import ROOT, Guess, ProjectFiles, outermost, step_in
@@ -47,14 +46,38 @@ async def alternatives(mirror: Mirror, commit: str, project: Project) -> list[Pr
     """Other ways to test than the detected one, for `init` to try."""
     survey = await ProjectFiles.of(mirror, commit, project)
     chosen = await asyncio.to_thread(_choose, survey)
-    ways = [_make(survey), [*map(detect_others.without_rake, chosen)]]
-    for check in detect_javascript.bare_runners(survey):
-        ways.append([replace(g, check=check) if _is_root_script(g) else g for g in chosen])
+    ways = [
+        [detect_javascript.built(survey, guess) for guess in chosen],
+        _make(survey),
+        [*map(detect_others.without_rake, chosen)],
+    ]
     return [_following(way, project) for way in ways if way and way != chosen]
 
 
-def _is_root_script(guess: Guess) -> bool:
-    return guess.folder == ROOT and bool(re.fullmatch(r"(p?npm|yarn|bun run) test", guess.check))
+async def bare_runners(mirror: Mirror, commit: str, project: Project) -> list[Project]:
+    """The project with each single runner of the root's test script, in place of that script."""
+    survey = await ProjectFiles.of(mirror, commit, project)
+    return [
+        _with_check(project, (runner if _is_root_script(c) else c for c in project.check))
+        for runner in detect_javascript.bare_runners(survey)
+    ]
+
+
+async def without_linters(mirror: Mirror, commit: str, project: Project) -> Project:
+    """The gate runs the check many times, and a formatter in it would rewrite what is tested."""
+    survey = await ProjectFiles.of(mirror, commit, project)
+    return _with_check(
+        project, (detect_javascript.without_linters(survey, each) for each in project.check)
+    )
+
+
+def _with_check(project: Project, check: Iterable[str]) -> Project:
+    return project.model_copy(update={"check": tuple(check)})
+
+
+def _is_root_script(check: str) -> bool:
+    found = detect_javascript.TEST_SCRIPT.fullmatch(check)
+    return bool(found and not found["folder"])
 
 
 async def suggest_setup(mirror: Mirror, commit: str) -> str:

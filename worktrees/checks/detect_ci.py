@@ -16,6 +16,7 @@ _MOST_LINES = 200
 _LAUNCHER = r"(?:\w+=\S+ )*(?:(?:uv|poetry|pipenv) run (?:--\S+ )*|bundle exec |npx |python3? -m )*"
 _SCRIPT = r"(?:p?npm|yarn|bun|composer)(?: run)?"
 _TESTS = re.compile(
+    r"(?!test |.* --(?:version|help)$)"  # `test -f x` is the shell's own.
     rf"{_LAUNCHER}(?:pytest|unittest|coverage run|vitest|jest|mocha|ava|ctest|prove|rspec"
     rf"|(?:\S*/)?phpunit|{_SCRIPT} test(?::\w+)?|(?:go|cargo) test|cargo nextest run|node --test"
     r"|(?:make|rake|(?:\./)?(?:mvnw?|gradlew?))(?: \S+)* (?:tests?|check|spec)"

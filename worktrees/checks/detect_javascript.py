@@ -1,18 +1,22 @@
 """This module detects the package manager and the test command of each JavaScript package."""
 
-import json
 import re
+import shlex
 import shutil
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import PurePosixPath
 
+from worktrees.checks.package_scripts import PackageScripts, table
 from worktrees.checks.project_files import ROOT, Guess, ProjectFiles, outermost, step_in
 
+TEST_SCRIPT = re.compile(
+    r"(?:cd (?P<folder>[\w./@-]+) && )?(?:(?:p?npm|yarn)(?: run)?|bun run) test"
+)
 _SUFFIXES = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts")
 _RUNNERS = ("vitest", "jest", "mocha", "ava")
 _OUTPUT = re.compile(r"\b(dist|build|out|lib|esm|cjs)/")
 _RELATIVE_IMPORT = re.compile(r"""(?:require\(|from )['"](\.[^'"]*)""")
-_CALLED_SCRIPT = re.compile(r"\b(?:p?npm run|bun run|yarn(?: run)?) ([\w:-]+)")
 _BUILD_WORKSPACES = {
     "npm": "npm run build --workspaces --if-present",
     "pnpm": "pnpm --recursive run build",
@@ -38,7 +42,7 @@ def guesses(survey: ProjectFiles) -> Iterator[Guess]:
         return
     for folder in outermost(packages) or [ROOT]:
         if any(path.suffix in _SUFFIXES and folder in path.parents for path in survey.files):
-            tools = _table(survey, folder, "devDependencies")
+            tools = table(survey, folder, "devDependencies")
             runner = next((name for name in _RUNNERS if name in tools), None)
             check = f"npx --no-install {runner}" if runner else "node --test"
             if not runner and survey.has(folder, "bun.lock", "bun.lockb", "bunfig.toml"):
@@ -48,9 +52,8 @@ def guesses(survey: ProjectFiles) -> Iterator[Guess]:
 
 
 def bare_runners(survey: ProjectFiles) -> Iterator[str]:
-    """The steps of the root's test script that start a runner, without its linters."""
-    scripts = _table(survey, ROOT, "scripts")
-    steps = list(_steps(scripts, "test"))
+    """The steps of the root's test script that start a runner, each alone."""
+    steps = list(PackageScripts(survey, ROOT).commands("npm test"))
     for step in steps if len(steps) > 1 else ():
         words = step.split()
         tests_workspaces = "--workspaces" in words and re.search(r" test\b", step)
@@ -58,14 +61,25 @@ def bare_runners(survey: ProjectFiles) -> Iterator[str]:
             yield step
 
 
-def _steps(scripts: dict[str, str], name: str) -> Iterator[str]:
-    """A script's commands, with those of the scripts that it calls. Each is entered once."""
-    for step in map(str.strip, scripts.pop(name, "").split("&&")):
-        called = _CALLED_SCRIPT.search(step)
-        if called and called[1] in scripts and step.endswith(called[0]):
-            yield from _steps(scripts, called[1])
-        else:
-            yield step
+def without_linters(survey: ProjectFiles, check: str) -> str:
+    """If the check is a test script that also lints, formats or checks types, its other steps."""
+    if not (found := TEST_SCRIPT.fullmatch(check)):
+        return check
+    folder = PurePosixPath(found["folder"] or ".")
+    steps = PackageScripts(survey, folder).without_linters("npm test")
+    if steps in ([], ["npm test"]):
+        return check
+    # Only the root's node_modules/.bin is on PATH.
+    if folder != ROOT:
+        return f"cd {found['folder']} && npx -c {shlex.quote(' && '.join(steps))}"
+    return " && ".join(steps)
+
+
+def built(survey: ProjectFiles, guess: Guess) -> Guess:
+    """With its build, since one workspace may load another's output by the package's name."""
+    if guess.build or not TEST_SCRIPT.fullmatch(guess.check):
+        return guess
+    return replace(guess, build=_build(survey, guess.folder))
 
 
 def setup(survey: ProjectFiles) -> str:
@@ -81,7 +95,7 @@ def _install(survey: ProjectFiles, folder: PurePosixPath) -> str:
     for lock, command in _INSTALLS.items():
         if survey.has(folder, lock) and shutil.which(command.split()[0]):
             return command
-    needs = any(_table(survey, folder, key) for key in ("dependencies", "devDependencies"))
+    needs = any(table(survey, folder, key) for key in ("dependencies", "devDependencies"))
     return "npm install" if needs or (folder == ROOT and _has_workspaces(survey)) else ""
 
 
@@ -91,12 +105,14 @@ def _has_workspaces(survey: ProjectFiles) -> bool:
 
 
 def _build(survey: ProjectFiles, folder: PurePosixPath) -> str:
-    """The package's own build, or else that of its workspaces."""
+    """The package's own build, or else that of its workspaces. None if the test script builds."""
+    if re.search(r"\bbuild(?!/)", _testing(survey, folder)):
+        return ""
     manager = _manager(survey, folder)
     builders = [
         each
         for each in survey.folders_with("package.json")
-        if "build" in _table(survey, each, "scripts")
+        if "build" in table(survey, each, "scripts")
     ]
     if folder in builders:
         return f"{manager} run build"
@@ -106,11 +122,8 @@ def _build(survey: ProjectFiles, folder: PurePosixPath) -> str:
 
 
 def _needs_build(survey: ProjectFiles, folder: PurePosixPath) -> bool:
-    """Whether the tests use compiled output that neither git holds nor the test script makes."""
-    scripts = _table(survey, folder, "scripts")
-    testing = f"{scripts.get('pretest', '')} {scripts['test']}"
-    if re.search(r"\bbuild(?!/)", testing):
-        return False
+    """Whether the tests use compiled output that git does not hold."""
+    testing = _testing(survey, folder)
     tests = "\n".join(map(survey.text, survey.tests_in(folder, *_SUFFIXES)))
     main = "".join(re.findall(r'"main":\s*"(.*?)"', survey.text(folder / "package.json")))
     imports = (f"{path}/" if path.strip("./") else main for path in _RELATIVE_IMPORT.findall(tests))
@@ -120,8 +133,13 @@ def _needs_build(survey: ProjectFiles, folder: PurePosixPath) -> bool:
     return not held.issuperset(_OUTPUT.findall(" ".join([testing, *imports])))
 
 
+def _testing(survey: ProjectFiles, folder: PurePosixPath) -> str:
+    scripts = table(survey, folder, "scripts")
+    return f"{scripts.get('pretest', '')} {scripts['test']}"
+
+
 def _test_script(survey: ProjectFiles, folder: PurePosixPath) -> bool:
-    script = _table(survey, folder, "scripts").get("test", "")
+    script = table(survey, folder, "scripts").get("test", "")
     return bool(script.strip()) and "no test specified" not in script
 
 
@@ -132,11 +150,3 @@ def _manager(survey: ProjectFiles, folder: PurePosixPath) -> str:
         if any(survey.has(top, lock) for top in (folder, ROOT)) and shutil.which(manager):
             return manager
     return "npm"
-
-
-def _table(survey: ProjectFiles, folder: PurePosixPath, key: str) -> dict[str, str]:
-    try:
-        table = json.loads(survey.text(folder / "package.json"))[key]
-        return {name: str(value) for name, value in table.items()}
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        return {}

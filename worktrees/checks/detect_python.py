@@ -9,7 +9,8 @@ import sys
 import tomllib
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path, PurePosixPath
-from typing import Any
+
+from pydantic import BaseModel, Field
 
 from worktrees.checks.project_files import ROOT, Guess, ProjectFiles, outermost
 from worktrees.dependencies import NATIVE_SOURCES, is_environment, likeliest_first
@@ -30,6 +31,30 @@ _EXTRA = re.compile(r"""(\w+)['"]?\s*[=:]""")
 _PYTHON_IN_CHECK = re.compile(
     r"(?:\b(?:uv|poetry) run |[\w./~$-]*/)?\b(?:python[\d.]*|pytest)(?!\S)"
 )
+_Groups = dict[str, list[str | dict[str, str]]]
+
+
+class _ProjectTable(BaseModel):
+    extras: dict[str, object] = Field({}, alias="optional-dependencies")
+
+
+class _BuildTable(BaseModel):
+    requires: list[str] = ["setuptools"]
+
+
+class _Manifest(BaseModel):
+    """The parts of pyproject.toml that name packages."""
+
+    project: _ProjectTable = _ProjectTable()
+    build_system: _BuildTable = Field(_BuildTable(), alias="build-system")
+    groups: _Groups = Field({}, alias="dependency-groups")
+
+    @classmethod
+    def of(cls, text: str) -> "_Manifest":
+        try:
+            return cls.model_validate(tomllib.loads(text))
+        except ValueError:
+            return cls()
 
 
 def guesses(survey: ProjectFiles) -> Iterator[Guess]:
@@ -56,10 +81,7 @@ def setup(survey: ProjectFiles) -> str:
 
 def _packages(survey: ProjectFiles, folder: PurePosixPath) -> list[str]:
     """pip's arguments for one project and its tests."""
-    try:
-        manifest = tomllib.loads(survey.text(folder / "pyproject.toml"))
-    except tomllib.TOMLDecodeError:
-        manifest = {}
+    manifest = _Manifest.of(survey.text(folder / "pyproject.toml"))
     script = survey.text(folder / "setup.py")
     wanted = sorted(
         f"-r {shlex.quote(str(path))}"
@@ -68,17 +90,16 @@ def _packages(survey: ProjectFiles, folder: PurePosixPath) -> list[str]:
         and folder in path.parents
         and _REQUIREMENTS.fullmatch(str(path.relative_to(folder)))
     )
-    if survey.has(folder, "setup.py") or manifest.keys() & {"project", "build-system"}:
-        extras = list(manifest.get("project", {}).get("optional-dependencies", ()))
+    if survey.has(folder, "setup.py") or manifest.model_fields_set & {"project", "build_system"}:
+        extras = list(manifest.project.extras)
         old_style = script + survey.text(folder / "setup.cfg")
         extra = _for_tests(extras or _EXTRA.findall(old_style.partition("extras_require")[2]))
         place = "." if folder == ROOT else f"./{folder}"
         wanted.append(f"-e {shlex.quote(f'{place}[{extra}]' if extra else place)}")
-    groups = manifest.get("dependency-groups", {})
+    groups = manifest.groups
     wanted += map(shlex.quote, _members(groups, _for_tests(groups)))
     if "ext_modules" in script:  # pip keeps these only while it builds
-        needs = manifest.get("build-system", {}).get("requires", ["setuptools"])
-        wanted += map(shlex.quote, needs)
+        wanted += map(shlex.quote, manifest.build_system.requires)
     return wanted
 
 
@@ -99,11 +120,14 @@ def _for_tests(names: Collection[str]) -> str:
     return next((name for name in ("test", "tests", "testing", "dev") if name in names), "")
 
 
-def _members(groups: dict[str, Any], name: str) -> Iterator[str]:
+def _members(groups: _Groups, name: str) -> Iterator[str]:
     """The requirements of a dependency group, which only a recent pip can read by itself."""
     others = {key: value for key, value in groups.items() if key != name}
     for item in groups.get(name, ()):
-        yield from [item] if isinstance(item, str) else _members(others, item.get("include-group"))
+        if isinstance(item, str):
+            yield item
+        else:
+            yield from _members(others, item.get("include-group", ""))
 
 
 def _projects(survey: ProjectFiles) -> list[PurePosixPath]:

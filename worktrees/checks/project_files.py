@@ -1,5 +1,6 @@
 """`ProjectFiles` holds the files of a commit from which its test command is detected."""
 
+import re
 import shlex
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -18,8 +19,9 @@ _NOT_THE_PROJECT = {
 _TEXTS = {
     *("package.json", "Makefile", "makefile", "GNUmakefile"),
     *("pyproject.toml", "setup.cfg", "setup.py", "tox.ini", ".python-version"),
-    *("CMakeLists.txt", "Rakefile"),
+    *("CMakeLists.txt", "Rakefile", "tsconfig.json"),
 }
+_JVM_TESTS = re.compile(r"/src/test/(?:java|kotlin|groovy|scala)/")
 _SAMPLED_TESTS = 20
 
 
@@ -47,7 +49,7 @@ class ProjectFiles:
     @classmethod
     async def of(cls, mirror: Mirror, commit: str, project: Project) -> Self:
         paths = map(PurePosixPath, await mirror.files(commit))
-        files = [path for path in paths if _NOT_THE_PROJECT.isdisjoint(path.parts[:-1])]
+        files = list(filter(_is_the_projects, paths))
         tests = tuple(path for path in files if is_test_file(str(path), project))
         wanted = [path for path in files if path.name in _TEXTS]
         for suffix in {path.suffix for path in tests}:
@@ -68,6 +70,12 @@ class ProjectFiles:
 
     def tests_in(self, folder: PurePosixPath, *suffixes: str) -> list[PurePosixPath]:
         return [path for path in self.tests if path.suffix in suffixes and folder in path.parents]
+
+
+def _is_the_projects(path: PurePosixPath) -> bool:
+    """Among JVM tests, a folder such as com/example is a package's name."""
+    above = _JVM_TESTS.split(f"/{path.parent}/")[0]
+    return _NOT_THE_PROJECT.isdisjoint(above.split("/"))
 
 
 def outermost(folders: Iterable[PurePosixPath]) -> list[PurePosixPath]:

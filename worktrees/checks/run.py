@@ -1,12 +1,13 @@
 """`run_check` runs a project's `check` commands in a worktree."""
 
 import asyncio
+import re
 import secrets
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from worktrees.checks import harness
 from worktrees.checks.counting import counting
-from worktrees.checks.report import Report
+from worktrees.checks.report import Case, Report, Status
 from worktrees.checks.runner import BadReportError, CommandContext, Results, clip
 from worktrees.checks.runners import all_runners, junit
 from worktrees.pool.worktree import Worktree
@@ -63,6 +64,12 @@ async def run_check(
         retried=tuple(sorted(total.retried)),
         failed_otherwise=tuple(failed_otherwise),
     )
+
+
+def distinct_passes(cases: Iterable[Case]) -> int:
+    """How many tests passed, whichever entries ran them."""
+    passed = (case.id for case in cases if case.status is Status.PASSED)
+    return len({re.sub(r"^check \d+: ", "", test) for test in passed})
 
 
 async def _run(

@@ -12,14 +12,19 @@ from orchestrator.cli.output.terminal import emit, err, field, one_line, out, pl
 from orchestrator.config.repository import FILE
 from orchestrator.config.settings import Settings, load_settings
 from orchestrator.onboarding import files
-from orchestrator.onboarding.trial import SetupTrial, best_trial, candidates, other_ways
-from worktrees.errors import InputError, ProjectError, SetupError
+from orchestrator.onboarding.trial import SetupTrial, best_trial
+from orchestrator.onboarding.ways import Ways
+from worktrees.errors import InputError, SetupError
 from worktrees.git.mirror import Mirror
 from worktrees.project import Project
 
 _WORKFLOW_STEPS = (
     "In each workflow, replace YOUR_ORG with the owner of your copy of Mergewright.\n"
     "On the forge, add the repository secret ANTHROPIC_API_KEY."
+)
+_TRIMMED = (
+    "note: the check is the test script without its linters, formatters and type checks. To hold "
+    f"changes to those too, name them under `lint` in {FILE}."
 )
 _NO_TESTS = (
     "WARNING: this check names no test, so it may test nothing and can prove no change. If the "
@@ -60,9 +65,11 @@ def init(
         if FILE not in kept:
             if elsewhere := where_it_runs(mirror, " ".join(given.check)):
                 err.print(plain(f"warning: {elsewhere}"))
-            projects, others = await _ways(mirror, given, for_ci=workflows)
-            trial = None if no_trial else await _try(settings, mirror, projects, others)
-            project = trial.project if trial else max(projects or others, key=lambda p: p.setup)
+            ways = await Ways.find(mirror, given, for_ci=workflows)
+            trial = None if no_trial else await _try(settings, mirror, ways)
+            project = trial.project if trial else ways.likeliest
+            if project.check in ways.trimmed:
+                err.print(plain(_TRIMMED))
             texts[FILE] = files.settings_text(project)
         written = [name for name in texts if name not in kept]
         for name in written:
@@ -78,26 +85,15 @@ def init(
     execute(run())
 
 
-async def _ways(
-    mirror: Mirror, given: Project, *, for_ci: bool
-) -> tuple[list[Project], list[Project]]:
-    try:
-        projects = await candidates(mirror, given, for_ci=for_ci)
-    except ProjectError:
-        if others := await other_ways(mirror, given, []):
-            return [], others
-        raise
-    return projects, await other_ways(mirror, given, projects)
+async def _try(settings: Settings, mirror: Mirror, ways: Ways) -> SetupTrial:
+    def tell(line: str) -> None:
+        err.print(one_line(line, 300))
 
-
-async def _try(
-    settings: Settings, mirror: Mirror, projects: list[Project], others: list[Project]
-) -> SetupTrial:
     if await mirror.has_uncommitted():
         err.print("note: only committed files are tested.")
     try:
         trial = await best_trial(
-            settings, mirror, projects, lambda s: err.print(one_line(s, 300)), others
+            settings, mirror, ways.detected, tell, ways.others, ways.last_resorts
         )
     except SetupError as error:
         raise type(error)(

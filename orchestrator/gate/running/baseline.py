@@ -50,6 +50,8 @@ class Baseline(BaseModel, frozen=True):
     seconds: float
     exit_code: int = Field(0, exclude=True)
     output: str = Field("", exclude=True)
+    distinct_passes: int = Field(0, exclude=True)
+    """A test that several entries of the check run counts once."""
 
 
 class Baselines:

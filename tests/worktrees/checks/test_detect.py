@@ -3,7 +3,14 @@ import json
 import pytest
 
 from tests.repos import Repo
-from worktrees.checks.detect import alternatives, detect, suggest_setup
+from worktrees.checks.detect import (
+    alternatives,
+    bare_runners,
+    detect,
+    suggest_setup,
+    without_linters,
+)
+from worktrees.checks.detect_ci import ci_projects
 from worktrees.errors import SetupError
 from worktrees.git.mirror import Mirror
 from worktrees.project import Project
@@ -88,7 +95,61 @@ async def test_the_runner_is_found_behind_the_scripts_that_call_it(open_repo, ru
         "test-api": runner,
     }
     source = await open_repo({"package.json": json.dumps({"scripts": scripts})})
-    assert [way.check for way in await alternatives(*source, Project())] == [(runner,)]
+    ways = await bare_runners(*source, Project(check="npm test"))
+    assert [way.check for way in ways] == [(runner,)]
+
+
+TYPES_ONLY = {"tsconfig.json": '{"compilerOptions": {"emitDeclarationOnly": true}}'}
+WORKSPACE = {
+    "a/package.json": '{"scripts": {"build": "rimraf *.d.ts && tsc", "test": "xo && ava"}}',
+    "a/tsconfig.json": '{"extends": "../tsconfig.json"}',
+}
+BUILDS_ALL = {"test": "npm run build --workspaces && xo && c8 npm run unit", "unit": "ava"}
+
+
+@pytest.mark.parametrize(
+    ("scripts", "files", "check"),
+    [
+        ({"test": "xo && ava && tsd"}, {}, "ava"),
+        ({"pretest": "yarn lint", "test": "A=1 jest", "lint": "eslint ."}, {}, "A=1 jest"),
+        ({"test": "run-s t:*", "t:a": "tsc --noEmit", "t:b": "mocha"}, {}, "mocha"),
+        ({"test": "npm run b && ava", "b": "tsc && type-coverage"}, {}, "tsc && ava"),
+        (BUILDS_ALL, WORKSPACE | TYPES_ONLY, "c8 npm run unit"),
+        (BUILDS_ALL, WORKSPACE, "npm run build --workspaces && c8 npm run unit"),
+        ({"test": "tsc -p other.json && ava"}, TYPES_ONLY, "npm test"),
+        ({"test": "npm test --workspaces"}, WORKSPACE, "npm test"),
+        ({"test": "xo && ava || true"}, {}, "npm test"),
+        ({"test": "xo && sh -c 'a && b'"}, {}, "npm test"),
+        ({"test": "xo && npm test"}, {}, "npm test"),
+        ({"test": "xo"}, {}, "npm test"),
+        ({}, WORKSPACE, "cd ./a && npx -c ava"),
+    ],
+)
+async def test_a_script_loses_only_steps_that_make_no_code(open_repo, scripts, files, check):
+    source = await open_repo(files | {"package.json": json.dumps({"scripts": scripts})})
+    assert (await without_linters(*source, await detect(*source, Project()))).check == (check,)
+
+
+async def test_a_build_is_a_runner_up_where_no_test_names_its_output(open_repo):
+    root = json.dumps({"workspaces": ["a"], "scripts": {"test": "jest"}})
+    ways = await alternatives(*await open_repo(WORKSPACE | {"package.json": root}), Project())
+    assert [way.build for way in ways] == ["(npm run build --workspaces --if-present)"]
+
+
+async def test_ci_lines_that_only_look_like_tests_are_passed_over(open_repo):
+    workflow = "a: {script: [test -f dist/a.js, pytest --version]}\nb: {script: [./test -v]}"
+    jobs = await ci_projects(*await open_repo({".gitlab-ci.yml": workflow}))
+    assert [job.check for job in jobs] == [("./test -v",)]
+
+
+async def test_a_manifest_of_the_wrong_shape_names_no_packages(open_repo):
+    assert await suggest_setup(*await open_repo({"pyproject.toml": "project = 3"})) == ""
+
+
+@pytest.mark.needs("mvn")
+async def test_a_java_package_may_be_called_example(open_repo):
+    files = {"pom.xml": "", "src/test/java/com/example/ATest.java": "", "ui/test_a.py": CASE}
+    assert "mvn" in (await detect(*await open_repo(files), Project())).check[-1]
 
 
 async def test_a_repository_with_nothing_to_run_names_the_flag(open_repo):
