@@ -61,6 +61,26 @@ async def test_ctest_fails_a_test_for_what_it_prints(check, statuses):
     assert statuses(report) == {"says": "failed", "after": "passed"}
 
 
+@pytest.mark.needs("ctest")
+async def test_ctest_is_not_complete_where_it_stops_at_a_failure(check):
+    files = {"CTestTestfile.cmake": "add_test(first false)\nadd_test(after true)"}
+    assert not (await check(files, "ctest --stop-on-failure")).complete
+
+
+@pytest.mark.needs("phpunit")
+async def test_phpunit_goes_on_though_its_settings_say_to_stop(check, statuses):
+    sample = SAMPLES["phpunit"]
+    files = sample.version(
+        3, f"{sample.new_test}function testLast() {{ $this->assertTrue(true); }}"
+    )
+    files["phpunit.xml"] = files["phpunit.xml"].replace(" ", ' stopOnFailure="true" ', 1)
+    report = await check(files, "phpunit; ! ls -A | grep mergewright")
+    assert (list(statuses(report).values()), report.exit_code) == (
+        ["passed", "failed", "passed"],
+        0,
+    )
+
+
 TAP = """TAP version 14
 1..4
     ok 1 - inner

@@ -12,6 +12,7 @@ _RESULT = re.compile(
 )
 _START = re.compile(r"^Test project /", re.MULTILINE)
 _END = re.compile(r"^\d+% tests passed(?:, \d+ tests? failed)? out of \d+$", re.MULTILINE)
+_PLANNED = re.compile(r"^ *\d+/(\d+) Test +#", re.MULTILINE)
 _NEXT = re.compile(r"^ +Start +\d+: |^\d+% tests passed", re.MULTILINE)
 _STATUSES = {"Passed": Status.PASSED, "Skipped": Status.SKIPPED, "Not Run": Status.ERROR}
 
@@ -33,7 +34,8 @@ def read(context: CommandContext, results: Results) -> None:
             results.add(
                 Case(id=context.label + name, status=status, file=file, name=name, message=message)
             )
-        if not _END.search(run):
+        planned = _PLANNED.search(run)
+        if not _END.search(run) or (planned and len(parts) // 4 < int(planned[1][:9])):
             results.problems.append("CTest stopped before the end of its run.")
 
 
