@@ -28,6 +28,16 @@ async def test_a_check_over_a_limit_is_stopped_and_told_which(
     assert f"sandbox.{setting}" in report.output
 
 
+@pytest.mark.needs("bwrap")
+async def test_files_in_folders_that_are_held_in_memory_count(repo, open_pool):
+    repo.write({".gitignore": "node_modules\n", "node_modules/a/index.js": ""})
+    command = "for at in /tmp ~ /dev/shm node_modules; do head -c 25M /dev/zero > $at/big; done"
+    pool = await open_pool(repo, sandbox={"memory_mb": 100}, check=command)
+    async with pool.lease(pool.base) as worktree:
+        done = await worktree.run(f"{command}; sleep 20", timeout=40)
+    assert "sandbox.memory_mb" in done.exceeded
+
+
 async def test_a_command_that_ends_gracefully_at_a_limit_has_still_failed(repo, open_pool):
     pool = await open_pool(repo, sandbox={"enabled": False, "processes": 1})
     command = "trap 'exit 0' TERM; for _ in {1..9}; do sleep 50 & done; wait"

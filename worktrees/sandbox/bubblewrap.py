@@ -16,6 +16,7 @@ from worktrees.sandbox.toolchain import SYSTEM
 
 _BASH = shutil.which("bash", path=os.defpath) or "bash"
 _TMP_BYTES = str(4 << 30)
+_TEMPORARY = ("/tmp", "/var/tmp", "/run")
 # Process 1 of the sandbox: when it ends, the kernel ends the rest. --die-with-parent alone
 # misses a parent that dies during start-up, so a watcher stops the command when the lifeline is
 # cut. The group that it signals is the sandbox's own session.
@@ -107,6 +108,15 @@ class Bubblewrap:
         words += ["--remount-ro", "/", "--chdir", str(cwd), "--", *shell, *command]
         return [*self._stage(lowers), *words] if lowers else words
 
+    def in_memory(self, mounts: Sequence[Mount]) -> list[Path]:
+        """A folder on each file system that holds a command's files in memory."""
+        # Of two mounts in one place the later one shows, and it may be a disk.
+        shown = {Path(name): "hide" for name in (*_TEMPORARY, "/dev")}
+        shown |= {mount.target: mount.access for mount in mounts}
+        hidden = [path for path, access in shown.items() if access == "hide"]
+        overlaid = [path for path, access in shown.items() if access == "discard" and self.overlays]
+        return [*hidden, *overlaid[:1]]  # The writes to all overlays go to one file system.
+
     def _stage(self, lowers: Sequence[Path]) -> list[str]:
         words = [self.program, "--unshare-user", "--uid", "0", "--gid", "0", "--cap-add", "ALL"]
         words += ["--die-with-parent", "--dev-bind", "/", "/", "--chdir", "/"]
@@ -152,6 +162,6 @@ def _base() -> tuple[str, ...]:
     if not os.getuid():  # Whatever its name inside, root owns these.
         words += ["--ro-bind", "/proc/sys", "/proc/sys"]
     words += ["--ro-bind-try", "/sys/devices/system/cpu", "/sys/devices/system/cpu"]
-    for folder in ("/tmp", "/var/tmp", "/run"):
+    for folder in _TEMPORARY:
         words += ["--size", _TMP_BYTES, "--tmpfs", folder]
     return tuple(words)

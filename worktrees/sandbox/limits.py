@@ -8,8 +8,10 @@ import asyncio
 import os
 import re
 import signal
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from worktrees.sandbox.options import SandboxOptions
 from worktrees.sandbox.process import Completed
@@ -27,10 +29,34 @@ _FILE_REFUSED = re.compile(
 
 
 @dataclass(frozen=True)
+class MemoryFolders:
+    """Folders of a sandbox whose files take memory that no process accounts for."""
+
+    paths: Sequence[Path]
+    mark: Path
+    """Only a process in the finished sandbox sees it. The others see the host's folders."""
+
+    def used(self, pids: Iterable[int]) -> int:
+        for root in (f"/proc/{pid}/root" for pid in pids):
+            with suppress(OSError):
+                if Path(f"{root}{self.mark}").is_dir():
+                    return sum(_used(f"{root}{path}") for path in self.paths)
+        return 0
+
+
+def _used(folder: str) -> int:
+    with suppress(OSError):
+        found = os.statvfs(folder)
+        return (found.f_blocks - found.f_bfree) * found.f_frsize
+    return 0
+
+
+@dataclass(frozen=True)
 class CommandLimits:
     memory_mb: int
     processes: int
     file_mb: int
+    folders: MemoryFolders | None = None
 
     @classmethod
     def of(cls, options: SandboxOptions) -> "CommandLimits":
@@ -68,9 +94,10 @@ class CommandLimits:
             return ""
         if len(family) > self.processes + _OUR_PROCESSES:
             return _stopped(f"ran more than {self.processes} processes", "processes")
+        in_files = self.folders.used(each.pid for each in family) if self.folders else 0
         # The first sum is quick but counts shared pages many times, so the second decides.
         for exact in (False, True):
-            used = 0
+            used = in_files
             for process in family:
                 with suppress(psutil.Error):
                     memory = process.memory_full_info() if exact else process.memory_info()

@@ -6,7 +6,7 @@ import shutil
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import AsyncExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -16,7 +16,7 @@ from worktrees.files import as_typed
 from worktrees.git.mirror import Mirror
 from worktrees.sandbox import environment, etc
 from worktrees.sandbox.bubblewrap import Bubblewrap, Mount
-from worktrees.sandbox.limits import CommandLimits
+from worktrees.sandbox.limits import CommandLimits, MemoryFolders
 from worktrees.sandbox.mounts import can_mount, covers, waypoints
 from worktrees.sandbox.options import SandboxOptions
 from worktrees.sandbox.ports import forwarded
@@ -129,6 +129,7 @@ class Sandbox:
 
     async def run(self, slot: Slot, grant: Grant, launch: Launch) -> Completed:
         env = self._variables(slot, grant) | dict(launch.env)
+        limits = self._limits
         async with AsyncExitStack() as stack:
             if self.bwrap:
                 argv = ["bash", "-c", launch.command]
@@ -140,18 +141,20 @@ class Sandbox:
                     relay = _python(_RUN / "relay.py")
                     argv = [*relay, str(_RUN / "ports"), ",".join(map(str, ports)), *argv]
                 argv = self.bwrap.argv(mounts, self.tree_inside(slot), argv, network=grant.online)
+                held = MemoryFolders(self.bwrap.in_memory(mounts), self.lease_inside(slot))
+                limits = replace(limits, folders=held)
             else:
                 argv = self._unmounted(slot, grant, launch.command, env)
             done = await run_process(
                 argv,
                 cwd=slot.tree,
-                env=env | self._limits.variables,
+                env=env | limits.variables,
                 timeout=launch.timeout,
                 stdin=launch.stdin,
                 limit=launch.limit,
-                watch=self._limits.watch,
+                watch=limits.watch,
             )
-        return self._limits.named_in(done)
+        return limits.named_in(done)
 
     def _variables(self, slot: Slot, grant: Grant) -> dict[str, str]:
         env = environment.command_variables(self.options)
