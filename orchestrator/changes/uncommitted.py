@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
+from worktrees.confined import Confined
 from worktrees.errors import InputError
 from worktrees.git.mirror import Mirror
 from worktrees.git.working_tree import WorkingTree
@@ -20,11 +22,12 @@ class UncommittedWork:
     head: str
     tree: str
     unfiltered: Sequence[str]
+    root: Path
 
     async def commit(self, pool: Pool, warn: Callable[[str], None]) -> str:
         """A commit that holds all of it. Its filters run in the pool's sandbox."""
         mirror = pool.mirror
-        tree, failures = await pool.filters.clean(self.tree, self.unfiltered)
+        tree, failures = await pool.filters.clean(self.tree, self.unfiltered, Confined(self.root))
         for why, paths in failures.items():  # A filter may be what keeps a secret from the model.
             warn(f"{why}\nYour edits to {', '.join(sorted(paths)[:10])} are left out.")
             tree = await mirror.overlay(tree, self.head, paths)
@@ -50,7 +53,7 @@ async def read_working_tree(mirror: Mirror, base: str | None) -> UncommittedWork
     await _require_change(mirror, fork, tree)
     if tree != await mirror.tree_of(head):
         await mirror.unpack(pack)
-    return UncommittedWork(fork, head, tree, unfiltered)
+    return UncommittedWork(fork, head, tree, unfiltered, work.root)
 
 
 async def _require_change(mirror: Mirror, fork: str, tree: str) -> None:

@@ -243,6 +243,28 @@ def test_uncommitted_edits_are_cleaned_as_git_would_add_them(run, repo, git, rot
     assert "Your edits to b.sec, old.sec are left out" in run(*run.checked("verify")).err
 
 
+@pytest.mark.parametrize(
+    ("attributes", "clean", "smudge", "text"),
+    [
+        ("text=auto", "base64", "base64 -d", "a\r\nb\r\n"),  # The filter must see the CRs.
+        ("text eol=crlf", "tr a-z n-za-m", "tr a-z n-za-m", "a\r\nb\r\n"),
+        ("text", "sed 's/$/\\r/'", "cat", "a\nb\n"),  # Its own CRs are not stored.
+    ],
+)
+def test_filters_and_line_endings_are_applied_in_gits_order(
+    run, model, repo, git, attributes, clean, smudge, text
+):
+    git("config", "filter.f.clean", clean)
+    git("config", "filter.f.smudge", smudge)
+    repo.commit({".gitattributes": f"*.sec filter=f {attributes}\n"})
+    theirs = commit_by_git(repo, git, CALC_FIX | {"new.sec": text})
+
+    fixed = fix(run, model, {"new.sec": text}, "--into", "main")
+
+    assert show(git, fixed, "%T") == show(git, theirs, "%T")
+    assert ((repo.path / "new.sec").read_bytes(), git("status", "-s")) == (text.encode(), "")
+
+
 def test_a_long_running_filter_gives_gits_tree(run, model, repo, git, tmp_path):
     (tmp_path / filter_process.key(b"clean", b"a.sec", b"secret\n")).write_text("hidden\n")
     process = shlex.join([sys.executable, filter_process.__file__, str(tmp_path)])

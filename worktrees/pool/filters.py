@@ -3,13 +3,16 @@
 import os
 import shlex
 from collections.abc import Callable, Collection, Mapping
-from contextlib import AbstractAsyncContextManager
+from contextlib import AbstractAsyncContextManager, suppress
 from typing import Literal
 
+from worktrees.confined import Confined
 from worktrees.errors import ProjectError
 from worktrees.git import lfs
 from worktrees.git.attributes import attribute_values
+from worktrees.git.conversions import as_added, as_checked_out
 from worktrees.git.mirror import Mirror
+from worktrees.git.objects import Entry
 from worktrees.git.user.stand_in import Smudged
 from worktrees.pool.inner_git import LARGEST_FILE, SECONDS, settings_as_variables
 from worktrees.pool.worktree import Worktree
@@ -43,13 +46,13 @@ class Filters:
         shown = await self._smudge(tree)
         return await self._mirror.replace(tree, shown) if shown else tree
 
-    async def cleaned(self, snapshot: str, *, stored: str, shown: str) -> str:
+    async def cleaned(self, snapshot: str, *, stored: str, shown: str, files: Confined) -> str:
         """The tree that `git add` would make. The worktree began as `shown`, made from `stored`."""
         if not self._drivers:
             return snapshot
         before, now = await self._mirror.entries(shown), await self._mirror.entries(snapshot)
         edited = [path for path, entry in now.items() if before.get(path) != entry]
-        tree, failures = await self.clean(snapshot, edited)
+        tree, failures = await self.clean(snapshot, edited, files)
         for why, paths in failures.items():
             raise ProjectError(
                 f"{paths[0]} cannot be committed as git would commit it. {why}\n",
@@ -62,18 +65,26 @@ class Filters:
         kept = [p for p, entry in now.items() if before.get(p) == entry != original.get(p)]
         return await self._mirror.overlay(tree, stored, kept)
 
-    async def clean(self, tree: str, paths: Collection[str]) -> tuple[str, dict[str, list[str]]]:
-        """The tree with these files cleaned, and for each failure the files that are not."""
+    async def clean(
+        self, tree: str, paths: Collection[str], files: Confined
+    ) -> tuple[str, dict[str, list[str]]]:
+        """The tree with these files cleaned, and for each failure the files that are not.
+
+        They are read from `files` again, since the tree's copies may have other line endings.
+        """
         cleaned, failures = dict[str, bytes](), dict[str, list[str]]()
         for name, group in (await self._by_driver(tree, paths)).items():
             if name in self.broken:
                 failures[self.broken[name]] = group
                 continue
+            unconverted = await self._mirror.replace(tree, _still_there(files, group))
             try:
-                cleaned |= await self._run("clean", name, tree, group)
+                cleaned |= await self._run("clean", name, unconverted, group)
             except ProjectError as error:
                 failures[error.cause] = group
-        return await self._mirror.replace(tree, cleaned) if cleaned else tree, failures
+        if cleaned:
+            tree = await self._mirror.replace(tree, await as_added(self._mirror, tree, cleaned))
+        return tree, failures
 
     async def for_checkout(self, old: str, new: str) -> tuple[list[Smudged], list[str]]:
         """What moving a checkout needs: both versions of each filtered file that differs.
@@ -87,11 +98,16 @@ class Filters:
         for rev, entries in ((old, before), (new, after)):
             differing = [path for path in entries if before.get(path) != after.get(path)]
             names = await attribute_values(mirror, rev, "filter", differing)
-            paths = [path for path, name in names.items() if name in mirror.config.filters]
+            paths = [
+                path
+                for path, name in names.items()
+                if name in mirror.config.filters and _is_file(entries, path)
+            ]
             smudged = await self._smudge(rev, paths)
-            for path, stored in (await mirror.read_many(rev, paths)).items():
+            for path, stored in (await as_checked_out(mirror, rev, paths)).items():
                 large = names[path] == lfs.FILTER
-                shown = lfs.contents(mirror.config, stored) if large else smudged.get(path)
+                pointer = stored.replace(b"\r\n", b"\n")
+                shown = lfs.contents(mirror.config, pointer) if large else smudged.get(path)
                 if shown is not None:
                     files.append(Smudged(path, stored, shown))
                 elif rev == new and (
@@ -103,8 +119,12 @@ class Filters:
     async def _smudge(self, tree: str, paths: Collection[str] | None = None) -> dict[str, bytes]:
         shown: dict[str, bytes] = {}
         for name, group in (await self._by_driver(tree, paths)).items():
+            if name in self.broken:
+                continue
+            converted = await as_checked_out(self._mirror, tree, group)
+            given = await self._mirror.replace(tree, converted)
             try:
-                shown |= {} if name in self.broken else await self._run("smudge", name, tree, group)
+                shown |= await self._run("smudge", name, given, group)
             except ProjectError as error:
                 self.broken[name] = error.cause
         return shown
@@ -114,7 +134,7 @@ class Filters:
         if self._drivers:
             entries = await self._mirror.entries(tree)
             for path, name in (await attribute_values(self._mirror, tree, "filter", paths)).items():
-                if name in self._drivers and path in entries and entries[path].mode[:3] == "100":
+                if name in self._drivers and _is_file(entries, path):
                     groups.setdefault(name, []).append(path)
         return groups
 
@@ -131,6 +151,18 @@ class Filters:
                 results = await _convert(worktree, direction, name, driver, waiting)
             self._results |= {keys[path]: content for path, content in results.items()}
         return {path: self._results[key] for path, key in keys.items()}
+
+
+def _is_file(entries: Mapping[str, Entry], path: str) -> bool:
+    return path in entries and entries[path].mode.startswith("100")
+
+
+def _still_there(files: Confined, paths: list[str]) -> dict[str, bytes]:
+    found = {}
+    for path in paths:
+        with suppress(OSError):
+            found[path] = files.read(path, LARGEST_FILE)
+    return found
 
 
 async def _convert(

@@ -123,7 +123,9 @@ class Pool:
         stored = tree or commit
         shown = await self.filters.smudged(stored)
         async with self._lease(commit, shown, keep_caches and stored == self.base) as worktree:
-            worktree.clean = partial(self.filters.cleaned, stored=stored, shown=shown)
+            worktree.clean = partial(
+                self.filters.cleaned, stored=stored, shown=shown, files=worktree.files
+            )
             yield worktree
 
     @asynccontextmanager

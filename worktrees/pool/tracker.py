@@ -12,9 +12,10 @@ from worktrees.confined import Confined
 from worktrees.errors import GitError
 from worktrees.files import is_plain_folder, make_accessible, remove
 from worktrees.git.command import Git, join, split
+from worktrees.git.conversions import ATTRIBUTES
 from worktrees.git.mirror import Mirror
 from worktrees.git.objects import Entry
-from worktrees.pool.untouched import ATTRIBUTES, converted, untouched
+from worktrees.pool.untouched import converted, untouched
 
 CACHES = (
     *("__pycache__/", "*.pyc", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/", ".hypothesis/"),

@@ -6,19 +6,17 @@ attribute, such as one with CRLF before `text`, therefore never matches its own 
 
 import asyncio
 import os
-import tempfile
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
 from worktrees.confined import Confined
 from worktrees.git.command import Git, join, split
+from worktrees.git.conversions import fresh_checkout
 from worktrees.git.mirror import Mirror
 from worktrees.git.objects import Entry
 
-ATTRIBUTES = ".gitattributes"
 _CONVERSIONS = ("text", "crlf", "eol", "ident", "working-tree-encoding")
 _CHUNK = 1 << 16
 
@@ -41,15 +39,8 @@ async def untouched(
     known = [path for path in paths if path in entries and entries[path].mode.startswith("100")]
     if not known:
         return {}
-    wanted = {*known, *(path for path in entries if path.endswith(ATTRIBUTES))}
-    lines = (f"{entries[path].mode} {entries[path].id}\t{path}" for path in wanted)
-    with tempfile.TemporaryDirectory(dir=private) as folder:
-        fresh = Path(folder, "tree")
-        fresh.mkdir()
-        env = {**mirror.git.env, "GIT_WORK_TREE": str(fresh), "GIT_INDEX_FILE": f"{folder}/index"}
-        git = replace(mirror.git, folder=fresh, env=env)
-        await git("update-index", "--add", "-z", "--index-info", stdin=join(lines))
-        await git("checkout-index", "-z", "--stdin", stdin=join(known))
+    async with fresh_checkout(mirror, rev, known, private) as git:
+        fresh = git.folder
         return await asyncio.to_thread(_alike, tree, fresh, {path: entries[path] for path in known})
 
 

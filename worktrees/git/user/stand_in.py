@@ -18,7 +18,7 @@ from worktrees.git.user.config import UserConfig
 
 @dataclass(frozen=True)
 class Smudged:
-    """One version of a filtered file: as git stores it, and as a checkout shows it."""
+    """One version of a filtered file: as git gives it to the filter, and as a checkout shows it."""
 
     path: str
     stored: bytes
