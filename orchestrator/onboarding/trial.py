@@ -14,7 +14,7 @@ from orchestrator.records.request import Target
 from worktrees.checks.detect import detect, suggest_setup
 from worktrees.checks.layout import is_test_file
 from worktrees.dependencies import is_dependency_folder
-from worktrees.errors import InstallError, ProjectError, SetupError
+from worktrees.errors import InstallError, ProjectError
 from worktrees.git.mirror import Mirror
 from worktrees.project import Project
 
@@ -116,7 +116,7 @@ class _Search:
         self._settings, self._mirror, self._tell = settings, mirror, tell
         self._repositories = Repositories(settings)
         self._tried: list[Project] = []
-        self._errors: list[tuple[Project, SetupError]] = []
+        self._errors: list[tuple[Project, ProjectError]] = []
         self.trials: list[SetupTrial] = []
 
     async def attempt(self, project: Project) -> bool:
@@ -124,7 +124,7 @@ class _Search:
         if project in self._tried or self._cannot_install(project):
             return False
         self._tried.append(project)
-        steps = filter(None, (project.setup, project.build, *project.check))
+        steps = filter(None, (project.setup, project.build, "; ".join(project.check)))
         self._tell(f"trying: {' && '.join(steps)}")
         target = Target(
             repo=self._mirror.source,
@@ -137,7 +137,7 @@ class _Search:
         try:
             trial = await try_target(self._repositories, self._mirror, target)
             trial.must_work()
-        except SetupError as error:
+        except ProjectError as error:  # Other commands would not mend any other kind.
             first, *rest = error.cause.strip().splitlines()
             for line in (first, *(f"  {line}" for line in rest[-_SHOWN_LINES:])):
                 self._tell(line)

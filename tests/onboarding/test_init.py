@@ -200,3 +200,22 @@ def test_a_setup_that_failed_is_not_run_again_for_the_next_check(cli, tmp_path):
     clone = Repo(tmp_path / "c", files)
     result = cli("init", "--repo", clone.path, "--setup", "false", "--no-sandbox")
     assert (result.status, result.err.count("trying:")) == (2, 1)
+
+
+@pytest.mark.needs("go")
+def test_a_check_is_not_written_where_most_go_tests_cannot_build(cli, tmp_path):
+    def tests(imports):
+        functions = "".join(f"func Test{n}(t *testing.T) {{}}\n" for n in range(6))
+        return f'package p\nimport ("testing"; {imports})\n{functions}'
+
+    files = {"go.mod": "module m\n", "a/a_test.go": tests(""), "b/b_test.go": tests('_ "m/absent"')}
+    result = cli("init", "--repo", Repo(tmp_path / "c", files).path, "--no-sandbox")
+    assert (result.status, "6 of 12 tests cannot start" in result.err) == (2, True)
+
+
+def test_a_fault_that_no_command_would_mend_ends_the_search(cli, repo):
+    repo.commit({".gitmodules": '[submodule "s"]\npath = s\nurl = ./s\n', "Makefile": "test:\n"})
+    repo.git("update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},s")
+    repo.git("commit", "-m", "Add a submodule")
+    said = cli("init", "--no-sandbox").err
+    assert (said.count("trying:"), "git submodule update" in said) == (1, True)

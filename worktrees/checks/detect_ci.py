@@ -17,6 +17,7 @@ _LAUNCHER = r"(?:\w+=\S+ )*(?:(?:uv|poetry|pipenv) run (?:--\S+ )*|bundle exec |
 _SCRIPT = r"(?:p?npm|yarn|bun|composer)(?: run)?"
 _TESTS = re.compile(
     r"(?!test |.* --(?:version|help)$)"  # `test -f x` is the shell's own.
+    r"(?!.* test:(?:e2e|browsers?)\b)"  # These need a browser or a network, and a check has none.
     rf"{_LAUNCHER}(?:pytest|unittest|coverage run|vitest|jest|mocha|ava|ctest|prove|rspec"
     rf"|(?:\S*/)?phpunit|{_SCRIPT} test(?::\w+)?|(?:go|cargo) test|cargo nextest run|node --test"
     r"|(?:make|rake|(?:\./)?(?:mvnw?|gradlew?))(?: \S+)* (?:tests?|check|spec)"

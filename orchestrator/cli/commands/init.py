@@ -14,7 +14,7 @@ from orchestrator.config.settings import Settings, load_settings
 from orchestrator.onboarding import files
 from orchestrator.onboarding.trial import SetupTrial, best_trial
 from orchestrator.onboarding.ways import Ways
-from worktrees.errors import InputError, SetupError
+from worktrees.errors import InputError, ProjectError
 from worktrees.git.mirror import Mirror
 from worktrees.project import Project
 
@@ -95,7 +95,7 @@ async def _try(settings: Settings, mirror: Mirror, ways: Ways) -> SetupTrial:
         trial = await best_trial(
             settings, mirror, ways.detected, tell, ways.others, ways.last_resorts
         )
-    except SetupError as error:
+    except ProjectError as error:
         raise type(error)(
             error.cause,
             f"{error.remedy}\nNothing was written. Run `init` again with --setup CMD or --check "

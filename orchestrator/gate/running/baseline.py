@@ -138,11 +138,15 @@ class Baselines:
         return report
 
     async def _cannot_start(self, base: Version, report: Report) -> tuple[int, int]:
-        """A file that does not load counts for every test in it."""
+        """A file, or a Go package, that does not load counts for every test in it."""
         cases = named(report)
         errors = [c for c in cases if c.status is Status.ERROR and not _OWN_FAULT.search(c.message)]
         files = [case.file for case in errors if case.file and not case.name]
-        texts = await self._runs.pool.mirror.read_many(base.tree, files, limit=MAX_PARSED)
+        mirror = self._runs.pool.mirror
+        if files:
+            go_tests = (path for path in await mirror.files(base.tree) if path.endswith("_test.go"))
+            files += [path for path in go_tests if str(Path(path).parent) in files]
+        texts = await mirror.read_many(base.tree, files, limit=MAX_PARSED)
         unseen = sum(
             max(len(outline(path, as_text(data)).tests) - 1, 0) for path, data in texts.items()
         )

@@ -137,7 +137,8 @@ async def test_a_build_is_a_runner_up_where_no_test_names_its_output(open_repo):
 
 
 async def test_ci_lines_that_only_look_like_tests_are_passed_over(open_repo):
-    workflow = "a: {script: [test -f dist/a.js, pytest --version]}\nb: {script: [./test -v]}"
+    workflow = "a: {script: [test -f dist/a.js, pytest --version, npm run test:e2e]}\n"
+    workflow += "b: {script: [./test -v]}"
     jobs = await ci_projects(*await open_repo({".gitlab-ci.yml": workflow}))
     assert [job.check for job in jobs] == [("./test -v",)]
 
