@@ -12,9 +12,9 @@ from worktrees.confined import Confined
 from worktrees.errors import GitError
 from worktrees.files import is_plain_folder, make_accessible, remove
 from worktrees.git.command import Git, join, split
-from worktrees.git.conversions import ATTRIBUTES
 from worktrees.git.mirror import Mirror
 from worktrees.git.objects import Entry
+from worktrees.pool.conversions import ATTRIBUTES
 from worktrees.pool.untouched import converted, untouched
 
 CACHES = (

@@ -13,9 +13,9 @@ from typing import BinaryIO
 
 from worktrees.confined import Confined
 from worktrees.git.command import Git, join, split
-from worktrees.git.conversions import fresh_checkout
 from worktrees.git.mirror import Mirror
 from worktrees.git.objects import Entry
+from worktrees.pool.conversions import fresh_checkout
 
 _CONVERSIONS = ("text", "crlf", "eol", "ident", "working-tree-encoding")
 _CHUNK = 1 << 16
