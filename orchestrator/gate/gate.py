@@ -9,9 +9,10 @@ from orchestrator.concurrency import running, together
 from orchestrator.gate.behaviour.rivals import compare_rivals
 from orchestrator.gate.change_kind import Expectation
 from orchestrator.gate.conclusion import Demands, conclude
+from orchestrator.gate.exercise.reach import Reach
 from orchestrator.gate.exercise.stage import examine
 from orchestrator.gate.exercise.tracing import may_have_disturbed, tracer_for
-from orchestrator.gate.findings import Difference, Finding, Judgement, QuickRun, Weight
+from orchestrator.gate.findings import Difference, Finding, Judgement, QuickRun
 from orchestrator.gate.kinds import Kind, arrange
 from orchestrator.gate.policy import Policy
 from orchestrator.gate.quick.changed_code import CannotKnow
@@ -37,6 +38,7 @@ from orchestrator.gate.running.check_runner import (
     named,
 )
 from orchestrator.gate.running.comparison import Comparison, Depth, compare
+from orchestrator.gate.running.doubts import in_doubt
 from orchestrator.gate.running.lint import check_lint
 from orchestrator.gate.running.report_cache import CachedReport
 from orchestrator.gate.running.trial import Trial
@@ -165,7 +167,7 @@ class Gate:
         return Version(commit, await self._mirror.tree_of(commit))
 
     async def _conclude(self, patch: Patch, results: Comparison, demands: Demands) -> Judgement:
-        inert = await find_inert(self._mirror, patch)
+        inert = await find_inert(self._mirror, patch) if results.inert is None else results.inert
         results.findings += await check_api(self._mirror, patch)
         if is_too_large(patch, self._project):
             paths = (file.path for file in patch.files)
@@ -217,11 +219,14 @@ class Gate:
             return await compare(trial, crossed, depth, rerun=rerun)
 
         results = await against(before)
-        blames = rerun and any(map(_rests_on_base, results.findings))
-        if isinstance(before, CachedReport) and (blames or _lacks_edited_tests(before, edits)):
+        if isinstance(before, CachedReport) and (trial := results.trial):
+            reaching = Reach(trial, tracer.reached).tests() if tracer and tracer.is_whole else None
+            doubtful = in_doubt(trial, results.findings, reaching) if rerun else []
+            doubtful = None if _lacks_edited_tests(before, edits) else doubtful
             old_files = tuple(edit.file.old_path for edit in edits if not edit.file.is_new)
-            if old_files or not only:
-                again = ChosenTests(old_files) if only else None
+            if doubtful != [] and (old_files or not only):
+                again = trial.choose(doubtful) if doubtful else None
+                again = ChosenTests(old_files) if only else again
                 now = await self._baselines.confirmed(versions.base, runs, before, again)
                 if differs(before, now):
                     results = await against(now)
@@ -242,11 +247,6 @@ class Gate:
             if isinstance(after, BuildFailure) and (await runs.check(versions.base)).complete:
                 findings += regressions.check_report(Report(), after)
         return findings
-
-
-def _rests_on_base(finding: Finding) -> bool:
-    """Whether a finding from the runs counts against the change, and another base might lift it."""
-    return finding.weight is not Weight.NOTE and finding.kind is not Kind.NO_NAMED_RESULTS
 
 
 def _lacks_edited_tests(report: Report, edits: Sequence[EditedTests]) -> bool:

@@ -6,7 +6,7 @@ import time
 from collections.abc import Mapping, Sequence
 from pathlib import PurePosixPath
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from worktrees.coverage.javascript import instrument
 from worktrees.coverage.points import ChangedFile, Point, Reached
@@ -23,6 +23,7 @@ class TraceRecord(BaseModel, extra="forbid"):
     watched: list[tuple[str, int, str]] = []
     hits: list[tuple[str, int, str]] = []
     test: str = ""
+    seconds: float = Field(0, ge=0, allow_inf_nan=False)
     bypassed: list[str] = []
     """Files that ran without their counters, as a script does."""
 
@@ -32,9 +33,16 @@ class Tracer(Probe):
         self.changed = changed
         self.reached: dict[str, Reached] = {}
         """A file that could not be measured is not here."""
+        self.seconds: dict[str, float] = {}
+        """The processor time of each Python test that reached a point."""
         self.rewrote_scripts = False
         """Whether a JavaScript runner was given text with counters, which it may have refused."""
         self._started = 0
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether every changed file has points, and was measured."""
+        return all(self.reached.get(file.path) for file in self.changed)
 
     def files(self) -> Mapping[str, bytes]:
         self._started = time.time_ns()
@@ -74,6 +82,7 @@ class Tracer(Probe):
                 reached.setdefault(path, {}).setdefault(Point(number, branch), set()).add(
                     record.test
                 )
+        self.seconds = {record.test: record.seconds for record in records if record.seconds}
         scripts = self._written_in("javascript", "typescript")
         self.rewrote_scripts = any(file.path in reached for file in scripts)
         if any(".py::" in record.test for record in records):

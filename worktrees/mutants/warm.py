@@ -18,9 +18,17 @@ class MutantRecord(BaseModel, extra="forbid"):
 
 
 class WarmRun(Probe):
-    def __init__(self, plan: Sequence[tuple[Mutant, Sequence[str]]], seconds: float) -> None:
-        """Each mutant comes with the ids of its tests, in the order to run them."""
-        self._plan, self._seconds = plan, seconds
+    def __init__(
+        self,
+        plan: Sequence[tuple[Mutant, Sequence[str]]],
+        seconds: float,
+        took: Mapping[str, float],
+    ) -> None:
+        """Each mutant comes with the ids of its tests, in the order to run them.
+
+        `took` is the processor time of the tests, as far as it is known.
+        """
+        self._plan, self._seconds, self._took = plan, seconds, took
         self.killers: dict[int, str] = {}
         """By place in the plan: the test that failed, or nothing if they all passed."""
         self.tried: set[int] = set()
@@ -32,7 +40,8 @@ class WarmRun(Probe):
             {"path": mutant.file.path, "source": mutant.source.hex(), "tests": tests}
             for mutant, tests in self._plan
         ]
-        plan = {"sources": sources, "mutants": mutants, "seconds": self._seconds}
+        plan: dict[str, object] = {"sources": sources, "mutants": mutants, "seconds": self._seconds}
+        plan["took"] = self._took
         return {
             "mutants.json": json.dumps(plan).encode(),
             "start.py": hook("mergewright_mutants.py", __file__),

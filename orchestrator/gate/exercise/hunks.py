@@ -11,7 +11,7 @@ from orchestrator.gate.kinds import Kind
 from orchestrator.gate.reading.patch import File, Hunk, as_text
 from orchestrator.gate.reading.roles import FileRole
 from orchestrator.gate.reading.threads import in_background
-from orchestrator.gate.running.cases import is_green
+from orchestrator.gate.running.cases import is_green, outcomes
 from orchestrator.gate.running.check_runner import Version
 from orchestrator.gate.running.trial import Trial
 from worktrees.checks.layout import split_inline_tests
@@ -43,12 +43,16 @@ async def revert_hunks(
     findings: list[Finding | None] = []
     left = len(hunks)
 
-    async def revert(item: tuple[File, Hunk]) -> None:
+    async def revert(item: tuple[File, Hunk]) -> float:
         nonlocal left
-        unneeded = await _unneeded(trial, tests, *item)
-        left -= 1
-        if unneeded is not None:
+        version, seconds = await _undone(trial, *item), 0.0
+        if version:
+            report = await trial.run(version, tests)
+            results, seconds = outcomes(tests, trial.after.cases.values(), report), report.seconds
+            unneeded = all(is_green(results.get(case.id)) for case in tests)
             findings.append(_finding(*item) if unneeded else None)
+        left -= 1
+        return seconds
 
     with suppress(TimeoutError):
         async with asyncio.timeout(seconds):
@@ -63,7 +67,7 @@ def _finding(file: File, hunk: Hunk) -> Finding:
     return Kind.UNPROVEN_HUNK.found(what, file.path, line, added)
 
 
-async def _unneeded(trial: Trial, tests: Sequence[Case], file: File, hunk: Hunk) -> bool | None:
+async def _undone(trial: Trial, file: File, hunk: Hunk) -> Version | None:
     """None if the hunk changes no code."""
     undone = None
     if file.old_bytes is not None:
@@ -76,5 +80,4 @@ async def _unneeded(trial: Trial, tests: Sequence[Case], file: File, hunk: Hunk)
             return None
     candidate = trial.versions.candidate
     tree = await trial.runs.pool.mirror.replace(candidate.tree, {file.path: undone})
-    results = await trial.rerun(Version(candidate.commit, tree), tests, trial.after)
-    return all(is_green(results.get(case.id)) for case in tests)
+    return Version(candidate.commit, tree)

@@ -1,7 +1,7 @@
 """`Reach` says which changed lines ran, and under which tests."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from orchestrator.gate.running.cases import is_green
 from orchestrator.gate.running.trial import Trial
@@ -14,6 +14,8 @@ class Reach:
     trial: Trial
     files: Mapping[str, Reached]
     """Only those that were measured."""
+    seconds: Mapping[str, float] = field(default_factory=dict)
+    """What each test took, where that is known."""
 
     def tests(self, path: str | None = None, line: int | None = None) -> list[Case] | None:
         """The passing tests that run the changed lines: all, a file's, or a statement's.

@@ -2,7 +2,6 @@
 
 from collections.abc import Awaitable, Callable, Iterable
 from math import inf
-from time import monotonic
 from typing import TypeVar
 
 from orchestrator.concurrency import together
@@ -13,9 +12,12 @@ Item = TypeVar("Item")
 
 
 async def in_turn(
-    items: Iterable[Item], run: Callable[[Item], Awaitable[None]], worth: float = inf
+    items: Iterable[Item], run: Callable[[Item], Awaitable[float]], worth: float = inf
 ) -> None:
-    """After the first few, none starts once the runs together have taken `worth` seconds."""
+    """After the first few, none starts once the runs together have taken `worth` seconds.
+
+    Each says how long it took, since waiting for a worktree costs nothing.
+    """
     waiting, spent = enumerate(items), 0.0
 
     async def work() -> None:
@@ -23,8 +25,7 @@ async def in_turn(
         for number, item in waiting:
             if number >= ALWAYS_RUN and spent > worth:
                 return
-            started = monotonic()
-            await run(item)
-            spent += monotonic() - started
+            took = await run(item)
+            spent += took
 
     await together(work() for _ in range(AT_ONCE))

@@ -7,7 +7,7 @@ from orchestrator.gate.behaviour.stage import compare_behaviour
 from orchestrator.gate.exercise import evidence, gaps
 from orchestrator.gate.exercise.budget import TimeBudget
 from orchestrator.gate.exercise.hunks import revert_hunks
-from orchestrator.gate.exercise.mutation import MAX_MUTANTS, MutantTrial, plan, try_mutants
+from orchestrator.gate.exercise.mutation import MAX_MUTANTS, MutantTrial, plan, sample, try_mutants
 from orchestrator.gate.exercise.reach import Reach
 from orchestrator.gate.exercise.unrelated import check_parameters, check_unrelated
 from orchestrator.gate.findings import CoverageCount, LinesNotRun, LiveMutant, MutantCount
@@ -29,11 +29,12 @@ async def examine(results: Comparison, tracer: Tracer, seconds: float) -> None:
     trial = results.trial
     if not trial or not results.sought_proof or not trial.patch.having(FileRole.SOURCE):
         return
-    inert = await find_inert(trial.runs.pool.mirror, trial.patch)
+    inert = results.inert = await find_inert(trial.runs.pool.mirror, trial.patch)
     files = [file for file in tracer.changed if file.path not in inert]
-    reach = Reach(
-        trial, {f.path: tracer.reached[f.path] for f in files if f.path in tracer.reached}
-    )
+    reached = {
+        file.path: tracer.reached[file.path] for file in files if file.path in tracer.reached
+    }
+    reach = Reach(trial, reached, tracer.seconds)
     budget = TimeBudget(seconds)
     _count_lines(results, reach, files, tracer.problem)
     if results.quick and results.proof:
@@ -51,6 +52,7 @@ async def examine(results: Comparison, tracer: Tracer, seconds: float) -> None:
     elif not results.proof and not results.unmeasured:
         results.covered = evidence.is_covered(reach, live, planned)
     killed = [each.killed for each in planned if each.killed is not None]
+    undecided = len(planned) - len(killed)
     if results.proof and not results.is_feature:
         asked = {f.file for f in results.findings if f.kind is Kind.UNTESTED_CODE}
         unasked = (
@@ -60,11 +62,18 @@ async def examine(results: Comparison, tracer: Tracer, seconds: float) -> None:
         )
         results.findings += unasked
         reverts, left = await revert_hunks(trial, results.tests, budget.left / 2, _worth(results))
-        results.unmeasured += [f"undoing {left} hunk(s): out of time"] if left else []
+        undecided += left
         results.findings += filter(None, reverts)
         killed += (finding is None for finding in reverts)
     if killed:
         results.mutants = MutantCount(tried=len(killed), killed=sum(killed))
+    if undecided:
+        which = f"{undecided}{' more' * bool(killed)} mutant{'s' * (undecided > 1)}"
+        results.unmeasured.append(f"{which}: out of time, or the tests fail alone")
+    elif files and not killed:
+        results.unmeasured.append(
+            "mutants: none could be made on a changed line that these tests run"
+        )
     runners = [marks for points in reach.files.values() for marks in points.values()]
     await compare_behaviour(results, live, reach.tests(), runners, budget.left)
 
@@ -102,10 +111,10 @@ async def _mutate(
         allowed = leading or evidence.unchanged_tests(trial)
     mutants = await in_background(lambda: [m for file in files for m in make_mutants(file)])
     possible = plan(mutants, reach, allowed, leading)
-    planned = possible[:: -(-len(possible) // MAX_MUTANTS) or 1]
+    planned = sample(possible)
     # Those that the proof does not reach come first, since nothing else speaks for their lines.
     planned.sort(key=lambda each: each.tests[0] in leading)
-    await try_mutants(trial, planned, budget, _worth(results))
+    await try_mutants(reach, planned, leading, budget, _worth(results))
     planned = [each for each in planned if each.viable]
     results.findings += gaps.check_mutants(planned, proving=bool(leading))
     results.live_mutants = [
@@ -114,13 +123,5 @@ async def _mutate(
         if each.killed is False
     ]
     if len(possible) > MAX_MUTANTS:
-        results.unmeasured.append(f"mutants: a sample of the {len(possible)} was taken")
-    if undecided := sum(each.killed is None for each in planned):
-        results.unmeasured.append(
-            f"{undecided} of {len(planned)} mutants: out of time, or their tests fail alone"
-        )
-    elif files and not possible:
-        results.unmeasured.append(
-            "mutants: none could be made on a changed line that these tests run"
-        )
+        results.unmeasured.append(f"{len(possible) - MAX_MUTANTS} more mutants: a sample was taken")
     return planned

@@ -177,5 +177,7 @@ class _Fates:
         return found.assertions if found else None
 
     def _checks_less(self, case: Case, now: Case) -> bool:
+        if case.id == now.id and case.file not in self.trial.edits:
+            return False  # known without parsing its file
         before, after = self._assertions(case, old=True), self._assertions(now, old=False)
         return before is not None and after is not None and after < before

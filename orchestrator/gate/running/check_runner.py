@@ -1,12 +1,14 @@
 """`CheckRunner` runs a project's commands on a git tree, in a clean worktree each time."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import AsyncIterator, Iterable, Mapping
-from contextlib import asynccontextmanager, nullcontext, suppress
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from typing import Self
 
 from orchestrator.gate.running.later_limit import LaterLimit, OverdueError
+from worktrees.checks.bytecode import KeptBytecode
 from worktrees.checks.report import Case, Report, Status
 from worktrees.checks.run import run_check
 from worktrees.coverage.probe import Probe
@@ -14,6 +16,7 @@ from worktrees.errors import ProjectError
 from worktrees.pool.pool import Pool
 from worktrees.pool.worktree import Worktree
 from worktrees.progress import stage
+from worktrees.project import Project
 from worktrees.sandbox.process import Completed
 
 BUILD_FAILED = "The build failed."
@@ -63,6 +66,7 @@ class CheckRunner:
         self.limit: ChosenTests | None = None
         """What stands for the whole suite, in a quick judgement."""
         self._bytecode: Mapping[str, bytes] = {}
+        self._compiled: defaultdict[Version, KeptBytecode] | None = None
         self._counted: tuple[CheckRunner, ...] = (self,)
         self._apart: Mapping[Version, Pool] = {}
 
@@ -73,12 +77,13 @@ class CheckRunner:
         """
         part = CheckRunner(pool or self.pool, self.timeout, self.limiter)
         part._counted, part._apart = (part, *self._counted), apart
+        part._compiled = defaultdict(KeptBytecode)
         return part
 
     def within(self, limit: ChosenTests, bytecode: Mapping[str, bytes]) -> "CheckRunner":
         """Runs for a quick judgement. Each finds `bytecode` in its worktree."""
         part = self.part(apart=self._apart)
-        part.limit, part._bytecode = limit, bytecode
+        part.limit, part._bytecode, part._compiled = limit, bytecode, None
         return part
 
     def pool_for(self, version: Version) -> Pool:
@@ -128,8 +133,8 @@ class CheckRunner:
                 return BuildFailure(problem=BUILD_FAILED, output=failure.output, exit_code=1)
             if self._bytecode:
                 await asyncio.to_thread(_put, worktree, self._bytecode)
-            plain = self.pool_for(version).project
             async with (
+                self._with_bytecode(worktree, version, only, collect=not probe) as plain,
                 probe.attached(worktree, plain) if probe else nullcontext(plain) as project,
                 later.enforced() if later else nullcontext(timeout) as seconds,
             ):
@@ -157,6 +162,15 @@ class CheckRunner:
             for command, code in report.unnamed
         }
         return report.model_copy(update={"cases": report.cases | whole})
+
+    def _with_bytecode(
+        self, worktree: Worktree, version: Version, only: ChosenTests | None, *, collect: bool
+    ) -> AbstractAsyncContextManager[Project]:
+        """A short run gets what earlier ones compiled of its own version, and of no other."""
+        project = self.pool_for(version).project
+        if self._compiled is None or not _is_python(only):
+            return nullcontext(project)
+        return self._compiled[version].lent(worktree, project, collect=collect)
 
     @stage("linting")
     async def lint(self, version: Version, commands: Iterable[str]) -> dict[str, str]:
@@ -193,6 +207,10 @@ def runners_id(case: Case) -> str:
 
 def count_run(report: Report) -> int:
     return sum(case.status is not Status.SKIPPED for case in named(report))
+
+
+def _is_python(only: ChosenTests | None) -> bool:
+    return only is not None and any(file.endswith(".py") for file in only.files)
 
 
 def _put(worktree: Worktree, bytecode: Mapping[str, bytes]) -> None:

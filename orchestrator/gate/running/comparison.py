@@ -15,6 +15,7 @@ from orchestrator.gate.findings import (
     Weight,
 )
 from orchestrator.gate.kinds import Kind
+from orchestrator.gate.reading.inertness import Inertness
 from orchestrator.gate.running import old_tests, proof, regressions
 from orchestrator.gate.running.cases import is_green, is_red
 from orchestrator.gate.running.changed_tests import check_new_tests, check_old_tests
@@ -59,6 +60,8 @@ class Comparison:
     live_mutants: list[LiveMutant] = field(default_factory=list)
     unmeasured: list[str] = field(default_factory=list)
     quick: QuickRun | None = None
+    inert: dict[str, Inertness] | None = None
+    """The patch's inert files, once they have been sought."""
 
 
 @stage("cross-checking")

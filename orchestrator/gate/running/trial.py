@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from orchestrator.gate.findings import Finding
@@ -19,7 +19,7 @@ from orchestrator.gate.running.cases import (
     pair,
     parameters,
 )
-from orchestrator.gate.running.check_runner import CheckRunner, ChosenTests, Version
+from orchestrator.gate.running.check_runner import CheckRunner, ChosenTests, Version, runners_id
 from orchestrator.gate.running.versions import Versions
 from worktrees.checks.report import Case, Report
 from worktrees.languages.parsing import MAX_PARSED
@@ -128,7 +128,19 @@ class Trial:
     async def run(self, version: Version, cases: Sequence[Case], *, whole: bool = False) -> Report:
         """Old source may hang under a new test, so it gets a few suites' time and no more."""
         patience = 20 + 5 * max(self.before.seconds, self.after.seconds)
-        return await self.runs.check(version, None if whole else ChosenTests.of(cases), patience)
+        return await self.runs.check(version, None if whole else self.choose(cases), patience)
+
+    def choose(self, cases: Sequence[Case]) -> ChosenTests | None:
+        """Runners select by bare name, so this leaves out the namesakes in other classes."""
+        only, wanted = ChosenTests.of(cases), set(map(function, cases))
+        if only is None or only.names is None:
+            return only
+        files, names = set(only.files), set(only.names)
+        known = (*self.before.cases.values(), *self.after.cases.values())
+        alike = [case for case in known if case.name in names and case.file in files]
+        others = {runners_id(case) for case in alike if function(case) not in wanted}
+        others -= {runners_id(case) for case in alike if function(case) in wanted}
+        return replace(only, without=frozenset(others))
 
     async def rerun(
         self, version: Version, cases: Sequence[Case], source: Report, *, whole: bool = False

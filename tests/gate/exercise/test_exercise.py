@@ -1,5 +1,8 @@
 """The gate measures coverage and mutants with real runners, and weighs them by kind of change."""
 
+import shutil
+from pathlib import Path
+
 import pytest
 
 from orchestrator.gate.exercise.stage import examine
@@ -155,6 +158,16 @@ IMPORTS += 'import * as sums from "../sums.%s";\nimport { test } from "%s";\n'
 EXPORTS = [text.replace("exports.", "export const ") for text in (SCRIPT, UP)]
 
 
+def tape_scripts():
+    """As a library, which learns of its first test only after the source has loaded."""
+    tape = Path(shutil.which("tape") or "/no/tape").resolve().parents[1]
+    test = f'import test from "{tape}/index.js";\nimport * as sums from "../sums.js";\n'
+    test += 'test("one", (t) => {\n  t.equal(sums.one(), 1);\n  t.end();\n});\n'
+    more = 'test("up", (t) => {\n  t.equal(sums.up(1), 2);\n  t.end();\n});\n'
+    base = {"package.json": '{"type": "module"}', "sums.js": EXPORTS[0], "test/all.js": test}
+    return base, {"sums.js": "".join(EXPORTS), "test/all.js": test + more}
+
+
 @pytest.mark.parametrize(
     ("check", "base", "change", "expected"),
     [
@@ -164,6 +177,7 @@ EXPORTS = [text.replace("exports.", "export const ") for text in (SCRIPT, UP)]
             *scripts(IMPORTS % ("mjs", "node:test"), "mjs", *EXPORTS),
             ((3, 3), (2, 2)),
         ),
+        needing("tape", "node test/all.js", *tape_scripts(), ((3, 3), (2, 2))),
         needing("jest", "jest", *scripts(REQUIRES), ((3, 3), (2, 2))),
         needing("mocha", "mocha", *scripts(REQUIRES + "const test = it;\n"), ((3, 3), (2, 2))),
         needing(
@@ -230,4 +244,17 @@ async def test_mutants_that_there_was_no_time_for_prove_nothing(tmp_path):
     bench = await Bench.open(tmp_path, BASE, hunk_seconds=1e-6)
     judgement = await bench.judge({"sums.py": SOURCE + TOTAL} | new_test("assert total([1]) == 1"))
     assert (kinds(judgement), judgement.mutants) == ({"missing_name_only"}, None)
-    assert judgement.unmeasured[0].startswith("4 of 4 mutants: out of time")
+    assert judgement.unmeasured[0].startswith("4 mutants: out of time")
+
+
+async def test_mutants_reach_frozen_functions_and_a_slow_fixture_is_no_hang(tmp_path):
+    conftest = (
+        "import gc, time, pytest\n\n\ndef pytest_collection_finish():\n    gc.freeze()\n\n\n"
+        "@pytest.fixture(scope='session', autouse=True)\ndef slow():\n"
+        "    end = time.process_time() + 0.6\n    while time.process_time() < end:\n        pass\n"
+    )
+    bench = await opened(tmp_path, {**BASE, "conftest.py": conftest, "test_a.py": TESTS})
+    source = SOURCE + "\n\ndef total(x):\n    unused = x + 1\n    return x + 2\n"
+    judgement = await bench.judge({"sums.py": source} | new_test("assert total(1) == 3"))
+    assert [each.line for each in judgement.live_mutants] == [8]
+    assert counts(judgement)[1] == (1, 2)

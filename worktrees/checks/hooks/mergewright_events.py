@@ -29,8 +29,11 @@ def nested() -> bool:
 def wanted(file: str | None, name: str = "", test: str = "") -> bool:
     if test in _WITHOUT:
         return False
-    files, names = _ONLY["files"], _ONLY["names"]
-    return (files is None or file in files) and (names is None or not name or name in names)
+    return (_ONLY["files"] is None or file in _ONLY["files"]) and (not name or wanted_name(name))
+
+
+def wanted_name(name: str) -> bool:
+    return _ONLY["names"] is None or name in _ONLY["names"]
 
 
 def relative(path: Any) -> str:

@@ -63,7 +63,7 @@ class Witness:
 
 
 class Narrower:
-    """Saves importing the files that `only` leaves out. The hook's argument changed in pytest 7."""
+    """Saves collecting what the selection leaves out. One hook's argument changed in pytest 7."""
 
     def __init__(self, stream: Any) -> None:
         if int(sys.modules["_pytest"].__version__.split(".")[0]) >= 7:
@@ -71,6 +71,15 @@ class Narrower:
         else:
             self.pytest_ignore_collect = lambda path: self._skip(Path(str(path)))
         self._stream = stream
+
+    @hook(tryfirst=True)
+    def pytest_pycollect_makeitem(self, collector: Any, name: str, obj: Any) -> list[Any] | None:
+        if events.wanted_name(name) or isinstance(obj, type):
+            return None
+        if not collector.istestfunction(obj, name):
+            return None
+        self._stream.selected = True
+        return []
 
     def _skip(self, path: Path) -> bool | None:
         if path.suffix != ".py" or path.name == "__init__.py":

@@ -10,6 +10,7 @@ from worktrees.checks.runner import CommandContext, Results, Runner
 _PRELUDE = r"""
 export PYTHONPATH="$MERGEWRIGHT_HOOKS${PYTHONPATH:+:$PYTHONPATH}"
 export PYTHONDONTWRITEBYTECODE=1 UV_NO_SYNC=1
+[[ -z ${MERGEWRIGHT_BYTECODE-} ]] || unset PYTHONDONTWRITEBYTECODE
 export MERGEWRIGHT_ADDOPTS='--junitxml=$MERGEWRIGHT_REPORTS/pytest.xml -o junit_family=xunit1'
 MERGEWRIGHT_ADDOPTS+=' --continue-on-collection-errors --maxfail=0'
 export PYTEST_ADDOPTS="${PYTEST_ADDOPTS-} $MERGEWRIGHT_ADDOPTS"

@@ -11,6 +11,7 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from time import process_time
 from typing import Any
 
 import mergewright_loading as loading  # type: ignore[import-not-found]
@@ -41,13 +42,14 @@ class Counters(dict):  # type: ignore[type-arg]
     def during(self, test: str) -> Iterator[None]:
         self.clear()
         self.test, self.owner = test, _getpid()
+        began = process_time()
         try:
             yield
         finally:
             hits, self.test = [_points[point] for point in list(self)], ""
             self.clear()
             if hits or not self.has_run_a_test:
-                loading.send(test=test, hits=hits)
+                loading.send(test=test, hits=hits, seconds=max(process_time() - began, 0))
             self.has_run_a_test = True
 
 
