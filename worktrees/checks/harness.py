@@ -1,6 +1,7 @@
 """The harness installs the hooks and shims for one command, and writes the script that runs it."""
 
 import json
+import re
 import shlex
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from worktrees.checks.runners import all_runners
 from worktrees.confined import Confined
 
 STARTED = "started"  # a file that shows that every service came up
+_TIMES = "times"
 _MOST_NAMES = 200
 
 _NO_SHORTCUTS = """
@@ -73,4 +75,15 @@ def script(command: str, services: Sequence[str], inside: Path, selection: Selec
             f"command -v {program} >/dev/null && PATH={folder}/shims/{program}:$PATH"
             for program in runner.shims
         ]
-    return "\n".join([*lines, f"bash -c {shlex.quote(command)}"])
+    lines += [f"bash -c {shlex.quote(command)}", "set -- $?", f"times > {folder}/{_TIMES}"]
+    return "\n".join([*lines, 'exit "$1"'])
+
+
+def cpu_seconds(lease: Confined, folder: str) -> float:
+    """Of the script and all that it waited for, or 0 if it did not reach its end."""
+    try:
+        text = lease.read(f"{folder}/{_TIMES}", 200)
+    except OSError:
+        return 0
+    times = re.findall(rb"(\d+)m(\d+)[.,](\d{3})s", text)
+    return sum(60 * int(minutes) + int(whole) + int(part) / 1000 for minutes, whole, part in times)

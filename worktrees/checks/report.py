@@ -32,6 +32,7 @@ class Report(BaseModel, frozen=True):
     timed_out: bool = False
     output: str = ""
     seconds: float = 0.0
+    cpu_seconds: float = 0.0  # 0 if unknown; a daemon's work is not counted
     problem: str = ""  # why it is not complete
     selected: bool = False  # `only` left out some of what the command would have run
     foreign_imports: tuple[str, ...] = ()  # project code imported from outside the worktree

@@ -56,6 +56,7 @@ async def run_check(
         timed_out=timed_out,
         output="\n".join(outputs),
         seconds=seconds,
+        cpu_seconds=total.cpu_seconds,
         problem=clip(" ".join(dict.fromkeys(total.problems)), 1000),
         selected=total.selected,
         foreign_imports=tuple(sorted(total.foreign_imports)),
@@ -102,6 +103,7 @@ async def _run(
         )
         results = await asyncio.to_thread(_read, context)
         results.exit_code = results.exit_code or done.exit_code
+        results.cpu_seconds = harness.cpu_seconds(worktree.lease, name)
         if project.services and not worktree.lease.kind(folder / harness.STARTED):
             results.problems.append(
                 "A `services` command failed or did not return. Each must return once its "
@@ -139,5 +141,6 @@ def _merge(total: Results, results: Results, label: str) -> None:
     total.foreign_imports |= results.foreign_imports
     total.rewritten |= results.rewritten
     total.retried |= results.retried
+    total.cpu_seconds += results.cpu_seconds
     total.selected |= results.selected
     total.exit_code = total.exit_code or results.exit_code

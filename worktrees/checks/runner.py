@@ -37,6 +37,7 @@ class Results:
     retried: set[str] = field(default_factory=set)
     failed_otherwise: bool = False
     selected: bool = False
+    cpu_seconds: float = 0.0
     # A runner that reported its failures exits 0, so that `a && b` and make go on to the next
     # runner. The status that it would have given is kept here.
     exit_code: int = 0

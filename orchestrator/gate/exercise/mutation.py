@@ -103,14 +103,15 @@ class ColdRuns:
         source = {each.mutant.file.path: each.mutant.source}
         tree = await trial.runs.pool.mirror.replace(candidate.tree, source)
         mutated = Version(candidate.commit, tree)
-        expected = trial.after.seconds * len(each.tests) / len(trial.after.cases)
+        share = len(each.tests) / len(trial.after.cases)
         first = [case for case in each.tests if case.id in self._first]
-        if expected > CHEAP_SECONDS and first and trial.choose(first) != trial.choose(each.tests):
+        is_slow = trial.suite_seconds * share > CHEAP_SECONDS
+        if is_slow and first and trial.choose(first) != trial.choose(each.tests):
             killed, spent = await self._meet(each, mutated, first)
             if killed or not each.viable:
                 each.killed = killed
                 return spent
-            if expected > self._worth:
+            if trial.after.seconds * share > self._worth:
                 return spent
         each.killed, more = await self._meet(each, mutated, each.tests)
         return spent + more

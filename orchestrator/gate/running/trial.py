@@ -73,6 +73,12 @@ class Trial:
     def predecessors(self) -> dict[str, Case]:
         return {new.id: self.before.cases[old] for old, new in self.successors.items()}
 
+    @property
+    def suite_seconds(self) -> float:
+        """What a run of the suite costs, which a busy machine does not add to."""
+        busy = max(self.before.cpu_seconds, self.after.cpu_seconds)
+        return min(busy, self.after.seconds) if busy else self.after.seconds
+
     def touched(self, case: Case) -> bool:
         """Whether the change edited this test, or code in its file that it may use."""
         if edit := self.edits.get(case.file or ""):

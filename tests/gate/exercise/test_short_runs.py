@@ -1,6 +1,8 @@
 """The gate's short runs do no more than they must."""
 
 import asyncio
+import shlex
+import sys
 
 from orchestrator.gate.running.check_runner import CheckRunner, ChosenTests, Version
 from tests.gate.bench import CHECK, Bench, kinds
@@ -52,3 +54,14 @@ async def test_a_question_reruns_only_its_own_tests_on_a_cached_base(tmp_path, m
     judgement = await bench.judge({"sums.py": SUMS[:-1] + " + 1\n", "test_sums.py": tests % 2})
     assert kinds(judgement) == {"test_rewritten"}
     assert log.read_text() == ".."  # the base's whole run, and the candidate's
+
+
+async def test_a_run_tells_its_processor_time_apart_from_waiting(tmp_path):
+    bench = await Bench.open(tmp_path, {"sums.py": SUMS})
+    work = "import time\nwhile time.process_time() < 0.3: pass\ntime.sleep(1)\nexit(7)"
+    project = Project(check=(shlex.join([sys.executable, "-c", work]),))
+    pool = await Pool.open(bench.mirror, bench.base, project, SandboxOptions(enabled=False))
+    version = Version(bench.base, await bench.mirror.tree_of(bench.base))
+    report = await CheckRunner(pool, 400, asyncio.Semaphore()).check(version)
+    assert report.exit_code == 7
+    assert 0.25 < report.cpu_seconds < report.seconds - 0.5
