@@ -3,12 +3,14 @@
 from collections.abc import Iterable, Sequence
 
 from orchestrator.bot.pull_template import fill
-from orchestrator.bot.thread.text import code, counted, inert, one_line
+from orchestrator.bot.thread.text import code, counted, inert, one_line, verbatim
 from orchestrator.changes.verify import Verification
-from orchestrator.gate.findings import Decision, Finding, Judgement
+from orchestrator.gate.findings import Decision, Difference, Finding, Judgement
+from orchestrator.gate.kinds import Kind
 from orchestrator.gate.summary import (
     describe_change,
     describe_counts,
+    describe_difference,
     describe_exercise,
     lacks_proof,
     list_differences,
@@ -102,8 +104,15 @@ def verdict(head: str, verification: Verification) -> str:
 def note(finding: Finding) -> str:
     """The fact is cut short if it must be, so that the advice never is."""
     place = "" if finding.place in finding.message else f" {code(finding.place)}"
-    said = one_line(finding.fact) + finding.message.removeprefix(finding.fact)
+    said = _fact(finding) + finding.message.removeprefix(finding.fact)
     return f"**{finding.weight}**:{place} {said} ({code(finding.kind)})"
+
+
+def _fact(finding: Finding) -> str:
+    lead, _, difference = finding.fact.partition(": ")
+    if finding.kind is Kind.BEHAVIOUR_CHANGED and difference:
+        return f"{one_line(lead)}: {verbatim(difference.removesuffix('.'))}."
+    return one_line(finding.fact)
 
 
 def _needs(run: Run) -> str:
@@ -123,7 +132,7 @@ def _remarks(review: Review | None) -> list[str]:
 def _with_answer(finding: Finding, review: Review | None) -> str:
     if not (review and (answer := review.answer_to(finding))):
         return note(finding)
-    asked = f"{one_line(finding.fact)} ({code(finding.kind)})"
+    asked = f"{_fact(finding)} ({code(finding.kind)})"
     return f"**answered**: {asked} The verifier: {one_line(answer, 600)}"
 
 
@@ -144,10 +153,16 @@ def _evidence(judgement: Judgement, review: Review | None, told: str = "") -> st
     if measured := describe_exercise(judgement, examples=False):
         gate += "\n\n" + " ".join(f"{label}: {one_line(said)}." for label, said in measured.items())
     if differences := list_differences(judgement):
-        gate += "\n\n" + "\n".join(f"- {code(said)}: {one_line(by)}" for said, by in differences)
+        gate += "\n\n" + _items(_difference(*each) for each in differences)
     if lacks_proof(judgement):
         return f"Unproven: {without_proof(judgement)}.\n\n{gate}"
     return f"{proof}\n\n{gate}" if tests else gate
+
+
+def _difference(difference: Difference, shown: str) -> str:
+    """A reader needs the test to know what the call's names stand for."""
+    made = "" if difference.intended else f" (called as in {code(difference.test)})"
+    return f"{verbatim(describe_difference(difference))}: {one_line(shown)}{made}"
 
 
 def _items(items: Iterable[str]) -> str:

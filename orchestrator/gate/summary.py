@@ -48,8 +48,10 @@ def describe_exercise(judgement: Judgement, *, examples: bool = True) -> dict[st
         said["Behaviour"] = (
             f"{inputs} compared" if judgement.differences else f"no difference in {inputs}"
         )
+        if (kinds := len(judgement.differences or ())) > MAX_LISTED:
+            said["Behaviour"] += f", and {MAX_LISTED} of {kinds} differences listed"
         for difference, shown in list_differences(judgement) if examples else ():
-            said["Behaviour"] += f"\n{difference}   {shown}"
+            said["Behaviour"] += f"\n{describe_difference(difference)}   {shown}"
     if judgement.unmeasured:
         said["Not tried"] = "; ".join(judgement.unmeasured)
     return said
@@ -59,11 +61,11 @@ def describe_difference(difference: Difference) -> str:
     return f"{difference.call}   {difference.before} → {difference.after}"
 
 
-def list_differences(judgement: Judgement) -> list[tuple[str, str]]:
+def list_differences(judgement: Judgement) -> list[tuple[Difference, str]]:
     """As many as fit a screen, each with whether a test shows it."""
     return [
         (
-            describe_difference(each),
+            each,
             f"shown by {each.test.partition('[')[0].rpartition('::')[2]}"
             if each.intended
             else "no test shows this",

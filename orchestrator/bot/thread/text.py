@@ -115,5 +115,20 @@ def counted(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
+def verbatim(text: str) -> str:
+    """A call or a value as code that can be pasted, with its spaces and backticks as they are.
+
+    What would mention or close something gets the escape that a string literal would have.
+    """
+
+    def escaped(found: re.Match[str]) -> str:
+        is_markup = found.string.startswith(("<", "&", "!["), found.start())
+        return found[0] if is_markup else f"{found[0][:-1]}\\x{ord(found[0][-1]):02x}"
+
+    text = _ACTIVE.sub(escaped, _cleaned(text).replace("\n", " "))
+    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
+    return f"{fence} {text} {fence}" if "`" in text else f"`{text}`"
+
+
 def code(text: str) -> str:
     return "`" + one_line(_cleaned(text).replace("`", "'"), 200) + "`"
