@@ -200,6 +200,95 @@ async def test_options_steps_operators_and_kept_state_are_varied_beside_a_new_na
     }
 
 
+HIDDEN = """from dataclasses import dataclass
+
+
+class Item:
+    __slots__ = ("price",)
+
+    def __init__(self, price):
+        self.price = price
+
+
+@dataclass
+class Order:
+    total: int
+
+
+def items(number):
+    return [Item(number // 2)]
+
+
+def notify(mailer, number):
+    mailer.send(number // 2)
+
+
+def pair(number):
+    yield from (1, number // 2)
+
+
+def share(order):
+    return (number := order.total) and number // 2
+"""
+HIDDEN_TESTS = """from unittest.mock import Mock
+from shop import Order, items, notify, pair, share
+
+ORDER = Order(8)
+
+
+def test_items():
+    assert sum(item.price == 4 for item in items(8)) == 1
+
+
+def test_notify():
+    mailer = Mock()
+    notify(mailer, 8)
+    mailer.send.assert_called_once_with(4)
+
+
+def test_pair():
+    assert pair and [each for each in pair(8)] == [1, 4]
+
+
+def test_share():
+    assert share(ORDER) == 4
+"""
+
+
+async def test_a_change_does_not_hide_in_an_inner_object_a_mock_or_a_field(tmp_path):
+    new = HIDDEN.replace("number // 2", "int(number / 2)")
+    judgement = await judge(tmp_path, HIDDEN, HIDDEN_TESTS, new)
+    calls = {call for call, _, _ in changes(judgement)}
+    assert calls == {
+        "items(-1); result[0].price",
+        "notify(mailer, -1); mailer.send.mock_calls",
+        "[each for each in pair(-1)]",
+        "share(dataclasses.replace(ORDER, total=-1))",
+    }
+    told = "".join(each.message + each.evidence for each in judgement.findings)
+    assert all(call in told for call in calls)
+
+
+@pytest.mark.parametrize(
+    ("new", "argument", "why"),
+    [
+        ("list(set(words))", "['a', 'a']", "only the new source leaves unique(["),
+        ("sorted(set(words or os.abort()))", "['a', 'a']", "1 input(s) ended on one side only"),
+        ("sorted({*words})", "WORDS", "the varied inputs did not run every changed function"),
+    ],
+)
+async def test_a_refactor_that_was_not_seen_to_be_alike_does_not_pass(tmp_path, new, argument, why):
+    old = "import os\n\n\ndef unique(words):\n    return sorted(set(words))\n"
+    tests = "from shop import unique\n\nWORDS = frozenset('a')\n\n\ndef test_unique():\n"
+    tests += f"    assert unique({argument}) == ['a']\n"
+    files = {"shop.py": old, "test_shop.py": tests}
+    bench = await Bench.open(tmp_path, files, hunk_seconds=240, sandbox=True)
+    edited = old.replace("sorted(set(words))", new)
+    judgement = await bench.judge({"shop.py": edited}, expect=None)
+    assert judgement.decision is Decision.NEEDS_HUMAN
+    assert why in " ".join([*judgement.unmeasured, *(f.message for f in judgement.findings)])
+
+
 async def test_a_proof_of_a_new_yes_does_not_show_a_new_no(tmp_path):
     old = "def is_code(text):\n    return text.isalpha()\n"
     tests = "from shop import is_code\n\n\ndef test_word():\n    assert is_code('ab')\n"
@@ -268,7 +357,13 @@ class Totals(unittest.TestCase):
 
 
 async def test_chance_clocks_addresses_and_set_order_make_no_difference(tmp_path):
-    old = """import os, random, time
+    old = """import collections, os, random, time
+
+Tags = collections.namedtuple("Tags", "numbers")
+
+
+def tags(number):
+    return Tags(set([number, 8]))
 
 
 def double(number):
@@ -282,15 +377,17 @@ def stamp(word):
 def toss(number):
     return os.urandom(1)[0] % 2 + number
 """
-    tests = """from shop import double, stamp, toss
+    tests = """from shop import double, stamp, tags, toss
 
 
 def test_all():
     assert stamp("x")[0] == 1
     assert toss(5) in (5, 6)
     assert double(2) == 4
+    assert tags(0) == ({0, 8},)
 """
     new = old.replace("number * 2", "number + number").replace('"a", "b"', '"b", "a"')
+    new = new.replace("[number, 8]", "[8, number]")
     judgement = await judge(tmp_path, old, tests, new.replace("% 2 +", "// 128 +"))
     assert judgement.differences == ()
     assert describe_exercise(judgement)["Behaviour"].startswith("no difference in ")
@@ -308,6 +405,8 @@ def act(number):
         os._exit(3)
     if number == 4:
         open("shop.py", "w").close()
+    if number == 1:
+        os.read(os.pipe()[0], 1)
     if number == -5:
         return len(bytearray(2**32))
     return 1
@@ -317,6 +416,7 @@ def act(number):
     assert sorted(changes(judgement)) == [
         ("act(-5)", "1", "MemoryError"),
         ("act(0)", "1", "does not finish"),
+        ("act(1)", "1", "does not finish"),
         ("act(4)", "1", "writes a file"),
         ("act(6)", "1", "SystemExit"),
     ]

@@ -90,7 +90,10 @@ def print_judgement(judgement: Judgement, review: Review | None = None) -> None:
             continue
         field("Finding", coloured(finding.weight) + plain(" ") + _placed(finding) + kind)
         if finding in shown[:_WITH_EVIDENCE]:
-            field("Evidence", "\n".join(finding.evidence.splitlines()[-_EVIDENCE_LINES:]))
+            lines = finding.evidence.splitlines()
+            # Any further differences in it have their place under `Behaviour`.
+            lines = lines[:1] if finding.kind is Kind.BEHAVIOUR_CHANGED else lines
+            field("Evidence", "\n".join(lines[-_EVIDENCE_LINES:]))
     kinds = (each.kind for each in judgement.findings if each.weight != Weight.NOTE)
     if anchors := [kind.anchor for kind in dict.fromkeys(kinds) if isinstance(kind, Kind)]:
         field("Manual", shortened(anchors))

@@ -8,7 +8,12 @@ from time import monotonic
 
 from orchestrator.concurrency import together
 from orchestrator.gate.behaviour import languages, planning
-from orchestrator.gate.behaviour.differences import diverge, repeatable, without_chance
+from orchestrator.gate.behaviour.differences import (
+    diverge,
+    newly_unsteady,
+    repeatable,
+    without_chance,
+)
 from orchestrator.gate.behaviour.intent import DifferenceGroup, Intent
 from orchestrator.gate.reading.patch import File
 from orchestrator.gate.reading.threads import in_background
@@ -74,13 +79,14 @@ async def contrast(
     apparent = await in_background(diverge, was, now)
     found = without_chance(apparent, was, now)
     changed = planning.changed_lines(files)
-    steady, unsure = found, found
+    steady, unsure, unsettled = found, found, None
     if found:
         # The old run lies between the two new ones, so no tick of a clock can pass for a change.
         likely = await in_background(Intent(found, ids, changed).groups, found)
         again = {"inputs": _to_repeat(likely), "seed": 2, "repeats": 2}
         probes = await together(run(side, 0.8, **again) for side in (old, new))
         steady, unsure = repeatable(found, *(probe.records for probe in probes))
+        unsettled = newly_unsteady(found, *(probe.records for probe in probes))
         if not steady and monotonic() >= end:
             return Contrast(untried="`hunk_budget` ran out before the differences were repeated")
     differing = {each.input for each in (*steady, *unsure)}
@@ -93,9 +99,11 @@ async def contrast(
         why = why if now else "no test reaches the change through a call that can be watched"
         return Contrast(untried=why if monotonic() < end else "`hunk_budget` ran out")
     lost = sum(key not in was or was[key][0].stopped != now[key][0].stopped for key in now)
-    untried = f"{lost} inputs ended on one side only" if lost and not steady else ""
+    untried = f"{lost} input(s) ended on one side only" if lost and not steady else ""
     if unsure and not steady:
         untried = f"{len(differing)} inputs differed once, and were not run again"
+    if unsettled and not steady:
+        untried = f"only the new source leaves {unsettled.worded(None).call} to chance"
     if not first.finished and len(compared) < ENOUGH_INPUTS:
         untried = "`hunk_budget` ran out before enough inputs were made"
     return Contrast(compared, Intent([*steady, *unsure], ids, changed).groups(steady), untried)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from os.path import commonprefix
 
 from orchestrator.gate.findings import Difference
+from orchestrator.secrets.redaction import redact
 from worktrees.behaviour.probe import UNVARIED, Input, InputRecord, Observation
 
 MAX_SHOWN = 120
@@ -41,6 +42,11 @@ class Divergence:
         """What another run must give again."""
         return "" if self.is_flip and not observation.is_error else _value(observation, self.part)
 
+    def given_in(self, records: Records) -> set[str]:
+        """What these further runs gave in its place."""
+        runs = records.get(self.input, ())
+        return {self.essence(o) for run in runs for o in run.seen if o.key == self.new.key}
+
     @property
     def sides(self) -> tuple[str, str]:
         return _value(self.old, self.part), _value(self.new, self.part)
@@ -64,8 +70,9 @@ class Divergence:
     def worded(self, shown_by: str | None) -> Difference:
         call = self.new.call + (f"; {self.part}" if self.part else "")
         call = call if self.record.varied in call else f"{self.record.varied}; {call}"
+        call, *sides = map(redact, (call, *self.sides))  # half a secret would not be known
         call = _one_line(call if len(call) <= MAX_CALL else f"{call[:MAX_CALL]}…")
-        before, after = map(_one_line, _clipped(*self.sides))
+        before, after = map(_one_line, _clipped(*sides))
         test = shown_by or self.record.test
         return Difference(call=call, before=before, after=after, intended=bool(shown_by), test=test)
 
@@ -106,10 +113,7 @@ def repeatable(
     """
     wavering, steady, untried = set(), [], []
     for each in found:
-        again = [
-            {each.essence(o) for r in runs for o in r.seen if o.key == each.new.key}
-            for runs in (old.get(each.input, ()), new.get(each.input, ()))
-        ]
+        again = [each.given_in(old), each.given_in(new)]
         first = map(each.essence, (each.old, each.new))
         if any(values - {value} for values, value in zip(again, first, strict=True)):
             # The first run had less time, so a slow call says nothing about its place.
@@ -122,6 +126,21 @@ def repeatable(
         [each for each in steady if each.place not in wavering],
         [each for each in untried if each.place not in wavering],
     )
+
+
+def newly_unsteady(found: Sequence[Divergence], old: Records, new: Records) -> Divergence | None:
+    """One at a place that only the new source leaves to chance, and never with the old result.
+
+    After one tick of a clock, the new source would give the old result again.
+    """
+    timely = [each for each in found if HUNG not in each.sides]
+    was = {each.place for each in timely if each.given_in(old) - {each.essence(each.old)}}
+    now = {each.place for each in timely if each.given_in(new) - {each.essence(each.new)}}
+    for each in timely:
+        before, after = each.given_in(old), each.given_in(new)
+        if each.place in now - was and before and after and before.isdisjoint(after):
+            return each
+    return None
 
 
 def firsts(found: Iterable[Divergence]) -> list[Divergence]:

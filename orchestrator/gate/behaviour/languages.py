@@ -75,7 +75,7 @@ def _to_watch(file: File) -> Iterator[ChangedFile]:
     )
     for side in (file, undone):
         if side.new_bytes and side.new_code and _can_edit(side.new_code):
-            lines = {n for symbol in planning.changed_functions(side) for n in symbol.lines}
+            lines = {n for symbol in planning.edited_functions(side) for n in symbol.lines}
             yield ChangedFile(side.path, side.new_bytes, lines, side.new_code)
 
 

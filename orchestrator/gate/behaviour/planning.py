@@ -13,7 +13,7 @@ from orchestrator.gate.running.cases import by_function
 from worktrees.behaviour.probe import VariationPlan
 from worktrees.checks.report import Case
 from worktrees.languages.javascript.declarations import outermost_functions
-from worktrees.languages.nodes import line, text
+from worktrees.languages.nodes import field, line, parts, text
 from worktrees.languages.parsed import ParsedFile
 from worktrees.languages.values import Symbol
 
@@ -65,7 +65,9 @@ def changed_lines(files: Sequence[File]) -> frozenset[str]:
     return frozenset(found)
 
 
-def changed_functions(file: File) -> list[Symbol]:
+def edited_functions(file: File) -> list[Symbol]:
+    """Those whose text is new, be it only by a line that went or by a decorator."""
+
     def functions(code: ParsedFile | None) -> list[Symbol]:
         if code and code.language != "python":
             return outermost_functions(code)
@@ -76,6 +78,11 @@ def changed_functions(file: File) -> list[Symbol]:
 
     old = set(map(whole, functions(file.old_code)))
     return [symbol for symbol in functions(file.new_code) if whole(symbol) not in old]
+
+
+def takes_input(function: Symbol) -> bool:
+    parameters = field(function.node, "parameters")
+    return not parameters or bool(parts(parameters))
 
 
 def changes_values(file: File) -> bool:
@@ -90,7 +97,7 @@ def changes_values(file: File) -> bool:
 
 
 def make_plan(files: Sequence[File], tests: Sequence[Case]) -> VariationPlan:
-    watched = {f.path: [n for s in changed_functions(f) for n in s.lines] for f in files}
+    watched = {f.path: [n for s in edited_functions(f) for n in s.lines] for f in files}
     constants = dict.fromkeys(value for file in files for value in _constants(file))
     return VariationPlan(
         tests=[case.id for case in tests],
@@ -105,8 +112,8 @@ def make_plan(files: Sequence[File], tests: Sequence[Case]) -> VariationPlan:
 
 def _words(file: File) -> list[str]:
     lines = file.new.split("\n")
-    parts = (lines[max(h.new.start - NEARBY, 0) : h.new.stop + NEARBY] for h in file.hunks)
-    return re.findall(r"[A-Za-z_]\w*", "\n".join(chain(*parts)))
+    near = (lines[max(h.new.start - NEARBY, 0) : h.new.stop + NEARBY] for h in file.hunks)
+    return re.findall(r"[A-Za-z_]\w*", "\n".join(chain(*near)))
 
 
 def _members(file: File) -> set[str]:

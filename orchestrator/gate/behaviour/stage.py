@@ -79,21 +79,32 @@ def obstacle(patch: Patch, known: Sequence[File], is_reached: bool = False) -> s
 
 
 def _all_ran(files: Sequence[File], compared: Sequence[InputRecord]) -> bool:
-    lines = frozenset[str]().union(*(record.lines for record in compared))
+    """A test as it is written is input enough only for a function that takes none."""
+    lines = {line for record in compared for line in record.lines}
+    varied = {line for record in compared if record.varied for line in record.lines}
     return all(
-        any(f"{file.path}:{number}" in lines for number in symbol.lines)
+        (varied if planning.takes_input(symbol) else lines).intersection(
+            f"{file.path}:{number}" for number in symbol.lines
+        )
         for file in files
-        for symbol in planning.changed_functions(file)
+        for symbol in planning.edited_functions(file)
     )
 
 
 def _findings(groups: Sequence[DifferenceGroup], changed: frozenset[str]) -> Iterator[Finding]:
-    for each in [group for group in groups if group.is_asked][:MAX_FINDINGS]:
+    """The last one's evidence has those that get no finding, so that the verifier sees them."""
+    asked = [group for group in groups if group.is_asked][:MAX_DIFFERENCES]
+    rest = [
+        f"No test shows this either: {describe_difference(each.worded())}"
+        for each in asked[MAX_FINDINGS:]
+    ]
+    for number, each in enumerate(asked[:MAX_FINDINGS], 1):
         file, _, line = min(each.members[0].new.path & changed, default="").rpartition(":")
         difference = each.worded()
+        made = f"The call is made as in {difference.test}."
         yield Kind.BEHAVIOUR_CHANGED.found(
             f"No test shows this difference: {describe_difference(difference).rstrip('.')}.",
             file or None,
             int(line) if line else None,
-            f"The call is made as in {difference.test}.",
+            "\n".join([made, *(rest if number == MAX_FINDINGS else ())]),
         )

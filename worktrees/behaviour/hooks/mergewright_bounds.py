@@ -21,8 +21,10 @@ from typing import Any
 
 MORE_MEMORY = 512 * 2**20
 MAX_FILE = 32 * 2**20
-PATIENCE = 8
+WAITING = 5
 """The seconds that a job may take on the clock, as when it sleeps."""
+PATIENCE = 8
+"""After these, one that could not be interrupted is killed."""
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 # The places, among an audit event's arguments, of the paths that it changes.
 _PATHS = {"os.rename": (0, 1), "os.link": (0, 1), "os.symlink": (1,)}
@@ -69,13 +71,16 @@ def _confine(scratch: str) -> None:
         resource.setrlimit(resource.RLIMIT_AS, (used + MORE_MEMORY,) * 2)
         resource.setrlimit(resource.RLIMIT_FSIZE, (MAX_FILE,) * 2)
     signal.signal(signal.SIGPROF, _hung)
+    signal.signal(signal.SIGALRM, _hung)
     sys.addaudithook(_guard(scratch))
 
 
 def _work(jobs: Sequence[Callable[[], Any]], seconds: float, writer: int) -> None:
     for job in jobs:
         _set_timer(signal.ITIMER_PROF, seconds, seconds)
+        _set_timer(signal.ITIMER_REAL, WAITING)
         result = job()
+        _set_timer(signal.ITIMER_REAL, 0)
         _set_timer(signal.ITIMER_PROF, 0)
         data = _dumps(result).encode() + b"\n"
         while data:

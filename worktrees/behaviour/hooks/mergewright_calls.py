@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import copy
+import dataclasses
 import inspect
 import pickle
 import re
@@ -47,6 +48,18 @@ def is_standard(function: Any) -> bool:
     module = sys.modules.get(getattr(function, "__module__", None) or "builtins")
     file = getattr(module, "__file__", None) or _STANDARD
     return bool(module) and file.startswith(_STANDARD) and "-packages" not in file
+
+
+def asserted_mock(function: Any) -> Any:
+    """The mock that it asserts about, if it is one such as `assert_called_with`."""
+    is_mocks = getattr(function, "__module__", None) in ("unittest.mock", "mock.mock")
+    if not (is_mocks and (inspect.ismethod(function) or inspect.isfunction(function))):
+        return None
+    if not function.__name__.startswith("assert_"):
+        return None
+    if inspect.ismethod(function):
+        return function.__self__
+    return inspect.getclosurevars(function).nonlocals.get("mock")  # made by `autospec`
 
 
 def outline(function: Any, values: dict[Any, Any], nodes: dict[Any, Any], lines: Any) -> Any:
@@ -101,7 +114,20 @@ def _argument(place: Any, value: Any, parameter: Any, node: Any, lines: Any) -> 
         "literal": is_literal,
         "sequence": type(value) in (list, tuple),
         "iterable": _takes_iterator(value, parameter),
+        "fields": {} if isinstance(node, ast.Call) else _fields(value),
     }
+
+
+def _fields(value: Any) -> dict[str, str]:
+    """Of a dataclass or a named tuple, which its constructor can make again with another."""
+    held = {}
+    with suppress(Exception):
+        if dataclasses.is_dataclass(type(value)):
+            held = {f.name: getattr(value, f.name) for f in dataclasses.fields(value) if f.init}
+        elif issubclass(type(value), tuple):
+            held = {**value._asdict()}
+    held = {name: each for name, each in held.items() if not name.startswith("_")}
+    return {name: repr(v) for name, v in held.items() if edits.is_plain(v) and v != set()}
 
 
 def _takes_iterator(value: Any, parameter: Any) -> bool:

@@ -6,18 +6,26 @@ import dis
 import os
 import re
 import zlib
+from collections import Counter, defaultdict
 from collections.abc import Iterator
-from itertools import islice
-from types import BuiltinFunctionType, FunctionType, MethodType, ModuleType
+from contextlib import suppress
+from dataclasses import is_dataclass
+from itertools import chain, islice
+from types import BuiltinFunctionType, FunctionType, MemberDescriptorType, MethodType, ModuleType
 from typing import Any
 
 MAX_TEXT = 1500
-MAX_ITEMS = 200
+MAX_ITEMS = 1000
+MAX_ATTRIBUTES = 12
+MAX_PARTS = 40
+MAX_INNER = 4
+"""Items of one container that are looked into."""
 _ROOT = re.escape(os.environ["MERGEWRIGHT_ROOT"])
 _ADDRESS = r"(?<= at )0x[0-9a-fA-F]+|\b(0x)?(7f|55|56)[0-9a-f]{10}\b"
 _VARYING = re.compile(rf"{_ADDRESS}|(?<= id=')\d+|{_ROOT}|(?<![\w/.-])/[\w/.-]*/varied-[\w/-]+")
 _LIBRARY = re.compile(r"/lib(64)?/python\d|^<frozen ")
 _PICKLE = re.compile(rb"\x80[\x02-\x05].+\.", re.DOTALL)
+_CONTAINERS = (list, tuple, set, frozenset, dict)
 _OPAQUE = (type, ModuleType, FunctionType, BuiltinFunctionType, MethodType)
 
 
@@ -37,7 +45,7 @@ def describe(value: Any) -> str:
 
 def _text(value: Any, depth: int) -> str:
     kind: Any = type(value)
-    if kind in (list, tuple, set, frozenset, dict):
+    if kind in _CONTAINERS:
         if not depth or not value:
             return "…" if value else repr(value)
         if kind is dict:
@@ -58,7 +66,32 @@ def _text(value: Any, depth: int) -> str:
         return f"<{value.__name__}>" if issubclass(kind, type) else "<callable>"
     if kind.__repr__ is object.__repr__:
         return "<object>" if kind.__name__.startswith("_") else f"<{kind.__name__}>"
-    return repr(value)
+    if kind in (Counter, defaultdict):
+        return f"{kind.__name__}({_text(dict(value), depth)})"
+    return _in_order(repr(value), value, depth)
+
+
+def _in_order(text: str, value: Any, depth: int) -> str:
+    """An object's own text, with the sets and dicts that it quotes sorted like any others."""
+    if depth and "{" in text:
+        for part in value if isinstance(value, tuple) else _held(value).values():
+            is_data = issubclass(type(part), _CONTAINERS) or is_dataclass(type(part))
+            if is_data and "{" in (quoted := repr(part)) and quoted in text:
+                text = text.replace(quoted, _text(part, depth - 1))
+    return text
+
+
+def _held(value: Any) -> dict[str, Any]:
+    """What is in its slots and its dict. None of its own code runs."""
+    held: dict[str, Any] = {}
+    for kind in (each for each in type(value).__mro__ if "__slots__" in vars(each)):
+        for name, slot in vars(kind).items():
+            if type(slot) is MemberDescriptorType:
+                with suppress(AttributeError):
+                    held[name] = slot.__get__(value)
+    with suppress(AttributeError, TypeError):
+        held.update(object.__getattribute__(value, "__dict__"))
+    return held
 
 
 def is_object(value: Any) -> bool:
@@ -70,14 +103,27 @@ def is_object(value: Any) -> bool:
 
 def attributes(name: str, value: Any) -> Iterator[tuple[str, str]]:
     """An object's public data. Private state is free to change."""
-    if not is_object(value):
-        return
-    try:
-        held = dict(object.__getattribute__(value, "__dict__"))
-    except (AttributeError, TypeError):
-        return
-    for key in islice((key for key in held if not str(key).startswith("_")), 12):
-        yield f"{name}.{key}", describe(held[key])
+    own = _public(name, value) if is_object(value) else []
+    inner = (part for each in own or [(name, value)] for part in _unsaid(*each, depth=3))
+    return ((place, describe(part)) for place, part in islice(chain(own, inner), MAX_PARTS))
+
+
+def _public(name: str, value: Any) -> list[tuple[str, Any]]:
+    held = _held(value).items()
+    return [(f"{name}.{k}", v) for k, v in held if not str(k).startswith("_")][:MAX_ATTRIBUTES]
+
+
+def _unsaid(name: str, value: Any, depth: int) -> Iterator[tuple[str, Any]]:
+    """The data of the objects in a value whose text gives no more than their class."""
+    kind: Any = type(value)
+    parts = []
+    if kind in (list, tuple, dict):
+        items = islice(value.items() if kind is dict else enumerate(value), MAX_INNER)
+        parts = [(f"{name}[{key!r}]", each) for key, each in items if type(key) in (str, int)]
+    elif kind.__repr__ is object.__repr__ and is_object(value):
+        yield from (parts := _public(name, value))
+    for place, part in parts if depth else ():
+        yield from _unsaid(place, part, depth - 1)
 
 
 def describe_error(error: BaseException) -> str:

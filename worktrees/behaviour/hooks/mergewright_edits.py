@@ -7,6 +7,7 @@ imports no other hook.
 from __future__ import annotations
 
 import ast
+import dataclasses
 from collections.abc import Iterator
 from itertools import chain, zip_longest
 from typing import Any
@@ -34,6 +35,14 @@ def apply(edit: list[Any], place: Any, values: Any, texts: Any, names: dict[str,
         del values[place], texts[place]
     elif edit[0] == "iterator":
         values[place], texts[place] = iter(values[place]), f"iter({texts[place]})"
+    elif edit[0] == "field":
+        was, new = values[place], {edit[1]: ast.literal_eval(edit[2])}
+        if isinstance(was, tuple):
+            values[place] = type(was)(**{**was._asdict(), **new})  # type: ignore[attr-defined]
+            texts[place] = f"{texts[place]}._replace({edit[1]}={edit[2]})"
+        else:
+            values[place] = dataclasses.replace(was, **new)
+            texts[place] = f"dataclasses.replace({texts[place]}, {edit[1]}={edit[2]})"
     elif edit[0] == "twice":
         values[place], texts[place] = values[place] * 2, f"{texts[place]} * 2"
     else:
@@ -51,7 +60,14 @@ def edits(argument: dict[str, Any], others: list[str], stock: Any) -> Iterator[l
         texts = mixed(map(repr, _near(ast.literal_eval(argument["text"]), stock)), texts)
     elif argument["sequence"]:
         found += [["slice", None, 0], ["slice", None, 1], ["slice", None, None, -1], ["twice"]]
-    return chain(found, (["value", text] for text in texts if text != argument["text"]))
+    fields = (_of_field(name, text, stock) for name, text in argument.get("fields", {}).items())
+    values = (["value", text] for text in texts if text != argument["text"])
+    return chain(found, mixed(values, *fields))
+
+
+def _of_field(name: str, text: str, stock: Any) -> Iterator[list[Any]]:
+    texts = map(repr, _near(ast.literal_eval(text), stock))
+    return (["field", name, each] for each in texts if each != text)
 
 
 def mixed(*sources: Any) -> Iterator[Any]:

@@ -145,8 +145,11 @@ class InputRunner:
 
     def send(self, test: str, change: Any, result: Any) -> None:
         self.sent.update(() if change else [test])
+        record = result["record"]
+        if change and "varied" not in record:  # It died, and may have done so in changed code.
+            record = {**record, "varied": "a call that ends the process", "lines": ["killed"]}
         if in_time():
-            loading.send(test=test, change=json.dumps(change), **result["record"])
+            loading.send(test=test, change=json.dumps(change), **record)
 
 
 def in_time() -> bool:

@@ -37,6 +37,11 @@ def span(node: Any, lines: list[bytes]) -> tuple[int, ...]:
     return id(lines), node.lineno, node.col_offset, node.end_lineno, node.end_col_offset
 
 
+def holds(node: Any, lines: list[bytes], inner: tuple[int, ...]) -> bool:
+    outer = span(node, lines)
+    return outer[0] == inner[0] and outer[1:3] <= inner[1:3] and inner[3:] <= outer[3:]
+
+
 def _ask(method: str, *args: Any) -> Any:
     return ast.Call(ast.Attribute(ast.Name(WATCHER, ast.Load()), method, ast.Load()), [*args], [])
 
@@ -83,6 +88,9 @@ class Rewriter(ast.NodeTransformer):
 
     def visit_Assert(self, node: Any) -> Any:
         test = node.test
+        if isinstance(test, ast.BoolOp) and isinstance(test.op, ast.And):
+            each_alone = (ast.copy_location(ast.Assert(each, None), node) for each in test.values)
+            return ast.If(ast.Constant(True), list(map(self.visit, each_alone)), [])
         operands = [test.left, *test.comparators] if isinstance(test, ast.Compare) else [test]
         seen = [self._watched("see", each, self.visit(each)) for each in operands]
         if len(seen) == 2:

@@ -62,6 +62,8 @@ class Watcher:
         self._path: list[str] = []
         self._visits: Counter[str] = Counter()
         self._texts: dict[tuple[int, ...], str] = {}
+        self._edited: list[tuple[tuple[int, ...], str, str]] = []
+        """The place of each varied call, and its text as written and as made."""
         self._error: BaseException | None = None
         self._unseen = self._seen_at_home = 0
 
@@ -79,6 +81,9 @@ class Watcher:
         nodes = {**dict(enumerate(node.args)), **{each.arg: each.value for each in node.keywords}}
         if getattr(function, "only_looks", False):
             return self._look(site, function, list(values.values())[: function.only_looks], nodes)
+        if (mock := calls.asserted_mock(function)) is not None:
+            name = self._text(getattr(node.func, "value", node.func), lines)
+            return self.record(self._key(site), f"{name}.mock_calls", list(mock.mock_calls))
         if not (key := self._key(site)):
             return _invoke(function, values)
         texts = {place: self._shown(v, nodes.get(place), lines) for place, v in values.items()}
@@ -88,6 +93,8 @@ class Watcher:
         )
         text = steady(f"{self._text(node.func, lines)}({', '.join(listed)})")
         self._texts[rewrite.span(node, lines)] = text
+        if is_varied:
+            self._edited.append((rewrite.span(node, lines), rewrite.source(node, lines), text))
         times = next((each[2] for each in self.change if each[:2] == [key, None]), 1)
         self.varied += [{0: f"without {text}", 2: f"{text} twice"}.get(times, text)] * is_varied
         if self.outlines and calls.takes_input(function):
@@ -252,7 +259,13 @@ class Watcher:
             return f"{self._text(node.value, lines)}.{node.attr}"
         if isinstance(node, ast.Await):
             return f"await {self._text(node.value, lines)}"
-        return self._texts.get(rewrite.span(node, lines)) or str(rewrite.source(node, lines))
+        if known := self._texts.get(rewrite.span(node, lines)):
+            return known
+        text = str(rewrite.source(node, lines))
+        for span, written, varied in self._edited:
+            if rewrite.holds(node, lines, span):
+                text = text.replace(written, varied, 1)
+        return text
 
 
 def _invoke(function: Any, values: dict[Any, Any]) -> Any:
