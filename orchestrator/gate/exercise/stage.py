@@ -55,12 +55,8 @@ async def examine(results: Comparison, tracer: Tracer, seconds: float) -> None:
     undecided = len(planned) - len(killed)
     if results.proof and not results.is_feature:
         asked = {f.file for f in results.findings if f.kind is Kind.UNTESTED_CODE}
-        unasked = (
-            f
-            for f in check_unrelated([*results.proof, *results.tests], reach, live, planned)
-            if f.file not in asked
-        )
-        results.findings += unasked
+        unrelated = await check_unrelated([*results.proof, *results.tests], reach, live, planned)
+        results.findings += (each for each in unrelated if each.file not in asked)
         reverts, left = await revert_hunks(trial, results.tests, budget.left / 2, _worth(results))
         undecided += left
         results.findings += filter(None, reverts)

@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 from orchestrator.gate.exercise.mutation import MutantTrial
 from orchestrator.gate.exercise.reach import Reach
+from orchestrator.gate.exercise.tracing import tracer_for
 from orchestrator.gate.findings import Finding
 from orchestrator.gate.kinds import Kind
 from orchestrator.gate.reading.patch import File
+from orchestrator.gate.running.check_runner import ChosenTests
 from worktrees.checks.report import Case
 from worktrees.coverage.points import ANY_TEST, ChangedFile
 from worktrees.languages.constructs.parameters import ignored_parameters
@@ -48,21 +50,35 @@ def changed_functions(file: File) -> Iterator[ChangedFunction]:
             yield ChangedFunction(file, symbol, lines, is_new)
 
 
-def check_unrelated(
+async def check_unrelated(
     tests: Sequence[Case], reach: Reach, files: Sequence[File], mutants: Sequence[MutantTrial]
-) -> Iterator[Finding]:
+) -> list[Finding]:
     """Of a fix. A function that only follows a proven one, by calling it, belongs to the fix."""
     functions = [f for file in files if file.path in reach.files for f in changed_functions(file)]
+    strays = [f for f in _unproven(functions, tests, reach) if not f.is_watched(mutants)]
+    # Code whose result is cached runs only under the first test that needs it.
+    if any(each.marks(reach) for each in strays) and (only := ChosenTests.of(tests)):
+        trial, tracer = reach.trial, tracer_for(reach.trial.patch)
+        await trial.runs.check(trial.versions.candidate, only, probe=tracer)
+        alone = _unproven(functions, tests, Reach(trial, tracer.reached))
+        strays = [each for each in strays if each in alone]
+    return [
+        Kind.UNTESTED_CODE.found(
+            f"The change to `{each.symbol.name}` is no part of the proof: no new test runs it, "
+            "and no old one was seen to notice a fault in it.",
+            each.file.path,
+            each.lines[0],
+        )
+        for each in strays
+    ]
+
+
+def _unproven(
+    functions: Sequence[ChangedFunction], tests: Sequence[Case], reach: Reach
+) -> list[ChangedFunction]:
     proven = [f for f in functions if ANY_TEST in f.marks(reach) or f.is_reached(reach, tests)]
     names = {f.symbol.name for f in proven} | {f.symbol.owner for f in proven if f.is_new}
-    for each in functions:
-        if each in proven or each.is_new or each.words & names or each.is_watched(mutants):
-            continue
-        what = (
-            f"The change to `{each.symbol.name}` is no part of the proof: no new test runs it, "
-            "and no old one was seen to notice a fault in it."
-        )
-        yield Kind.UNTESTED_CODE.found(what, each.file.path, each.lines[0])
+    return [f for f in functions if not (f in proven or f.is_new or f.words & names)]
 
 
 def check_parameters(files: Sequence[File]) -> Iterator[Finding]:
