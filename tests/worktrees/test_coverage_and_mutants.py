@@ -62,3 +62,9 @@ def test_each_line_gets_one_mutant_but_logging_and_messages_get_none():
     for mutant in mutants:
         compile(mutant.source, "a.py", "exec")
         assert mutant.source.count(b"\n") == text.count("\n")
+
+
+def test_the_value_of_an_arrow_function_gets_a_mutant_unless_it_only_talks():
+    text = "const slug = (s) => s.trim().toLowerCase()\nconst say = (s) => console.log(s)\n"
+    (mutant,) = make_mutants(changed("a.js", text))
+    assert mutant.source.startswith(b"const slug = (s) => undefined\n")

@@ -139,6 +139,10 @@ def _faults(code: ParsedFile, node: Node) -> Iterator[tuple[int, Node, str]]:
         yield 3, node, _TRUTHS[text(node)]
     if node.type in code.kinds.numbers and node.is_named and re.fullmatch(r"\d{1,18}", text(node)):
         yield 4, node, str(int(text(node)) + 1)
+    if node.type == "arrow_function" and (body := field(node, "body")):
+        is_value = body.type not in ("statement_block", *code.kinds.functions)
+        if is_value and not _only_says(code, body) and text(body) not in ("undefined", "null"):
+            yield 5, body, _NOTHING[code.language]
     if is_statement(node):
         yield from _statement_faults(code, node)
 

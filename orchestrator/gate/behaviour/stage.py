@@ -93,7 +93,11 @@ def _all_ran(files: Sequence[File], compared: Sequence[InputRecord]) -> bool:
 
 def _findings(groups: Sequence[DifferenceGroup], changed: frozenset[str]) -> Iterator[Finding]:
     """The last one's evidence has those that get no finding, so that the verifier sees them."""
-    asked = [group for group in groups if group.is_asked][:MAX_DIFFERENCES]
+    distinct: dict[str, DifferenceGroup] = {}
+    for group in groups:
+        if group.is_asked:
+            distinct.setdefault(describe_difference(group.worded()), group)
+    asked = list(distinct.values())[:MAX_DIFFERENCES]
     rest = [
         f"No test shows this either: {describe_difference(each.worded())}"
         for each in asked[MAX_FINDINGS:]
