@@ -62,6 +62,19 @@ def test_verify_runs_on_what_init_wrote(cli, repo):
     assert "quick_check" in verdict.err
 
 
+def test_on_a_side_branch_it_says_how_to_have_the_file_read(cli, repo):
+    assert "--base" not in cli("init", *QUICK, "--no-trial").err
+    repo.git("switch", "-c", "side")
+    said = " ".join(cli("init", *QUICK, "--no-trial", "--force").err.split())
+    assert "mergewright.toml from main" in said and "`--base` with the commit" in said
+    repo.git("add", "mergewright.toml")
+    repo.git("commit", "-m", "Set up Mergewright")
+    added = repo.git("rev-parse", "HEAD")
+    repo.commit(CALC_FIX)
+    verdict = cli("verify", "--base", added, "--no-review", "--no-sandbox", "--json")
+    assert (verdict.json["verdict"], "quick_check" in verdict.err) == ("accepted", True)
+
+
 def test_a_file_is_replaced_only_on_request_and_never_through_a_link(cli, repo, tmp_path):
     (elsewhere := tmp_path / "elsewhere").write_text("not = [toml")
     (repo.path / "mergewright.toml").symlink_to(elsewhere)

@@ -12,7 +12,7 @@ from pathlib import Path, PurePosixPath
 
 from pydantic import BaseModel, Field
 
-from worktrees.checks.project_files import ROOT, Guess, ProjectFiles, outermost
+from worktrees.checks.project_files import ROOT, Guess, ProjectFiles, outermost, step_in
 from worktrees.dependencies import NATIVE_SOURCES, is_environment, likeliest_first
 
 _MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "manage.py", "pytest.ini", "tox.ini")
@@ -72,24 +72,37 @@ def setup(survey: ProjectFiles) -> str:
         if survey.has(ROOT, lock) and shutil.which(program):
             return command
     # One environment for all inner projects, so that each finds the others in it.
-    wanted = [each for folder in (ROOT, *_projects(survey)) for each in _packages(survey, folder)]
-    if not wanted:
+    inner = [folder for folder in _projects(survey) if folder != ROOT]
+    wanted = _requirement_files(survey, ROOT)
+    wanted += [each for folder in (ROOT, *inner) for each in _packages(survey, folder)]
+    # A path in a requirements file starts where pip runs, and two projects' pins may disagree.
+    later = [
+        _pip_install(folder, files)
+        for folder in inner
+        if (files := _requirement_files(survey, folder))
+    ]
+    if not (wanted or later):
         return ""
-    packages = " ".join(dict.fromkeys(["pytest", *wanted]))
-    return f"python3 -m venv .venv && .venv/bin/python -m pip install {packages}"
+    return " && ".join(["python3 -m venv .venv", _pip_install(ROOT, ["pytest", *wanted]), *later])
+
+
+def _pip_install(folder: PurePosixPath, arguments: list[str]) -> str:
+    python = "../" * len(folder.parts) + ".venv/bin/python"
+    return step_in(folder, f"{python} -m pip install {' '.join(dict.fromkeys(arguments))}")
+
+
+def _requirement_files(survey: ProjectFiles, folder: PurePosixPath) -> list[str]:
+    """pip's arguments, as given in that folder."""
+    texts = (path for path in survey.files if path.suffix == ".txt" and folder in path.parents)
+    names = (str(path.relative_to(folder)) for path in texts)
+    return sorted(f"-r {name}" for name in filter(_REQUIREMENTS.fullmatch, names))
 
 
 def _packages(survey: ProjectFiles, folder: PurePosixPath) -> list[str]:
-    """pip's arguments for one project and its tests."""
+    """pip's arguments for one project and its tests, as given at the root."""
     manifest = _Manifest.of(survey.text(folder / "pyproject.toml"))
     script = survey.text(folder / "setup.py")
-    wanted = sorted(
-        f"-r {shlex.quote(str(path))}"
-        for path in survey.files
-        if path.suffix == ".txt"
-        and folder in path.parents
-        and _REQUIREMENTS.fullmatch(str(path.relative_to(folder)))
-    )
+    wanted = []
     if survey.has(folder, "setup.py") or manifest.model_fields_set & {"project", "build_system"}:
         extras = list(manifest.project.extras)
         old_style = script + survey.text(folder / "setup.cfg")

@@ -77,9 +77,20 @@ class WorkingTree:
 
     async def fork_point(self, commit: str) -> str:
         """The newest commit that it shares with a trunk: itself, if it is on one or none exists."""
-        names = [f"refs/{name}" for name in _TRUNKS]
-        tips = (await self.git("for-each-ref", "--format=%(objectname)", *names)).split()
+        tips = await self._trunks("objectname")
         return (tips and (await self.git.attempt("merge-base", commit, *tips)).text) or commit
+
+    async def other_trunk(self) -> str | None:
+        """The trunk's name, if a commit made here would not be on it."""
+        branch = (await self.git.attempt("symbolic-ref", "--quiet", "HEAD")).text
+        trunks = await self._trunks("refname")
+        if branch in trunks or not trunks:
+            return None
+        return trunks[0].removeprefix("refs/heads/").removeprefix("refs/remotes/")
+
+    async def _trunks(self, field: str) -> list[str]:
+        names = [f"refs/{name}" for name in _TRUNKS]
+        return (await self.git("for-each-ref", f"--format=%({field})", *names)).split()
 
     async def before_unpushed(self, commit: str, *known: str) -> str:
         """Its newest first-parent ancestor that a remote or `known` holds, or else itself."""

@@ -16,6 +16,7 @@ from orchestrator.onboarding.trial import SetupTrial, best_trial
 from orchestrator.onboarding.ways import Ways
 from worktrees.errors import InputError, ProjectError
 from worktrees.git.mirror import Mirror
+from worktrees.git.working_tree import WorkingTree
 from worktrees.project import Project
 
 _WORKFLOW_STEPS = (
@@ -25,6 +26,10 @@ _WORKFLOW_STEPS = (
 _TRIMMED = (
     "note: the check is the test script without its linters, formatters and type checks. To hold "
     f"changes to those too, name them under `lint` in {FILE}."
+)
+_OFF_TRUNK = (
+    f"note: `verify` reads {FILE} from {{trunk}}, so that a change cannot set its own rules. "
+    "Until the file is there, give `verify` the flag `--base` with the commit that adds it."
 )
 _NO_TESTS = (
     "WARNING: this check names no test, so it may test nothing and can prove no change. If the "
@@ -70,6 +75,8 @@ def init(
             project = trial.project if trial else ways.likeliest
             if project.check in ways.trimmed:
                 err.print(plain(_TRIMMED))
+            if trunk := await (await WorkingTree.find(checkout)).other_trunk():
+                err.print(plain(_OFF_TRUNK.format(trunk=trunk)))
             texts[FILE] = files.settings_text(project)
         written = [name for name in texts if name not in kept]
         for name in written:

@@ -210,11 +210,19 @@ async def test_setup_reaches_the_projects_in_subfolders(open_repo, root, javascr
     source = await open_repo(files | root)
     setup = await suggest_setup(*source)
     assert setup.partition(" install pytest ")[2].split(" && ", 1) == [
-        "-r dev-requirements.txt -r 'my api/requirements.txt' -e './my api[test]'",
-        f"{javascript} && (cd ./cli && go mod download)",
+        "-r dev-requirements.txt -e './my api[test]'",
+        f"(cd './my api' && ../{PYTHON} -m pip install -r requirements.txt)"
+        f" && {javascript} && (cd ./cli && go mod download)",
     ]
     check = (await detect(*source, Project(setup=setup))).check
     assert check[0] == f"cd './my api' && ../{PYTHON} -m pytest"
+
+
+async def test_a_projects_requirements_are_installed_from_its_own_folder(open_repo):
+    files = {"libs/a/pytest.ini": "", "libs/a/test_a.py": "", "libs/a/requirements.txt": "-e ../b"}
+    assert (await suggest_setup(*await open_repo(files))).endswith(
+        f"install pytest && (cd ./libs/a && ../../{PYTHON} -m pip install -r requirements.txt)"
+    )
 
 
 async def test_the_source_of_a_program_that_ctest_starts_is_a_test(open_repo):
