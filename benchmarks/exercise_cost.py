@@ -88,6 +88,7 @@ async def measure(given: argparse.Namespace, ref: str, home: Path) -> None:
     gate = Gate(pool, home / "reports", timeout=TIMEOUT, hunk_seconds=given.budget, limiter=meter)
     with progress.board():
         on_base = await cost(gate.baseline(pool.base))
+        first = meter.spent("testing the base")
         judging = asyncio.ensure_future(gate.judge(pool.base, commit, expect=None))
         cached, judgement = await cost(judging), judging.result()
     found = sorted({str(finding.kind) for finding in judgement.findings})
@@ -99,7 +100,8 @@ async def measure(given: argparse.Namespace, ref: str, home: Path) -> None:
             print(f"  {cpu:5.1f} s ({clock:5.1f} s by the clock)  {name}")
         print(f"  {on_base + cached - sum(run[1] for run in meter.runs):5.1f} s between the runs")
     suite = plain_run(given.check, clone(given.repo, commit, home / "plain"))
-    whole = (on_base + cached) / suite
+    # With nothing cached the base runs once, and none of it is run again.
+    whole = (on_base + cached - (meter.spent("testing the base") - first)) / suite
     print(f"  suite {suite:.1f} s, all evidence {whole:.2f}x, base cached {cached / suite:.2f}x")
     if given.pairs:
         print(f"  coverage adds {await coverage_adds(pool, commit, given.pairs):+.0%}")
