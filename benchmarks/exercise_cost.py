@@ -71,7 +71,8 @@ def clone(repo: str, commit: str, folder: Path) -> Path:
 
 def plain_run(check: str, folder: Path) -> float:
     before = used()
-    subprocess.run(["bash", "-c", check], cwd=folder, capture_output=True)
+    if subprocess.run(["bash", "-c", check], cwd=folder, capture_output=True).returncode > 125:
+        raise SystemExit("CHECK cannot run in a fresh clone. Name its program by a full path.")
     return used() - before
 
 
