@@ -15,7 +15,7 @@ from pathlib import Path
 
 import psutil
 
-from orchestrator.gate.behaviour.planning import changed_functions
+from orchestrator.gate.behaviour.planning import edited_functions
 from orchestrator.gate.reading.patch import File
 
 _ENV = {"PYTHONPATH": "src:."}
@@ -42,7 +42,7 @@ def mutmut(files: list[File], venv: Path, folder: Path) -> tuple[float, str]:
 def cosmic_ray(files: list[File], venv: Path, folder: Path, most: float) -> tuple[float, str]:
     """It is stopped after `most` seconds of processor time."""
     lines = {
-        json.dumps(file.path): [f"{f.lines[0]}-{f.lines[-1]}" for f in changed_functions(file)]
+        json.dumps(file.path): [f"{f.lines[0]}-{f.lines[-1]}" for f in edited_functions(file)]
         for file in files
     }
     settings = {
@@ -68,7 +68,7 @@ def cosmic_ray(files: list[File], venv: Path, folder: Path, most: float) -> tupl
 
 
 def _with_pragmas(file: File) -> str:
-    lines, changed = file.new.split("\n"), {f.line for f in changed_functions(file)}
+    lines, changed = file.new.split("\n"), {f.line for f in edited_functions(file)}
     for symbol in file.new_code.symbols if file.new_code else ():
         if symbol.kind == "function" and symbol.line not in changed:
             colon = next(node for node in symbol.node.children if node.type == ":")
