@@ -54,7 +54,7 @@ async def compare_behaviour(
     seen = Contrast(untried="no test runs the change")
     if tests:
         seen = await contrast(
-            trial.runs, old, new, known, tests, seconds, proving=proving, suite=trial.after.seconds
+            trial.runs, old, new, known, tests, seconds, proving=proving, suite=trial.suite_seconds
         )
     if seen.untried:
         results.unmeasured.append(f"behaviour: {seen.untried}")
