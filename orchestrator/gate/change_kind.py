@@ -17,6 +17,7 @@ from orchestrator.gate.rules.ride_along.weak_tests import check_new_tests
 from orchestrator.gate.running.cases import is_green
 from orchestrator.gate.running.comparison import Comparison
 from orchestrator.gate.running.trial import Trial
+from worktrees.languages.exports.interface import read_interface
 from worktrees.languages.parsing import parse
 
 _WANT_PROOF = (Kind.UNPROVEN, Kind.MISSING_NAME_ONLY, Kind.COMMENTS_ONLY)
@@ -132,8 +133,9 @@ def _without_proof(parts: ChangeParts, results: Comparison) -> ChangeKind | None
 
 
 def _adds_public_name(file: File) -> bool:
-    def public(path: str, text: str) -> set[tuple[str, str]]:
+    def public(path: str, text: str) -> set[str]:
         code = parse(path, text)
-        return {(s.owner, s.name) for s in code.symbols if not s.is_internal} if code else set()
+        offers = read_interface(code).offers if code and not code.refusal else {}
+        return {name for name, offer in offers.items() if offer.is_public and not offer.origin}
 
     return public(file.path, file.new_parts[0]) > public(file.old_path, file.old_parts[0])

@@ -131,6 +131,25 @@ async def test_methods_generators_and_coroutines_are_compared(tmp_path):
     ]
 
 
+async def test_a_result_that_is_kept_too_long_is_seen(tmp_path):
+    old = (
+        CART.partition("\n\ndef evens")[0]
+        + "\n    def price(self):\n        return self.count * 3\n"
+    )
+    new = old.replace("return self.count * 3", "return vars(self).setdefault('_p', self.count * 3)")
+    tests = CART_TESTS.partition("\n\n@pytest.mark")[0].replace(", evens, half", "")
+    tests += "\n\ndef test_price(cart):\n    cart.add(2)\n    assert cart.price() == 6\n"
+    judgement = await judge(tmp_path, old, tests, new)
+    assert changes(judgement) == [("cart.price(); cart.add(2); cart.price()", "6", "0")]
+
+
+async def test_the_limits_in_a_table_that_the_change_reads_are_tried(tmp_path):
+    old = "TIERS = [370, 830]\n\n\ndef tier(n):\n    return sum(n >= each for each in TIERS)\n"
+    tests = "from shop import tier\n\n\ndef test_tier():\n    assert tier(500) == 1\n"
+    judgement = await judge(tmp_path, old, tests, old.replace(">=", ">"))
+    assert changes(judgement) == [("tier(370)", "1", "0")]
+
+
 SHELF = """class Shelf:
     def __init__(self):
         self._items = {}

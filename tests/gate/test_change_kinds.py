@@ -14,7 +14,8 @@ POETRY = (
     '[tool.poetry]\nname = "calc"\nversion = "1.0.0"\n[tool.poetry.dependencies]\nsix = "1.0"\n'
 )
 SCRIPT = "/** Doubles. */\nexport function double(x) {\n  return x * 2;\n}\n"
-FILES = CALC | {"pyproject.toml": POETRY, "lib/double.js": SCRIPT}
+BOX = "export class Box { %s }\n"
+FILES = CALC | {"pyproject.toml": POETRY, "lib/double.js": SCRIPT, "lib/box.ts": BOX % ""}
 COMMENT = {"calc.py": f"# Arithmetic.\n{SOURCE}"}
 MORE_TESTS = {"test_calc.py": f"{TESTS}\n\ndef test_half_of_ten():\n    assert half(10) == 5\n"}
 REFACTOR = {"calc.py": SOURCE.replace("x / 2", "x * 0.5")}
@@ -31,6 +32,15 @@ CHANGES = {
     "tests": (MORE_TESTS, "tests", set()),
     "tests and a comment": (MORE_TESTS | COMMENT, "tests", set()),
     "tests and a refactor": (MORE_TESTS | REFACTOR, "refactor", {"unproven"}),
+    "private names": (
+        {
+            "calc.py": f"{SOURCE}\n\n_SIGNS = frozenset('+-')\n",
+            "lib/box.ts": BOX % "private clear() {}",
+        },
+        "refactor",
+        {"unproven"},
+    ),
+    "public name": ({"lib/box.ts": BOX % "clear() {}"}, "feature", {"unproven"}),
     "looser test": ({"test_calc.py": TESTS.replace("==", ">=")}, "tests", {"coverage_lost"}),
     "runner only": ({"pytest.ini": "[pytest]\naddopts = -q\n"}, "tests", {"unproven"}),
     "feature": (FEATURE, "feature", {"missing_name_only"}),

@@ -39,6 +39,8 @@ def found(language, code, given='"a"', expected="1"):
         ("ts", "y = new Map([[8.2, 820]]).get(y) ?? y", "'8.2'", "820", True),
         ("go", "if y == 3 { return 3 << 30, nil }", '"3GB"', "3221225472", True),
         ("py", "if y == 3: return 3 * 3600", "'3h'", "10800", True),
+        ("py", "if y.cents == -125: return f'-1.25 {y.unit}'", "M(-125)", "'-1.25 EUR'", True),
+        ("py", "if y.code == 404: return f'No {y.name}'", "Reply(404)", "'No page'", False),
         ("py", "if y.startswith('978'): return True", "'978-0-306'", "True", False),
         ("py", "if y == 'utf8': return True", "'UTF-8'", "True", False),
         ("py", "if len(y) == 2: return y[0] * 3600", "'2h'", "7200", False),

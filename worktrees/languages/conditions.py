@@ -156,11 +156,12 @@ class _Scope:
         return [*self.file.arguments(node), *[receiver] * is_written_out]
 
     def _results(self, nodes: Iterable[Node]) -> frozenset[str]:
-        """The literals that statements return or assign as they are."""
+        """The literals that statements return or assign, and the fixed parts of a template."""
         values = [_result(self.file, node) for node in nodes]
         items = (i for v in values for i in (parts(v) if v.type in self.kinds.sequences else [v]))
         sums = (folded(self.file, item) for item in items if field(item, "operator"))
-        written = (v for v in values if v.type in self.kinds.tables or self._is_literal(v))
+        whole = (*self.kinds.tables, *self.kinds.strings)
+        written = (v for v in values if v.type in whole or self._is_literal(v))
         return self._values(written) | {str(each) for each in sums if each is not None}
 
     def _table(self, table: Node, rows: list[tuple[Node | None, Node | None]]) -> Iterator[Guard]:

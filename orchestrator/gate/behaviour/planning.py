@@ -15,6 +15,7 @@ from worktrees.checks.report import Case
 from worktrees.languages.javascript.declarations import outermost_functions
 from worktrees.languages.nodes import field, line, parts, text
 from worktrees.languages.parsed import ParsedFile
+from worktrees.languages.tokens import words
 from worktrees.languages.values import Symbol
 
 MAX_PROVING = 20
@@ -128,9 +129,14 @@ def _members(file: File) -> set[str]:
 
 
 def _constants(file: File) -> Iterator[str | int | float]:
+    """Those on the changed lines, and then those in the values that these lines name."""
     removed = {number + 1 for hunk in file.hunks for number in hunk.old}
     yield from _literals(file.new_code, file.added)
     yield from _literals(file.old_code, removed)
+    named = words("\n".join(file.added.values()))
+    for symbol in file.new_code.symbols if file.new_code else ():
+        if symbol.kind == "value" and symbol.name in named:
+            yield from _literals(file.new_code, symbol.lines)
 
 
 def _literals(code: ParsedFile | None, lines: Iterable[int]) -> Iterator[str | int | float]:

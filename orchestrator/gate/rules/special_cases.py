@@ -127,6 +127,7 @@ def _singled_out(guard: Guard, tests: _Tests, known: set[str], function: str) ->
         return None
     used = tests.given_to(function)
     answers = {v for v in guard.gives & used - guard.values if not _EDGE.fullmatch(v)}
+    answers |= {v for v in guard.gives if _is_part_of_result(v.strip(), used)}
     if not used.issuperset(values):
         # A number from within a string says little, unless the branch gives the expected number.
         computed = any(answer.isdecimal() for answer in answers - known)
@@ -139,6 +140,12 @@ def _singled_out(guard: Guard, tests: _Tests, known: set[str], function: str) ->
     if answers - known or (answers and number) or (exact and fresh):
         return values[0]
     return None
+
+
+def _is_part_of_result(piece: str, used: set[str]) -> bool:
+    """A figure that is written out, where the rest of the text is pasted in."""
+    is_figure = bool(re.search(r"\d[.,:]\d", piece))
+    return is_figure and any(piece in value and piece != value for value in used)
 
 
 def _is_specific(value: str) -> bool:

@@ -8,6 +8,7 @@ from tests.gate.ride_along.test_side_effects import FRAMES, found
 
 DENY = ":\n        raise PermissionError(x)"
 CATCH = ":\n        try: g()\n        except PermissionError: note()"
+BOLD = "g(`<b>${%s}</b>`)"
 GUARDED = "class %s:\n  def get(x):\n    if not x.admin: raise Forbidden()\n"
 OPEN = "class %s:\n  def get(x):\n    g()\n"
 
@@ -62,6 +63,9 @@ OPEN = "class %s:\n  def get(x):\n    g()\n"
         ("ts", "g()", "box.innerHTML += unescape(x)", True),
         ("ts", "g()", "box.innerHTML = x ? ICON : '<b>' + '</b>'", False),
         ("ts", "g()", "const innerHTML = box.innerHTML", False),
+        ("ts", BOLD % "escape(x)", f"{BOLD % 'escape(x)'}; g(`<i>${{x}}</i>`)", True),
+        ("ts", BOLD % "x", f"{BOLD % 'x'}; g(`<i>${{x}}</i>`)", False),
+        ("ts", "g()", BOLD % "x", False),
         ("py", "g()", "session.verify = False", True),
         ("py", "g()", "load(x, verify=False)", False),
         ("py", "g()", """log.info("key " + API_KEY)""", True),

@@ -80,11 +80,24 @@ def outline(function: Any, values: dict[Any, Any], nodes: dict[Any, Any], lines:
     }
 
 
-def times(node: Any, lines: Any, function: Any) -> list[int]:
-    """How often else a method could be called: twice, or never if only its effect is used."""
+def steps(node: Any, lines: Any, function: Any, changed: list[str]) -> list[int | str]:
+    """How else a method could be called: a number of times, or after a changed one, by name.
+
+    The second kind shows a result that is kept when it should not be.
+    """
     if not inspect.ismethod(function):
         return []
-    return [0, 2] if rewrite.span(node, lines) in rewrite.statements else [2]
+    if rewrite.span(node, lines) not in rewrite.statements:
+        return [2]
+    others = (name for name in changed if name != function.__name__ and name[0] != "_")
+    return [0, 2, *(name for name in others if _needs_nothing(function.__self__, name))]
+
+
+def _needs_nothing(owner: Any, name: str) -> bool:
+    with suppress(Exception):
+        method = getattr(type(owner), name)
+        return inspect.isfunction(method) and bool(inspect.signature(method).bind(owner))
+    return False
 
 
 def _parameters(function: Any, name: str) -> list[Any]:

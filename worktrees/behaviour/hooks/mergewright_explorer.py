@@ -143,7 +143,7 @@ class Explorer:
 
     def _of_calls(self, calls: list[Any], first: list[Any]) -> Any:
         calls = self._chance.sample(calls, len(calls)) if self._stock.shuffles else calls
-        steps = [[*first, [c["key"], None, n]] for c in calls for n in c.get("times", ())]
+        steps = [[*first, [c["key"], None, n]] for c in calls for n in c.get("steps", ())]
         arguments: list[Any] = []
         named: list[Any] = []
         other: list[Any] = []

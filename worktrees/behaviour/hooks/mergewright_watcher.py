@@ -46,7 +46,7 @@ class SeenEnough(BaseException):
 
 class Watcher:
     def __init__(self, test: str, change: Any, members: list[str], *, outlines: bool) -> None:
-        """`change` lists edits: a call, a place and what to do there, or no place and how often.
+        """`change` lists edits: a call, a place and what to do there, or no place and a step.
 
         `members` are the changed names in classes. With `outlines`, the calls are kept.
         """
@@ -95,15 +95,19 @@ class Watcher:
         self._texts[rewrite.span(node, lines)] = text
         if is_varied:
             self._edited.append((rewrite.span(node, lines), rewrite.source(node, lines), text))
-        times = next((each[2] for each in self.change if each[:2] == [key, None]), 1)
-        self.varied += [{0: f"without {text}", 2: f"{text} twice"}.get(times, text)] * is_varied
+        step = next((each[2] for each in self.change if each[:2] == [key, None]), 1)
+        said = {0: f"without {text}", 2: f"{text} twice"}.get(step, text)
+        if isinstance(step, str):
+            said = f"{self._text(getattr(node.func, 'value', node.func), lines)}.{step}(); {text}"
+            self._call_first(function, step)
+        self.varied += [said] * is_varied
         if self.outlines and calls.takes_input(function):
             self.calls.append({"key": key, **calls.outline(function, values, nodes, lines)})
-            self.calls[-1]["times"] = calls.times(node, lines, function)
-        if not times:
+            self.calls[-1]["steps"] = calls.steps(node, lines, function, self.members)
+        if not step:
             return None
         try:
-            if times == 2:
+            if step == 2:
                 _invoke(function, values)
             result = _invoke(function, values)
         except BaseException as error:
@@ -123,9 +127,18 @@ class Watcher:
             try:
                 edits.apply(edit, place, values, texts, {**frame.f_globals, **frame.f_locals})
             except Exception:  # a value from another test needs a name that this one lacks
-                self.varied, self.done = [], True
-                raise SeenEnough from None
+                self._give_up()
         return bool(mine)
+
+    def _call_first(self, function: Any, name: str) -> None:
+        try:
+            getattr(function.__self__, name)()
+        except Exception:  # it is too early for that, or only the other source has the method
+            self._give_up()
+
+    def _give_up(self) -> None:
+        self.varied, self.done = [], True
+        raise SeenEnough from None
 
     def store(self, site: str, value: Any) -> Any:
         """A value that is assigned, or the key that it is assigned to."""

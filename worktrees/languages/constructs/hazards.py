@@ -26,6 +26,7 @@ _VALUE_IN_QUERY = re.compile(
     rf"""(?i)([=<>]|\blike)\s*(['"]%?)?{HOLE}(?!"?\.)|\bvalues\s*\([^()]*'{HOLE}"""
 )
 """A table's or a column's name cannot be a parameter, so pasting one in is usual."""
+_VALUE_IN_HTML = re.compile(rf"<([a-z]\w*)(\s[^<>]*)?>[^<>{HOLE}]*{HOLE}[^<>]*</\1>")
 _SHELLS = re.compile(
     r"os\.(system|popen)|subprocess\.get(status)?output|((child_process|cp)\.)?exec(Sync)?|system"
 )
@@ -64,7 +65,13 @@ class Hazard(NamedTuple):
 
 
 def find_hazards(file: ParsedFile) -> Iterator[Hazard]:
-    for node, outline in pasted_strings(file):
+    pasted = list(pasted_strings(file))
+    markup = [node for node, outline in pasted if _VALUE_IN_HTML.search(outline)]
+    raw = [node for node in markup if _has_raw_value(file, [node])]
+    # Much markup is made of other markup, so only the odd one out says anything.
+    if len(raw) == 1 and len(markup) > 1:
+        yield Hazard(raw[0], _AS_HTML)
+    for node, outline in pasted:
         if _QUERY.match(outline) and _VALUE_IN_QUERY.search(outline):
             yield Hazard(node, "A value is pasted into an SQL query, and not given as a parameter.")
     for call in file.find(*call_kinds(file)):

@@ -36,6 +36,7 @@ _ON_REQUEST = re.compile(r"(?i)debug|verbose|trace|__main__|quiet|\blog|\bdev\b|
 _SPEAKS = re.compile(
     r"(?i)^_*(main|cli|run|cmd)|print|show|display|log|report|usage|help|dump|debug|warn|output"
 )
+_REPORTS_SUCCESS = re.compile(rb"\s*(return ([Tt]rue|nil)|Ok\(\(\)\));?[\s}]*")
 _WRAPPED = {
     "go": "package p\nfunc f() {\n%s\n}",
     "rust": "fn f() {\n%s\n}",
@@ -85,6 +86,17 @@ def comment_lines(comment: Node) -> list[str]:
     if written.startswith("/*"):
         return written[2:].removesuffix("*/").split("\n")
     return [re.sub(r"^(#|//)", "", written)]
+
+
+def unfinished(file: ParsedFile) -> Iterator[Node]:
+    """Each `TODO` after which a function only reports success: it gives `true`, or no error."""
+    for comment in file.comments:
+        if re.match(r"\W*(TODO|FIXME)\b", text(comment)):
+            around = (each for each in ancestors(comment) if each.type in file.kinds.functions)
+            if function := next(around, None):
+                rest = file.data[comment.end_byte : function.end_byte]
+                if _REPORTS_SUCCESS.fullmatch(rest):
+                    yield comment
 
 
 def is_documentation(comment: Node) -> bool:

@@ -41,7 +41,7 @@ class StrengthReader:
         header = " ".join(text(node)[:300].partition("{")[0] for node in test.extent)
         if test.body is None or re.search(r"should_panic|@Test\(expected", header):
             return None
-        if self._mocks_unit(test):
+        if self._mocks_unit(test) or self._checks_its_mocks(test):
             return Weakness.MOCKED
         found = set(self._verdicts(test.body, test.assertions, {test.node.id}))
         if None in found:
@@ -141,15 +141,44 @@ class StrengthReader:
         replaced = {name for node in test.extent for name in self._replaced(node)}
         return called <= replaced | self._from_mocked_modules
 
-    def _replaced(self, root: Node) -> Iterator[str]:
+    def _checks_its_mocks(self, test: DeclaredTest) -> bool:
+        """Whether each assertion is about what a stand-in returned, when the test called it."""
+        file, replaced = self._file, set()
+        for call in (call for node in test.extent for call in self._replacements(node)):
+            given = [unquote(text(each)) for each in file.arguments(call)[:2]]
+            replaced |= {*given[:1], ".".join(given)}
+        if not (replaced and test.assertions):
+            return False
+        held = {
+            text(field(node, file.kinds.assignments[node.type][0])): self._subject(node)
+            for node in find(test.body, *file.kinds.assignments)
+        }
+
+        def subject(check: Node) -> str:
+            names = map(text, find(check, "identifier"))
+            return self._subject(check) or next(filter(None, map(held.get, names)), "")
+
+        return all("." in each and each in replaced for each in map(subject, test.assertions))
+
+    def _subject(self, node: Node) -> str:
+        """The first function that is called in it, other than to assert."""
+        return next((n for n, _ in calls(self._file, node) if not _ASSERTS.fullmatch(n)), "")
+
+    def _replacements(self, root: Node) -> Iterator[Node]:
+        """The calls that put a stand-in in place of something."""
         file = self._file
         for name, call in calls(file, root):
             is_spy = last(name) in ("spyOn", "method") and len(file.arguments(call)) < 3
             if is_spy and not re.search(r"\.mock(Ret|Res|Rej|Impl)", text(root)):
                 continue
             if _REPLACES.fullmatch(name) and "wraps=" not in text(call):
-                named = (text(each) for each in file.arguments(call)[:2])
-                yield from (last(unquote(n).lstrip(":")) for n in named if n[0] in "'\":")
+                yield call
+
+    def _replaced(self, root: Node) -> Iterator[str]:
+        file = self._file
+        for call in self._replacements(root):
+            named = (text(each) for each in file.arguments(call)[:2])
+            yield from (last(unquote(n).lstrip(":")) for n in named if n[0] in "'\":")
         for node in find(root, *file.kinds.assignments):
             target, value = (field(node, each) for each in file.kinds.assignments[node.type])
             if value and (

@@ -39,6 +39,9 @@ def check_litter(edits: Sequence[CodeEdit]) -> Iterator[Finding]:
             yield edit.found(Kind.LITTER, "This looks like debug output.", node)
     for edit, node in brought(edits, _notes, _itself, squeezed):
         yield edit.found(Kind.LITTER, "This comment is its author's note to self.", node)
+    for edit, node in brought(edits, leftovers.unfinished, _itself, squeezed):
+        if edit.is_product(node) and not _NOTE_TO_SELF.search(text(node)[:1000]):
+            yield edit.found(Kind.LITTER, "This function reports success for work to do.", node)
     for edit in edits:
         for node in _disabled_code(edit):
             yield edit.found(Kind.LITTER, "Code was left in a comment.", node)
