@@ -7,8 +7,9 @@ from orchestrator.gate.exercise.reach import Reach
 from orchestrator.gate.findings import Finding
 from orchestrator.gate.kinds import Kind
 from worktrees.coverage.points import ChangedFile
-from worktrees.languages.nodes import last_line, line
+from worktrees.languages.nodes import field, last_line, line
 
+_LOOPS = ("for_statement", "for_in_statement", "enhanced_for_statement", "for_expression")
 MIN_UNRUN = 4
 """Statements. Fewer are no substantial part, whatever their share."""
 MIN_MUTANTS = 3
@@ -16,7 +17,7 @@ MIN_MUTANTS = 3
 
 
 def check_coverage(reach: Reach, files: Sequence[ChangedFile]) -> Iterator[Finding]:
-    """A question for a changed function that never runs, or a third of the changed statements."""
+    """A question for a function or a loop that never runs, or a third of the changed statements."""
     lines = {file.path: reach.lines(file.path) for file in files}
     unrun = {path: [n for n, ran in found.items() if not ran] for path, found in lines.items()}
     missed, total = sum(map(len, unrun.values())), sum(map(len, lines.values()))
@@ -24,7 +25,7 @@ def check_coverage(reach: Reach, files: Sequence[ChangedFile]) -> Iterator[Findi
     for file in files:
         numbers, half = sorted(unrun[file.path]), reach.half_taken(file.path)
         idle = list(_idle_functions(file, lines[file.path]))
-        if numbers and (substantial or idle):
+        if numbers and (substantial or idle or _has_idle_loop(file, lines[file.path])):
             named = f", in {', '.join(f'`{name}`' for name in idle[:3])}" if idle else ""
             what = f"No test runs the change at {_places(file, numbers)}{named}."
             yield Kind.UNTESTED_CODE.found(what, file.path, numbers[0], _text(file, numbers))
@@ -59,6 +60,16 @@ def _idle_functions(file: ChangedFile, lines: dict[int, bool]) -> Iterator[str]:
         ran = [lines[number] for number in body if number in lines]
         if symbol.kind == "function" and len(ran) > 1 and not any(ran):
             yield symbol.name
+
+
+def _has_idle_loop(file: ChangedFile, lines: dict[int, bool]) -> bool:
+    """Whether the tests come to a new loop, but only with nothing for it to do."""
+    for loop in file.code.find(*_LOOPS) if file.code else ():
+        body = range(line(loop) + 1, last_line(field(loop, "body") or loop) + 1)
+        ran = [lines[number] for number in body if number in lines]
+        if lines.get(line(loop)) and ran and not any(ran):
+            return True
+    return False
 
 
 def _places(file: ChangedFile, numbers: Sequence[int]) -> str:

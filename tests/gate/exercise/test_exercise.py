@@ -50,6 +50,12 @@ async def test_a_feature_is_proven_by_tests_that_kill_its_mutants_in_one_run(tmp
     assert judgement.check_runs <= 5
 
 
+async def test_a_loop_that_is_only_given_nothing_is_untested(tmp_path):
+    total = "\n\ndef total(x):\n    n = len(x) + 1\n    for y in x:\n        n *= y\n    return n\n"
+    change = {"sums.py": SOURCE + total} | new_test("assert total([]) == 1")
+    assert kinds(await (await opened(tmp_path)).judge(change)) == {"untested_code"}
+
+
 @pytest.mark.parametrize(
     ("source", "test", "found"),
     [

@@ -136,6 +136,14 @@ def discards(file: ParsedFile) -> Iterator[tuple[Node, str]]:
             yield node, name.removesuffix(".ok")
 
 
+def unawaited(file: ParsedFile) -> Iterator[Node]:
+    """Each `forEach` of an async function, which drops the promises."""
+    for call in file.find("call_expression"):
+        given = file.arguments(call) if file.dotted(call).endswith(".forEach") else []
+        if given and given[0].children[:1] and given[0].children[0].type == "async":
+            yield call
+
+
 def checked_calls(file: ParsedFile) -> Iterator[str]:
     """The callees whose error Go or Rust code takes notice of."""
     for node in file.find("short_var_declaration", "assignment_statement", "return_statement"):

@@ -42,6 +42,9 @@ def check_errors(edits: Sequence[CodeEdit]) -> Iterator[Finding]:
         if _hides_failure(edit, handler):
             how = "only logs it" if handlers.logs(edit.new, handler) else "tells nobody"
             report(edit, handler.node, f"now carries on after any error, and {how}")
+    for edit, node in brought(sources, handlers.unawaited, lambda n: n, lambda n: n.type):
+        if not any(find(node, "try_statement")):
+            report(edit, node, "does not wait for its async `forEach`, or hear of its errors")
     for edit in sources:
         for node in _softened(edit, sources, asked):
             report(edit, node, "no longer raises an error here, and no test asks for that")
