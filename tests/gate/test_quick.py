@@ -165,6 +165,7 @@ async def test_tests_are_left_out_only_where_the_map_can_know(tmp_path):
         assert names == {*expected, "child"}, change  # A test that starts a process always runs.
 
 
+@pytest.mark.needs("bwrap")
 async def test_a_quick_judgement_finds_proof_and_breaks_and_never_stands_for_a_whole_one(tmp_path):
     bench = await Bench.open(tmp_path, CALC, hunk_seconds=600, sandbox=True)
     fixed = await bench.judge(CALC_FIX, quick=True)
