@@ -68,3 +68,9 @@ def test_the_value_of_an_arrow_function_gets_a_mutant_unless_it_only_talks():
     text = "const slug = (s) => s.trim().toLowerCase()\nconst say = (s) => console.log(s)\n"
     (mutant,) = make_mutants(changed("a.js", text))
     assert mutant.source.startswith(b"const slug = (s) => undefined\n")
+
+
+def test_a_statement_gets_a_mutant_where_its_changed_line_offers_none():
+    text = "def f(x):\n    save(\n        x.name,\n    )\n    save(\n        x + y,\n    )\n"
+    mutants = make_mutants(changed("a.py", text, {3, 6}))
+    assert [(m.line, m.replacement) for m in mutants] == [(2, "pass"), (6, "-")]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from tree_sitter import Node
 
 from worktrees.coverage.points import ChangedFile, is_statement
-from worktrees.languages.nodes import field, line, parts, text, walk
+from worktrees.languages.nodes import field, last_line, line, parts, text, walk
 from worktrees.languages.parsed import ParsedFile
 
 LANGUAGES = ("python", "javascript", "typescript", "go", "rust")
@@ -78,11 +78,17 @@ def make_mutants(file: ChangedFile) -> list[Mutant]:
         return []
     tests = {test.node for test in code.tests}
     best: dict[int, tuple[int, Node, str]] = {}
-    for node in walk(code.root, lambda each: each in tests or _is_arid(code, each, file)):
+    nodes = list(walk(code.root, lambda each: each in tests or _is_arid(code, each, file)))
+    for node in nodes:
         for rank, target, replacement in _faults(code, node):
             number = line(target)
             if number in file.lines and (number not in best or rank < best[number][0]):
                 best[number] = rank, target, replacement
+    # A changed argument on a line of its own may offer no fault, where its statement does.
+    changed = set(file.statements)
+    for node in filter(changed.__contains__, nodes):
+        if best.keys().isdisjoint(range(line(node), last_line(node) + 1)):
+            best |= {line(fault[1]): fault for fault in _statement_faults(code, node)}
     return [_mutant(file, code, *best[number][1:]) for number in sorted(best)]
 
 
