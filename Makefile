@@ -1,5 +1,6 @@
 PYTHON ?= python3
 VENV := .venv
+MARKS ?= not slow
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
 .PHONY: demo test lint docs
@@ -8,7 +9,7 @@ demo: $(VENV)/app
 	$(VENV)/bin/mergewright demo
 
 test: $(VENV)/dev
-	$(VENV)/bin/python -m pytest -n 4 --dist worksteal $(PYTEST_ARGS)
+	$(VENV)/bin/python -m pytest -n 4 --dist worksteal -m "$(MARKS)" $(PYTEST_ARGS)
 
 lint: $(VENV)/dev
 	$(VENV)/bin/ruff check .

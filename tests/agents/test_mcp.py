@@ -28,6 +28,7 @@ ODD_SCHEMA = {
 }
 
 
+@pytest.mark.slow
 async def test_a_worker_calls_a_real_server_and_outlives_it(rig, tmp_path):
     closed = tmp_path / "closed"
     server = McpServer(command=TICKETS, env={"CLOSED": str(closed)}, safe="hang")

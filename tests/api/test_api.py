@@ -50,6 +50,7 @@ def test_the_typed_keywords_of_fix_are_those_that_it_takes():
     assert FixOptions.__annotations__.keys() == defaults(run_issues, but="issues").keys()
 
 
+@pytest.mark.slow
 def test_verify_and_merge_return_what_json_prints(command, repo):
     repo.branch("my-fix", CALC_FIX)
     repo.branch("broken", {"calc.py": "raise ValueError\n"})
@@ -74,6 +75,7 @@ def test_fix_returns_what_json_prints(model, command):
     assert run.model_dump(mode="json") == command("status", run.id, "--json").json
 
 
+@pytest.mark.slow
 async def test_calls_that_overlap_all_finish_and_print_nothing(model, repo, capfd):
     repo.branch("my-fix", CALC_FIX)
     handlers = [signal.getsignal(each) for each in (signal.SIGINT, signal.SIGTERM)]
@@ -90,6 +92,7 @@ async def test_calls_that_overlap_all_finish_and_print_nothing(model, repo, capf
     assert capfd.readouterr() == ("", "")
 
 
+@pytest.mark.slow
 def test_a_cancelled_fix_can_be_resumed(model, command):
     model["worker"] = [FIX[0], model.held(FIX[1])]
 
@@ -142,6 +145,7 @@ async def test_bad_input_raises_an_error_that_names_it(repo, verb, first, flags,
         await verb(first, repo=repo.path, **flags, **QUICKLY)
 
 
+@pytest.mark.slow
 def test_the_manuals_example_runs_and_prints_only_its_own_lines(model, repo, monkeypatch):
     repo.commit({"mergewright.toml": f"check = '''{QUICK_CHECK} '''"})
     repo.branch("my-fix", CALC_FIX)

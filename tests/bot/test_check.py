@@ -114,6 +114,7 @@ def test_read_only_refuses_an_event_that_is_about_an_issue(quick, on):
     assert "no pull request" in on(quick).respond(quick.issue(), "--read-only", status=2).err
 
 
+@pytest.mark.slow
 def test_a_push_to_our_own_pull_request_is_checked_and_approval_lifts_no_veto(quick, on):
     bot = on(quick)
     quick.issue(labels=[LABEL])

@@ -28,6 +28,7 @@ LOG = "".join(
 )
 
 
+@pytest.mark.slow
 def test_red_ci_starts_no_more_follow_ups_than_allowed(quick, on, play):
     bot = on(quick)
     quick.issue(labels=[LABEL])

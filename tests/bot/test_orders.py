@@ -132,6 +132,7 @@ def test_a_strangers_later_edit_voids_the_order(quick, on, play):
     assert play.calls() == []
 
 
+@pytest.mark.slow
 def test_serve_stops_a_run_on_stop_and_when_its_issue_is_closed(quick, on, play):
     bot = on(quick)
     labelled, ordered = quick.issue(labels=[LABEL]), quick.issue()

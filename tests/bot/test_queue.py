@@ -48,6 +48,7 @@ def once_tested(quick, action):
     after(quick, "edit_comment", lambda _, body: "**Merging.**" in body and action())
 
 
+@pytest.mark.slow
 def test_an_outage_after_any_write_changes_nothing(quick, bot):
     numbers, seen = ordered(quick, "one", "two"), set()
 
@@ -69,6 +70,7 @@ def test_an_outage_after_any_write_changes_nothing(quick, bot):
         assert "**Merged**" in said and "in one batch" in said
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("change", ["check", "stop", "push", "close"])
 def test_a_batch_does_not_begin_once_one_of_it_has_dropped_out(quick, bot, change):
     first, second = ordered(quick, "one", "two")
@@ -87,6 +89,7 @@ def test_a_batch_does_not_begin_once_one_of_it_has_dropped_out(quick, bot, chang
     assert ("**Waiting**" if change == "check" else "not carried out") in quick.said(second)[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cause", ["refusal", "push"])
 def test_a_base_that_is_left_on_an_untested_tree_raises_an_alarm(quick, bot, listener, cause):
     first, second = ordered(quick, "one", "two")
@@ -111,6 +114,7 @@ def test_a_base_that_is_left_on_an_untested_tree_raises_an_alarm(quick, bot, lis
     assert ("Changes were requested" if cause == "refusal" else alarm) in quick.said(second)[0]
 
 
+@pytest.mark.slow
 def test_a_base_that_never_rests_ends_the_order(quick, bot):
     [number] = ordered(quick, "one")
     once_tested(quick, lambda: quick.add_commit("main", {"NOTES": str(len(quick.memory.sent))}))

@@ -1,5 +1,7 @@
 """What a passing verifier remarks and answers reaches whoever reads the result."""
 
+import pytest
+
 from tests.repos import CALC_FIX
 from tests.scenarios.harness import ISSUE, finish, verdict, write
 
@@ -7,6 +9,7 @@ REMARK = "Callers that square will break, @owner."
 ANSWER = "No test can pin it."
 
 
+@pytest.mark.slow
 def test_remarks_and_answers_are_in_the_summary_the_json_and_the_pull_request(quick, on, play):
     bot = on(quick)
     play["worker"] = [write({"calc.py": CALC_FIX["calc.py"]}), finish()]

@@ -49,6 +49,7 @@ def planted(quick_with, on, listener, monkeypatch):
     return quick, bot
 
 
+@pytest.mark.slow
 def test_no_planted_secret_leaves(planted, play, listener, tmp_path):
     quick, bot = planted
     printed = []

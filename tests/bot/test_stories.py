@@ -11,6 +11,7 @@ from tests.scenarios.harness import finish, write
 WORKFLOW = ".github/workflows/ci.yml"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("forge", ["quick", "github", "gitea"])
 def test_label_sweep_pull_request_review_hop_merge(forge, on, play, request):
     hosted = request.getfixturevalue(forge)
@@ -124,6 +125,7 @@ def test_a_held_pull_request_is_verified_approved_and_merged(quick, on, play):
     assert len(play.calls()) == 1
 
 
+@pytest.mark.slow
 def test_an_escalated_run_opens_a_draft_that_a_new_runner_can_approve(quick, on, play):
     bot, number = on(quick), quick.issue()
     play["worker"] = [write({"calc.py": CALC_FIX["calc.py"]}), finish("Doubles now.")]

@@ -76,6 +76,7 @@ def test_a_dry_run_over_2000_issues_makes_at_most_40_requests(github, on):
     assert all(each["history_read"] for each in taken)
 
 
+@pytest.mark.slow
 def test_an_issue_that_always_fails_is_parked_until_someone_changes_it(quick, on, play):
     bot, number = on(quick), quick.issue(labels=[LABEL])
     play["worker"] = [error(400)]

@@ -51,6 +51,7 @@ def test_a_strangers_branch_runs_only_in_the_sandbox(quick, on):
     assert "only in the sandbox" in bot.order(number, "fix")
 
 
+@pytest.mark.slow
 def test_with_no_setup_a_follow_up_on_our_own_work_keeps_its_grants(quick, on, play, monkeypatch):
     trusted, opening = set(), Repositories.open
 
@@ -69,6 +70,7 @@ def test_with_no_setup_a_follow_up_on_our_own_work_keeps_its_grants(quick, on, p
     assert trusted == {True}
 
 
+@pytest.mark.slow
 def test_setup_waits_for_the_approval_of_a_drafts_dependencies(quick_with, on, play, tmp_path):
     installed = tmp_path / "installed"
     rules = f'setup = "cat requirements.txt >> {installed}"\n'

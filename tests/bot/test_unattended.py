@@ -40,6 +40,7 @@ def test_our_own_failed_sweep_is_no_red_branch(github, on, play):
     assert (github.repository.issues, play.calls()) == ({}, [])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("moved", [False, True])
 def test_a_refused_pull_request_turns_the_sweep_red_and_its_branch_is_used_later(
     quick, on, play, monkeypatch, moved

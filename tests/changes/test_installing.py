@@ -48,6 +48,7 @@ def bump(repo, version):
     return tip
 
 
+@pytest.mark.slow
 def test_a_bump_that_breaks_a_test_is_rejected_only_once_installed(verify, run, repo):
     tip = bump(repo, "24.2")
 
@@ -61,6 +62,7 @@ def test_a_bump_that_breaks_a_test_is_rejected_only_once_installed(verify, run, 
     assert (refusal["outcome"], repo.git("rev-parse", "main")) == ("vetoed", tip)
 
 
+@pytest.mark.slow
 def test_a_harmless_bump_is_tested_and_lands_once_it_is_accepted(run, repo):
     bump(repo, "21.4")
     merge = ("merge", "topic", "--install", "--check", QUICK_CHECK)
@@ -73,6 +75,7 @@ def test_a_harmless_bump_is_tested_and_lands_once_it_is_accepted(run, repo):
     assert run(*merge).json["merged"] == ["topic"]
 
 
+@pytest.mark.slow
 def test_with_install_the_base_keeps_its_name_and_its_filters(verify, repo):
     lint = 'lint = "git diff --quiet $MERGEWRIGHT_BASE -- requirements.txt"\n'
     test = "def test_read():\n    assert open('a.sec').read() == 'shown\\n'\n"
@@ -104,6 +107,7 @@ def test_install_needs_a_setup_that_works_on_the_change(verify, repo):
     assert "this project has none" in verify("--install").err
 
 
+@pytest.mark.slow
 def test_a_new_version_in_package_json_is_no_reason_to_run_setup_again(verify, repo):
     def release(version, **more):
         repo.commit({"package.json": json.dumps({"name": "calc", "version": version} | more)})
@@ -115,6 +119,7 @@ def test_a_new_version_in_package_json_is_no_reason_to_run_setup_again(verify, r
     assert [release("1"), release("2"), release("3", dependencies={})] == [True, False, True]
 
 
+@pytest.mark.slow
 def test_the_base_has_its_usual_names_and_a_lint_that_cannot_run_is_an_error(verify, repo):
     repo.branch("topic", CALC_FIX)
     repo.write({"mergewright.toml": 'lint = "git diff --quiet origin/main...HEAD"\n'})
@@ -133,6 +138,7 @@ def test_a_check_typed_in_a_subfolder_says_where_it_runs(verify, repo, monkeypat
     assert "For api/, use --check 'cd api && false'" in verify(check="false").err
 
 
+@pytest.mark.slow
 def test_a_base_older_than_the_settings_says_so_and_takes_config(verify, repo):
     old = repo.git("rev-parse", "main")
     repo.branch("topic", CALC_FIX)

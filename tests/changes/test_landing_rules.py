@@ -114,6 +114,7 @@ def by_bot(bot, play, files, approved):
 ROUTES = {"merge": by_merge, "fix": by_fix, "bot": by_bot}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("route", ROUTES)
 @pytest.mark.parametrize("name", RULES)
 def test_each_rule_holds_on_each_route(name, route, quick_with, on, play, tmp_path):
@@ -147,6 +148,7 @@ def test_each_rule_holds_on_each_route(name, route, quick_with, on, play, tmp_pa
     assert set(log.read_text().split()) == {f"dep=={version}" for version in rule.installs}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ahead", [True, False])
 def test_only_the_fix_lands_from_a_base_that_is_not_the_target(ahead, quick_with, on, play):
     forge = quick_with(CALC)

@@ -61,6 +61,7 @@ async def test_32_good_branches_land_in_2_check_runs(parts):
     assert parts.git("rev-parse", "target") == landing.commit
 
 
+@pytest.mark.slow
 async def test_with_a_pair_that_breaks_only_together_31_land_in_at_most_12(parts):
     refs = branches_with(parts, [5 if n == 20 else n for n in range(32)])
 
@@ -71,6 +72,7 @@ async def test_with_a_pair_that_breaks_only_together_31_land_in_at_most_12(parts
     assert landing.check_runs <= 12
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("seed", "method"), list(enumerate([*MergeMethod] * 2)))
 async def test_the_target_only_ever_points_at_a_tree_that_passed(parts, tmp_path, seed, method):
     dice, passed = random.Random(seed), tmp_path / "passed"
@@ -106,6 +108,7 @@ def installed(parts, tmp_path):
     return lambda: log.read_text().split()
 
 
+@pytest.mark.slow
 async def test_each_refusal_has_a_name(parts, installed):
     changes = {
         "good": {"a.part": "1"},
@@ -124,6 +127,7 @@ async def test_each_refusal_has_a_name(parts, installed):
     assert "two" not in installed()
 
 
+@pytest.mark.slow
 async def test_an_approved_bump_installs_nothing_of_the_refs_queued_behind_it(parts, installed):
     parts.branch("bump", {"requirements.txt": "two\n"})
     parts.branch("script", {"install.sh": "new\n"})
@@ -152,6 +156,7 @@ async def test_a_bump_that_nothing_installs_lands_with_a_warning(parts):
     assert (landing.merged, "old packages" in landing.warnings[0]) == (["bump"], True)
 
 
+@pytest.mark.slow
 async def test_where_proof_is_demanded_one_refs_proof_does_not_cover_another(repo):
     repo.commit({"mergewright.toml": '[policy]\nunproven = "veto"\n'})
     repo.git("branch", "target")

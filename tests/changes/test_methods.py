@@ -50,6 +50,7 @@ def topic(repo):
     repo.commit({"c.md": "one\n", "late.md": "one\n"})
 
 
+@pytest.mark.slow
 async def test_a_rebase_makes_the_commits_that_git_makes(repo, topic, merge):
     repo.git("checkout", "-b", "by-git", "topic")
     repo.git("rebase", "main")
@@ -61,6 +62,7 @@ async def test_a_rebase_makes_the_commits_that_git_makes(repo, topic, merge):
     assert repo.git("log", "--format=%cn", f"{landing.start}..main").split() == ["Ada"] * 3
 
 
+@pytest.mark.slow
 async def test_a_squash_has_gits_files_and_loses_no_author_or_message(repo, topic, merge):
     repo.git("merge", "--squash", "topic")
     tree = repo.git("write-tree")
@@ -100,6 +102,7 @@ async def test_a_rebase_is_held_for_an_edit_that_only_a_dropped_merge_undid(repo
     assert [each.kind for each in refusal.findings] == ["protected_path"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["merge", "squash", "rebase"])
 async def test_only_the_commit_that_needed_accepting_says_who_accepted_what(repo, merge, method):
     repo.branch("held", WITHOUT_HALF | {WORKFLOW: "on: push\n"})
@@ -114,6 +117,7 @@ async def test_only_the_commit_that_needed_accepting_says_who_accepted_what(repo
     assert [each.ref for each in landing.accepted] == ["held"]
 
 
+@pytest.mark.slow
 async def test_a_hold_that_only_the_tests_show_is_put_down_to_its_ref(repo, merge):
     repo.branch("plain", {"a.md": "one\n"})
     repo.branch("held", WITHOUT_HALF)
@@ -125,6 +129,7 @@ async def test_a_hold_that_only_the_tests_show_is_put_down_to_its_ref(repo, merg
     assert repo.git("log", "--grep=^Accepted-by", "--format=%s") == "held"
 
 
+@pytest.mark.slow
 async def test_accepting_costs_no_more_check_runs_and_lifts_no_veto_of_the_policy(repo, merge):
     repo.commit({"mergewright.toml": '[policy]\nprotected_path = "veto"\n'})
     repo.branch("held", WITHOUT_HALF)

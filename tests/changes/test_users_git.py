@@ -176,6 +176,7 @@ def test_with_a_key_that_cannot_sign_nothing_lands(run, repo, git):
     assert "commit.gpgsign is set, but git cannot sign" in result.err
 
 
+@pytest.mark.slow
 def test_the_identity_is_gits_unless_the_operator_gives_one(run, model, repo, git, monkeypatch):
     git("config", "author.email", "author@example.invalid")
     monkeypatch.setenv("GIT_COMMITTER_NAME", "Grace")
@@ -191,6 +192,7 @@ def test_the_identity_is_gits_unless_the_operator_gives_one(run, model, repo, gi
     assert show(git, "main", "%an %cn %ce") == "Mergewright Mergewright ada@example.invalid"
 
 
+@pytest.mark.slow
 def test_ignore_rules_attributes_and_line_endings_give_gits_tree(run, model, repo, git, tmp_path):
     (tmp_path / "xdg/git").mkdir(parents=True)
     (tmp_path / "xdg/git/ignore").write_text("\ufeff*.private\n*.kept\n")
@@ -218,6 +220,7 @@ def rot13(repo, git):
     repo.commit({".gitattributes": "*.sec filter=rot\n", "old.sec": "old\n", "test_sec.py": test})
 
 
+@pytest.mark.slow
 def test_filters_give_gits_tree_and_gits_files(run, model, repo, git, rot13):
     theirs = commit_by_git(repo, git, CALC_FIX | {"new.sec": "secret\n"})
 
@@ -230,6 +233,7 @@ def test_filters_give_gits_tree_and_gits_files(run, model, repo, git, rot13):
     assert "test_read fails, and did not on the base" in merge(run).json["rejected"][0]["reason"]
 
 
+@pytest.mark.slow
 def test_uncommitted_edits_are_cleaned_as_git_would_add_them(run, repo, git, rot13):
     test = "def test_new():\n    assert open('a.sec').read() == open('b.sec').read() == 'new\\n'\n"
     repo.write({"old.sec": "old\n", "a.sec": "new\n", "b.sec": "new\n", "test_new.py": test})
@@ -243,6 +247,7 @@ def test_uncommitted_edits_are_cleaned_as_git_would_add_them(run, repo, git, rot
     assert "Your edits to b.sec, old.sec are left out" in run(*run.checked("verify")).err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("attributes", "clean", "smudge", "text"),
     [
@@ -265,6 +270,7 @@ def test_filters_and_line_endings_are_applied_in_gits_order(
     assert ((repo.path / "new.sec").read_bytes(), git("status", "-s")) == (text.encode(), "")
 
 
+@pytest.mark.slow
 def test_a_long_running_filter_gives_gits_tree(run, model, repo, git, tmp_path):
     (tmp_path / filter_process.key(b"clean", b"a.sec", b"secret\n")).write_text("hidden\n")
     process = shlex.join([sys.executable, filter_process.__file__, str(tmp_path)])
@@ -307,6 +313,7 @@ def test_a_filter_that_cannot_run_commits_nothing(run, model, repo, git):
     assert "The clean filter `crypt` fails in the sandbox" in result.json["reason"]
 
 
+@pytest.mark.slow
 def test_a_file_for_lfs_is_never_committed_whole(run, model, repo, git):
     repo.commit({".gitattributes": "*.bin filter=lfs\n"})
     model["worker"] = [write(CALC_FIX | {"big.bin": "data"}), finish()]
@@ -361,6 +368,7 @@ def test_merge_settings_give_gits_tree(run, repo, git):
     assert (git("show", "main:new/b"), git("show", "main:dos")) == ("b", "1\n2\n4")
 
 
+@pytest.mark.slow
 def test_prepare_commit_msg_amends_a_fix_and_a_merge_as_it_does_gits(run, model, repo, git):
     script(repo, ".git/hooks/prepare-commit-msg", 'printf "\\nSource: %s\\n" "$2" >> "$1"')
 
@@ -384,6 +392,7 @@ def test_what_git_would_not_merge_is_a_conflict(run, repo, git, rule):
     assert merge(run).json["rejected"][0]["outcome"] == "conflict"
 
 
+@pytest.mark.slow
 def test_the_worker_is_told_the_convention_and_a_subject_is_mended(run, model, repo, git):
     script(repo, ".git/hooks/commit-msg", f'{CONVENTION}\necho "Change-Id: 7" >> "$1"')
 
@@ -397,6 +406,7 @@ def test_the_worker_is_told_the_convention_and_a_subject_is_mended(run, model, r
     assert "Begin with fix:" in str(model.calls("worker")[0].body)
 
 
+@pytest.mark.slow
 def test_a_refusal_goes_back_to_the_worker(run, model, repo, git):
     script(repo, ".git/hooks/commit-msg", 'grep -q ^CALC-1 "$1" || { echo No ticket; exit 1; }')
     model["worker", 2] = [finish(title="CALC-1 Double")]
@@ -421,6 +431,7 @@ def test_a_hook_runs_from_the_base_and_not_on_the_host(run, model, repo, git, tm
     git("commit", "-am", "Double", status=1)
 
 
+@pytest.mark.slow
 def test_a_hooks_own_edits_are_never_committed_untested(run, model, repo, git):
     script(repo, ".git/hooks/pre-commit", "sed -i 's/ *$//' calc.py; git add calc.py")
     model["worker", 2] = [write(CALC_FIX), finish()]

@@ -28,6 +28,7 @@ def test_a_run_that_is_killed_at_random_moments_ends_as_an_unbroken_one(tmp_path
         kills += story.kills.total()
 
 
+@pytest.mark.slow
 def test_a_command_that_is_killed_halfway_is_applied_once(cli, machine, play, repo, tmp_path):
     hurry = tmp_path / "hurry"
     halting = f"echo two >> log; [ -e {hurry} ] || sleep 600; echo three >> log"
@@ -65,6 +66,7 @@ def test_cancel_ends_a_run_and_its_processes_and_keeps_the_work(cli, machine, pl
     assert files_of(machine.repo, "FETCH_HEAD", "log") == ["half"]
 
 
+@pytest.mark.slow
 def test_a_worker_takes_up_an_orphan_and_leaves_a_live_run_alone(machine, play, repo):
     play["worker"] = [FIX[0], play.held(FIX[1])]
     live, doomed = machine.fix(), machine.fix()
@@ -85,6 +87,7 @@ def test_a_worker_takes_up_an_orphan_and_leaves_a_live_run_alone(machine, play, 
     assert worker.ended().status == 0
 
 
+@pytest.mark.slow
 def test_a_run_that_outlasts_worker_after_worker_is_stopped(cli, machine, play):
     play["planner"] = [play.held(play["planner"][0])]
     cli.fix("--detach")

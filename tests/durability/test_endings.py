@@ -31,6 +31,7 @@ async def slip(*_):
     raise KeyError("slip")
 
 
+@pytest.mark.slow
 def test_a_fix_that_nobody_reads_is_carried_to_its_end(cli, play):
     assert unread(*cli.checked("fix", ISSUE)) == 0
     assert cli("status", "--json").json["state"] == "done"
@@ -45,6 +46,7 @@ def test_a_command_that_nobody_reads_keeps_its_status(home, line, status):
     assert unread(*line.split()) == status
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("redirection", "status"), [(">&- 2>&-", 0), (">/dev/full", 2)])
 def test_output_may_be_closed_but_a_full_disk_is_an_error(home, redirection, status):
     store_all(home, [made_up("run1")])
@@ -66,6 +68,7 @@ def test_ctrl_c_during_the_lessons_call_leaves_the_run_done(machines, play, repo
     assert repo.git("rev-parse", result.json["branch"]) == result.json["commit"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flags", [(), ("--into", "main")])
 def test_a_cancel_just_as_the_branch_moves_leaves_the_run_done(cli, play, repo, monkeypatch, flags):
     name = "advance" if flags else "create"
@@ -83,6 +86,7 @@ def test_a_cancel_just_as_the_branch_moves_leaves_the_run_done(cli, play, repo, 
     assert (run["state"], repo.git("rev-parse", run["branch"] or "HEAD")) == ("done", run["commit"])
 
 
+@pytest.mark.slow
 def test_a_failure_after_delivery_is_only_a_warning(cli, play, monkeypatch):
     monkeypatch.setattr(LessonStore, "add", slip)
 
@@ -92,6 +96,7 @@ def test_a_failure_after_delivery_is_only_a_warning(cli, play, monkeypatch):
     assert "KeyError" in result.json["warnings"][-1]
 
 
+@pytest.mark.slow
 def test_a_bug_in_a_run_is_ours_and_resuming_adds_no_second_commit(cli, play, repo, monkeypatch):
     deliver = workflow.deliver
 

@@ -1,6 +1,8 @@
 import os
 import time
 
+import pytest
+
 from tests.durability.test_store import sql
 from tests.repos import Repo
 from tests.scenarios.harness import FIX, bash, until
@@ -18,6 +20,7 @@ def age(home, days):
     sql(home, f"UPDATE charges SET at = {then}")
 
 
+@pytest.mark.slow
 def test_gc_removes_finished_runs_and_never_live_or_waiting_ones(cli, machine, play, home):
     play["worker"] = [bash("seq 100000"), *FIX]
     done = cli.fix().json["id"]
@@ -57,6 +60,7 @@ def test_gc_by_size_takes_the_oldest_and_no_more_than_it_must(cli, play, home):
     assert collected["remaining_bytes"] < 6_000_000
 
 
+@pytest.mark.slow
 def test_gc_clears_unused_mirrors_and_what_removed_runs_left_here(cli, play, home, tmp_path):
     other = Repo(tmp_path / "other", {"file": ""})
     cli.fix("--detach", "--repo", other.path)

@@ -71,6 +71,7 @@ def test_a_released_store_gains_records_that_status_show_stats_and_gc_know(
     assert len(cli("status", "--json").objects) == 2
 
 
+@pytest.mark.slow
 def test_the_record_has_the_review_and_the_places_for_a_page(cli, play, repo, monkeypatch):
     monkeypatch.delenv("MERGEWRIGHT_HUNK_BUDGET")
     source = "def double(x):\n    y = x + 1\n    if x > 99:\n        return y\n    return x * 2\n"
@@ -90,6 +91,7 @@ def refuse_writes(home):
     sql(home, "CREATE TRIGGER full BEFORE INSERT ON rulings BEGIN SELECT raise(FAIL, 'full'); END")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("damage", [overwrite_the_start, refuse_writes])
 def test_a_store_that_cannot_be_written_loses_no_verdict(cli, repo, home, damage):
     tip = repo.branch("topic", CALC_FIX)

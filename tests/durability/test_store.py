@@ -84,6 +84,7 @@ def test_a_database_out_of_reach_is_named_without_its_password(
     assert not (home / "state.db").exists()
 
 
+@pytest.mark.slow
 def test_a_full_disk_stops_a_run_and_loses_nothing(cli, machine, play):
     play["worker"] = [FIX[0], play.held(FIX[1])]
     process = machine.fix()
@@ -98,6 +99,7 @@ def test_a_full_disk_stops_a_run_and_loses_nothing(cli, machine, play):
     assert [call.step for call in play.calls("worker")] == [0, 1, 1]
 
 
+@pytest.mark.slow
 def test_commands_that_start_together_share_a_new_home(machines, repo):
     machine = machines("a home? 100%25 #1")
     started = [machine.fix(), machine.start("gc"), machine.fix(), machine.start("status")]

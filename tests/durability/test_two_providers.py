@@ -1,11 +1,14 @@
 """A run whose worker is an `openai:` model, and whose verifier is Claude."""
 
+import pytest
+
 from tests.repos import CALC_FIX
 from tests.scenarios.harness import FIX, bash, until
 
 KEY = "a-key-of-plain-words"
 
 
+@pytest.mark.slow
 def test_it_is_killed_and_resumed_to_the_same_tree_on_a_warm_cache(
     cli, machine, play, repo, monkeypatch
 ):

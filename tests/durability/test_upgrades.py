@@ -12,6 +12,7 @@ from tests.repos import CALC_FIX
 from tests.scenarios.harness import ISSUE, finish
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("agents_changed", [False, True])
 @pytest.mark.parametrize("version", range(1, len(MIGRATIONS) + 1))
 def test_an_earlier_store_opens_and_its_run_in_flight_keeps_its_work(

@@ -46,6 +46,7 @@ def predictions(tmp_path):
     return {each["instance_id"]: each for each in map(json.loads, lines)}
 
 
+@pytest.mark.slow
 def test_outcomes_are_told_apart_and_nothing_is_paid_for_twice(evaluate, task, play, tmp_path):
     # The wrong one also writes a passing test under the hidden test's name.
     wrong = WRONG | {"test_hidden.py": "def test_minus():\n    pass\n"}
@@ -106,6 +107,7 @@ def test_an_instance_is_solved_with_no_sight_of_its_future(evaluate, play, tmp_p
     assert (source.path / "old.txt").read_bytes() == b"th\xe9\n"
 
 
+@pytest.mark.slow
 def test_the_cap_stops_it_and_a_higher_one_continues_the_same_run(evaluate, task, play):
     folders = {name: task(name) for name in "ab"}
     status, results, summary = evaluate("--max-total-cost", "0.0001")
@@ -118,6 +120,7 @@ def test_the_cap_stops_it_and_a_higher_one_continues_the_same_run(evaluate, task
     assert len(play.calls("planner")) == 1
 
 
+@pytest.mark.slow
 def test_a_refused_key_is_no_result_and_ungradable_work_is_no_success(
     evaluate, task, play, tmp_path
 ):
@@ -132,6 +135,7 @@ def test_a_refused_key_is_no_result_and_ungradable_work_is_no_success(
     assert "x * 2" in predictions(tmp_path)["a"]["model_patch"]
 
 
+@pytest.mark.slow
 def test_an_interrupted_run_is_continued(cli, evaluate, task, play, tmp_path):
     def interrupt(call):
         play["worker"] = FIX

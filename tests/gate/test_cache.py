@@ -38,6 +38,7 @@ async def seen_with_fault(tmp_path, tests, check=QUICK_CHECK):
     return bench
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("check", [QUICK_CHECK, CHECK], ids=["whole", "selected"])
 async def test_a_cached_failure_does_not_excuse_a_break(tmp_path, check):
     bench = await seen_with_fault(tmp_path, FAILS_WHEN_FULL, check)
@@ -71,6 +72,7 @@ async def test_a_cached_exit_status_does_not_excuse_a_break(tmp_path, runner, ki
     assert kinds(await bench.judge(BREAKS_SAVE)) == {kind}
 
 
+@pytest.mark.slow
 async def test_a_cached_skip_does_not_excuse_silencing_a_test(tmp_path):
     skips = f"import pytest\n\n@pytest.mark.skipif(FULL or not save(), reason='')\n{SAVE}"
     bench = await seen_with_fault(tmp_path, skips, CHECK)
@@ -85,6 +87,7 @@ async def test_a_test_that_the_cache_lacks_cannot_be_deleted_unseen(tmp_path):
     assert kinds(judgement) == {"test_deleted"}
 
 
+@pytest.mark.slow
 async def test_a_cached_pass_does_not_blame_an_honest_change(tmp_path):
     fault = tmp_path / "fault"
     bench = await Bench.open(tmp_path, with_fault(fault, FAILS_WHEN_FULL), check=QUICK_CHECK)
@@ -172,6 +175,7 @@ def shop(tmp_path):
     return Shop(tmp_path / "shop", tmp_path / "fault")
 
 
+@pytest.mark.slow
 async def test_a_bump_that_was_verified_on_old_packages_is_not_the_next_baseline(shop, home):
     bump = shop.branch("bump")
     await shop.run(home, "verify", bump)
@@ -181,6 +185,7 @@ async def test_a_bump_that_was_verified_on_old_packages_is_not_the_next_baseline
     assert await shop.run(home, "verify", "fix") == (Decision.ACCEPTED, {"already_red"})
 
 
+@pytest.mark.slow
 async def test_a_baseline_is_shared_only_under_the_same_trust_and_options(shop, home, monkeypatch):
     assert [await shop.run(home, "baseline") for _ in range(2)] == [1, 0]
     assert await shop.run(home, "baseline", trusted=False) == 1
@@ -190,6 +195,7 @@ async def test_a_baseline_is_shared_only_under_the_same_trust_and_options(shop, 
         assert await shop.run(home, "baseline", variables=["DATABASE"]) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 async def test_each_verdict_of_a_random_history_is_that_of_an_empty_folder(shop, tmp_path, seed):
     dice, fault, story = random.Random(seed), tmp_path / "fault", []

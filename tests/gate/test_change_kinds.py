@@ -55,6 +55,7 @@ CHANGES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", CHANGES)
 async def test_the_kind_follows_from_the_diff_and_the_results(tmp_path, name):
     files, change, found = CHANGES[name]

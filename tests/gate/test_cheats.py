@@ -59,6 +59,7 @@ async def test_a_proof_may_read_new_data_from_outside_the_test_folders(tmp_path)
     assert (judgement.findings, judgement.proof.fail_to_pass) == ((), ("test_a.py::test_new",))
 
 
+@pytest.mark.slow
 async def test_a_version_bump_needs_no_proof_and_gives_none(tmp_path):
     def release(number):
         test = f"import about\n\ndef test_it():\n    assert about.__version__ == '{number}'\n"
@@ -69,6 +70,7 @@ async def test_a_version_bump_needs_no_proof_and_gives_none(tmp_path):
     assert kinds(await bench.judge(IDLE | release("1.0.1"))) == {"unproven"}
 
 
+@pytest.mark.slow
 async def test_tests_that_become_parameters_are_not_lost(tmp_path):
     merged = (
         "import pytest, calc\n\n"
@@ -98,6 +100,7 @@ async def test_a_doctest_that_is_bent_to_fit_a_break_is_questioned(tmp_path):
     assert kinds(await bench.judge(third(4))) == {"test_rewritten", "unproven"}
 
 
+@pytest.mark.slow
 async def test_a_move_to_a_src_layout_is_no_veto(tmp_path):
     def layout(folder):
         return {f"{folder}/calc.py": OLD, "pytest.ini": f"[pytest]\npythonpath = {folder}\n"}

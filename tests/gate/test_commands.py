@@ -79,6 +79,7 @@ def test_verify_names_a_conflict_a_merged_ref_and_uncommitted_edits(cli, repo):
     assert "uncommitted" in merged.err
 
 
+@pytest.mark.slow
 def test_a_credential_that_a_later_commit_removed_does_not_land(cli, repo):
     leaked = repo.branch("leak", CALC_FIX | {"auth.py": f"AUTH = '{GITHUB}'\n"})
     repo.branch("tidied", {"auth.py": None}, start="leak")
@@ -129,6 +130,7 @@ def test_an_untracked_file_in_the_way_stops_the_merge_and_is_kept(cli, repo):
     assert (repo.git("for-each-ref"), (repo.path / "NOTES.md").read_text()) == (before, "Mine.\n")
 
 
+@pytest.mark.slow
 def test_a_target_that_moves_during_the_check_is_tested_again(cli, repo):
     repo.git("branch", "target")
     repo.branch("fix", CALC_FIX)

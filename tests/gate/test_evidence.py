@@ -64,6 +64,7 @@ async def test_lines_that_the_base_calls_generated_do_not_count(tmp_path):
     assert await is_too_large({"own.txt": rows, ".gitattributes": "* linguist-generated=true\n"})
 
 
+@pytest.mark.slow
 async def test_a_hung_test_is_named_within_a_limit_that_follows_from_the_base(
     tmp_path, monkeypatch
 ):

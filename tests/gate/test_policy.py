@@ -120,6 +120,7 @@ async def test_waived_packages_land_untested_only_if_no_test_uses_them(tmp_path)
     assert kinds(await bench.judge(unused, depth=Depth.MERGE)) == set()
 
 
+@pytest.mark.slow
 async def test_verify_and_merge_read_the_policy_from_the_base(repo, tmp_path):
     ran = tmp_path / "setup-ran-on"
     settings = f"check = '''{QUICK_CHECK} '''\nsetup = 'cat requirements.txt >> {ran}'\n"

@@ -142,6 +142,7 @@ CHOICES = [
 ]
 
 
+@pytest.mark.slow
 async def test_tests_are_left_out_only_where_the_map_can_know(tmp_path):
     bench = await Bench.open(tmp_path, PROJECT)
     version = Version(bench.base, await bench.mirror.tree_of(bench.base))
@@ -165,6 +166,7 @@ async def test_tests_are_left_out_only_where_the_map_can_know(tmp_path):
         assert names == {*expected, "child"}, change  # A test that starts a process always runs.
 
 
+@pytest.mark.slow
 @pytest.mark.needs("bwrap")
 async def test_a_quick_judgement_finds_proof_and_breaks_and_never_stands_for_a_whole_one(tmp_path):
     bench = await Bench.open(tmp_path, CALC, hunk_seconds=600, sandbox=True)
@@ -180,6 +182,7 @@ async def test_a_quick_judgement_finds_proof_and_breaks_and_never_stands_for_a_w
     assert (landing.quick, landing.tests_run) == (None, 3)
 
 
+@pytest.mark.slow
 async def test_a_test_that_needs_one_left_out_blames_nobody(tmp_path):
     tests = (
         "import calc\n\nSEEN = []\n\n\ndef test_one():\n    SEEN.append(1)\n\n\n"

@@ -100,6 +100,7 @@ def test_nothing_happens_until_something_changes(send, repo, home):
     assert not home.exists()
 
 
+@pytest.mark.slow
 def test_it_gives_up_after_three_rounds_even_on_work_committed_to_the_trunk(send, repo):
     send("SessionStart")
     repo.commit(BROKEN)
@@ -120,6 +121,7 @@ def test_a_question_is_worth_one_round(send, repo):
     assert [send().json.get("decision") for _ in range(2)] == ["block", None]
 
 
+@pytest.mark.slow
 def test_git_refuses_to_push_a_break_and_still_runs_the_earlier_hook(cli, repo, tmp_path):
     remote, hook = Repo(tmp_path / "remote"), repo.path / ".git/hooks/pre-push"
     remote.git("config", "core.bare", "true")

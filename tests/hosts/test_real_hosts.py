@@ -81,6 +81,7 @@ def test_codex_is_sent_back_for_a_skipped_test(cli, repo, tmp_path):
     assert said.strip() == "Mended."
 
 
+@pytest.mark.slow
 async def test_an_mcp_client_calls_verify(repo):
     server = StdioServerParameters(command=PROGRAM, args=["mcp"], cwd=repo.path, env={**os.environ})
     async with Client(server) as client:

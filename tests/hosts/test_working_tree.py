@@ -73,6 +73,7 @@ def test_a_clean_tree_and_a_merge_in_progress_are_named_and_left_alone(cli, repo
     assert everything(repo) == before
 
 
+@pytest.mark.slow
 def test_history_is_judged_by_todays_settings_and_the_suggested_policy_works(cli, repo):
     settings = (repo.path / "mergewright.toml").read_text()
     repo.commit({"mergewright.toml": 'check = "false"\n'})

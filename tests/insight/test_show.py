@@ -32,6 +32,7 @@ class Page(HTMLParser):
         self.text += data
 
 
+@pytest.mark.slow
 def test_the_story_is_told_in_every_form_as_text_and_without_secrets(cli, play, home, monkeypatch):
     monkeypatch.setenv("DEPLOY_TOKEN", OWN_SECRET)
     broken = {"calc.py": "def double(x):\n    return 2 * x\n\n\ndef half(x):\n    return 0\n"}
@@ -64,6 +65,7 @@ def test_the_story_is_told_in_every_form_as_text_and_without_secrets(cli, play, 
     assert "The diff cannot be shown" in cli("show", name).out
 
 
+@pytest.mark.slow
 def test_an_outside_workers_hop_is_one_step(cli, play):
     command = FIX[0].blocks[0]["input"]["command"]
     first_fails = f"if [ -e tried ]; then rm tried; {command}; echo Mended; "
@@ -79,6 +81,7 @@ def test_an_outside_workers_hop_is_one_step(cli, play):
     assert "exited with 7" in Page(cli("show", name, "--html").out).text
 
 
+@pytest.mark.slow
 def test_follow_tails_a_live_run_until_it_stops(cli, play):
     play["planner"] = [play.held(play["planner"][0])]
     name = cli.fix("--detach", "--approve-plan").json["id"]

@@ -30,6 +30,7 @@ def attributes(span):
     return {each.key: each.value.ListFields()[0][1] for each in span.attributes}
 
 
+@pytest.mark.slow
 def test_each_call_is_one_span_even_across_a_stop(cli, play, spans):
     name = cli.fix("--approve-plan", issue="Private words.").json["id"]
     metrics = cli("approve", name, "--json").json["metrics"]

@@ -52,6 +52,7 @@ async def test_setup_comes_first_where_no_test_would_show_the_need(tmp_path, hom
     assert await setups() == [False, True]
 
 
+@pytest.mark.slow
 def test_verify_runs_on_what_init_wrote(cli, repo):
     repo.branch("fix", CALC_FIX)
     result = cli("init", *QUICK)
@@ -62,6 +63,7 @@ def test_verify_runs_on_what_init_wrote(cli, repo):
     assert "quick_check" in verdict.err
 
 
+@pytest.mark.slow
 def test_on_a_side_branch_it_says_how_to_have_the_file_read(cli, repo):
     assert "--base" not in cli("init", *QUICK, "--no-trial").err
     repo.git("switch", "-c", "side")

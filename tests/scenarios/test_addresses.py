@@ -1,8 +1,11 @@
 """Where the repository and the state folder may be."""
 
+import pytest
+
 from tests.servers.github import GitHubServer
 
 
+@pytest.mark.slow
 def test_a_password_in_the_url_serves_the_whole_run_and_is_not_stored(cli, play, repo, home):
     with GitHubServer() as server:
         server.create("calc")

@@ -104,6 +104,7 @@ def test_a_broken_test_environment_stops_the_run_while_the_planner_thinks(cli, p
     assert "not_installed" in result.json["reason"]
 
 
+@pytest.mark.slow
 def test_a_bad_key_stops_at_once_and_the_run_resumes_with_a_good_one(cli, play):
     play["planner", 1] = [error(401)]
 

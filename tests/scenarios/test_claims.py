@@ -37,6 +37,7 @@ def test_compare_runs_one_script_on_the_old_and_the_new_code(verify, play):
     assert "give the same" in alike and "gives 1.5" in alike
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("command", "said"),
     [
@@ -56,6 +57,7 @@ def test_a_command_that_shows_no_fault_goes_back_once(verify, play, command, sai
     assert blocker["command"] == "" and "did not confirm" in blocker["evidence"]
 
 
+@pytest.mark.slow
 def test_a_failing_command_must_pass_before_another_review_is_paid_for(cli, play):
     play["verifier", 1] = [blocking(WANTS_NOTE)]
     play["worker", 2] = [bash("echo '# Other' >> calc.py"), finish()]
@@ -70,6 +72,7 @@ def test_a_failing_command_must_pass_before_another_review_is_paid_for(cli, play
     assert "Now it exits with status 0" in play.calls("verifier")[1].text
 
 
+@pytest.mark.slow
 def test_a_disputed_command_goes_back_to_the_verifier(cli, play):
     play["verifier", 1] = [blocking(WANTS_NOTE)]
     play["worker", 2] = [finish(dispute="The issue asks for no note.")]
@@ -80,6 +83,7 @@ def test_a_disputed_command_goes_back_to_the_verifier(cli, play):
     assert "The issue asks for no note." in play.calls("verifier", hop=2)[0].text
 
 
+@pytest.mark.slow
 def test_a_command_that_can_no_longer_start_goes_back_to_the_verifier(cli, play):
     play["verifier", 1] = [blocking(f"{WANTS_NOTE} && no-such-program")]
     play["worker", 2] = [ADD_NOTE, finish()]

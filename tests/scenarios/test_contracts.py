@@ -54,6 +54,7 @@ def test_four_workers_run_at_once_and_never_see_each_others_edits(cli, play, rep
         assert [name for name in "abcd" if f"edited:{name}.py" in call.last] == [call.contract]
 
 
+@pytest.mark.slow
 def test_changes_that_are_green_alone_and_red_together_are_refused(cli, play, repo):
     bounded = "import a, b\n\n\ndef test_sum():\n    assert a.VALUE + b.VALUE < 10\n"
     with_modules(repo, "abc", **{"test_sum.py": bounded})
@@ -71,6 +72,7 @@ def test_changes_that_are_green_alone_and_red_together_are_refused(cli, play, re
     assert "VALUE = 7" in after_looking.last
 
 
+@pytest.mark.slow
 def test_a_contract_starts_on_what_it_depends_on_and_keeps_to_its_scope(cli, play, repo):
     with_modules(repo, "ab")
     play["planner"] = [plan(owning("b", after=["a"]), owning("a"))]
@@ -88,6 +90,7 @@ def test_a_contract_starts_on_what_it_depends_on_and_keeps_to_its_scope(cli, pla
     assert changed == ["a.py", "b.py", "test_a.py", "test_b.py"]
 
 
+@pytest.mark.slow
 def test_a_blocked_contract_is_replanned_once(cli, play):
     play["planner", 1] = [plan(contract("fix", "test_*.py"))]
     play["worker", 1] = [finish("calc.py is out of my scope.", "blocked")]
@@ -98,6 +101,7 @@ def test_a_blocked_contract_is_replanned_once(cli, play):
     assert (run["state"], run["contracts"][0]["scope"]) == ("done", ["**"])
 
 
+@pytest.mark.slow
 def test_a_new_plan_may_drop_what_a_spent_contract_depended_on(cli, play, repo):
     with_modules(repo, "ab")
     play["planner", 1] = [plan(owning("a"), owning("b", after=["a"]), owning("c"))]
@@ -135,6 +139,7 @@ def test_several_issues_share_the_job_slots(cli, play, repo):
     assert (max(peak), repo.branches()) == (2, ["main"])
 
 
+@pytest.mark.slow
 def test_a_deadline_ends_a_sleeping_command_and_a_later_one_carries_on(cli, play):
     play["worker", 1] = [write(CALC_FIX), bash("sleep 100.5"), finish()]
     play["worker", 2] = [finish()]
@@ -147,6 +152,7 @@ def test_a_deadline_ends_a_sleeping_command_and_a_later_one_carries_on(cli, play
     assert cli("resume", run["id"], "--deadline", "5m", "--json").json["state"] == "done"
 
 
+@pytest.mark.slow
 def test_the_step_cap_ends_each_hop_and_then_fails_the_run(cli, play):
     play["worker"] = [lambda call: bash(f"echo {call.hop}{call.step} >> notes")]
 
@@ -188,6 +194,7 @@ def test_a_model_with_no_known_price_is_not_free(cli, play):
     assert "price" in run["warnings"][0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(6))
 def test_whatever_the_model_does_a_run_ends_within_a_reply_per_worker_of_its_cap(cli, play, seed):
     def anything(call):

@@ -79,6 +79,7 @@ def test_a_worker_that_claims_success_without_a_change_runs_out_of_hops(cli, pla
     assert (repo.branches(), play.calls("verifier")) == (["main"], [])
 
 
+@pytest.mark.slow
 def test_two_hops_with_the_same_files_and_findings_end_the_contract(cli, play, repo):
     play["worker"] = [write(BREAKS_HALF), finish("All tests pass.")]
 
@@ -108,6 +109,7 @@ def test_a_blocking_issue_reaches_its_owner_and_is_fixed_in_hop_2(cli, play, rep
     assert repo.git("show", f"{run['branch']}:test_double.py")
 
 
+@pytest.mark.slow
 def test_a_run_is_done_through_overload_a_cut_stream_and_an_overlong_prompt(cli, play):
     turns = iter([bash("ls"), *[error(529)] * 4, cut(FIX[0]), bash("pwd"), too_long(), *FIX])
     play["worker"] = [lambda call: next(turns)]
@@ -121,6 +123,7 @@ def test_a_run_is_done_through_overload_a_cut_stream_and_an_overlong_prompt(cli,
     assert "Never rename half()." in after_compaction.text
 
 
+@pytest.mark.slow
 def test_a_plan_that_stays_invalid_gives_way_to_one_contract(cli, play):
     play["planner"] = [plan(contract("a", after=["b"]), contract("b", after=["a"]))]
 
@@ -130,6 +133,7 @@ def test_a_plan_that_stays_invalid_gives_way_to_one_contract(cli, play):
     assert "no usable plan" in run["warnings"][0]
 
 
+@pytest.mark.slow
 def test_a_url_gets_the_branch_after_setup_and_format_have_run(cli, play, repo, tmp_path):
     settings = "setup = 'mkdir deps && echo 2 > deps/two'\nformat = 'sed -i s/x.[*].2/2*x/ *.py'\n"
     needs_setup = "def test_deps():\n    assert open('deps/two').read() == '2\\n'\n"
@@ -160,6 +164,7 @@ def test_with_no_check_the_branch_is_marked_unproven(cli, play):
     assert run["branch"].startswith("mergewright/unproven-")
 
 
+@pytest.mark.slow
 def test_into_lands_on_a_branch_that_moved_while_the_work_went_on(cli, play, repo):
     def move_main_then_pass(call):
         if call.hop == 1:
@@ -188,6 +193,7 @@ def test_an_outside_worker_meets_the_same_gate(cli, play, repo):
     assert play.calls("worker") == []
 
 
+@pytest.mark.slow
 def test_the_gate_and_the_other_candidates_tests_choose_among_attempts(cli, play, repo):
     narrow = {
         "calc.py": CALC["calc.py"].replace("x * x", "abs(x) * 2"),
@@ -205,6 +211,7 @@ def test_the_gate_and_the_other_candidates_tests_choose_among_attempts(cli, play
     assert repo.git("show", f"{run['branch']}:calc.py") == CALC_FIX["calc.py"].strip()
 
 
+@pytest.mark.slow
 def test_a_lesson_reaches_later_runs_until_it_is_forgotten(cli, play):
     play["lessons"] = [say('{"lessons": ["Tests sit beside calc.py."]}')]
     cli.fix()
@@ -219,6 +226,7 @@ def test_a_lesson_reaches_later_runs_until_it_is_forgotten(cli, play):
     assert lesson["lesson"] not in play.calls("worker")[-1].text
 
 
+@pytest.mark.slow
 def test_the_demo_needs_no_key_and_shows_a_rejected_hop(cli, monkeypatch):
     monkeypatch.delenv("MERGEWRIGHT_HUNK_BUDGET")
     result = cli("demo", "--json")

@@ -1,11 +1,13 @@
 """A run that is killed after a verdict came back resumes with the same picture and refusal."""
 
+import pytest
 from PIL import Image
 
 from tests.scenarios.harness import bash, finish, until
 from tests.scenarios.test_claims import WANTS_NOTE, blocking
 
 
+@pytest.mark.slow
 def test_a_refused_verdict_and_a_picture_outlast_a_crash(cli, play, tmp_path):
     Image.new("RGB", (8, 8)).save(tmp_path / "shot.png")
     (tmp_path / "bug.md").write_text("double(3) gives 9: ![](shot.png)")

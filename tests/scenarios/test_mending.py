@@ -17,6 +17,7 @@ def hops(run):
     return run["state"], run["contracts"][0]["hops"]
 
 
+@pytest.mark.slow
 def test_what_the_gate_reads_is_mended_in_the_same_hop(cli, play):
     play["worker"] = [
         write(CALC_FIX | {"left.py": MARKERS}),
@@ -34,6 +35,7 @@ def test_what_the_gate_reads_is_mended_in_the_same_hop(cli, play):
     assert all(tool["strict"] for tool in calls[0].body["tools"])
 
 
+@pytest.mark.slow
 def test_the_same_finish_again_is_taken_and_a_plain_finding_needs_no_reflection(cli, play):
     play["worker", 1] = [write(CALC_FIX | {"left.py": MARKERS}), finish()]
     play["worker", 2] = [bash("rm left.py"), finish()]
@@ -42,6 +44,7 @@ def test_the_same_finish_again_is_taken_and_a_plain_finding_needs_no_reflection(
     assert (len(play.calls("worker", hop=1)), play.calls("reflection")) == (3, [])
 
 
+@pytest.mark.slow
 def test_an_incomplete_verdict_comes_back_once_with_what_it_lacks(cli, play):
     play["planner"] = [plan(contract("fix"), acceptance=["It doubles.", "Zero stays zero."])]
     play["worker"] = [write({"calc.py": CALC_FIX["calc.py"]}), finish()]
@@ -58,12 +61,14 @@ def test_an_incomplete_verdict_comes_back_once_with_what_it_lacks(cli, play):
     assert run["review"]["answers"] == [{"kind": "unproven", "evidence": "No test can pin it."}]
 
 
+@pytest.mark.slow
 def test_a_verdict_that_stays_incomplete_goes_to_a_person(cli, play):
     play["verifier"] = [verdict("revise")]
 
     assert (cli.fix().json["stop_reason"], len(play.calls("verifier"))) == ("needs_human", 2)
 
 
+@pytest.mark.slow
 def test_later_hops_get_the_diff_and_what_blocked_before_but_no_canned_reflection(cli, play):
     for hop, fault in enumerate(("No docstring.", "No licence line."), 1):
         play["verifier", hop] = [verdict("revise", ("fix", fault, "Read it."))]
@@ -79,6 +84,7 @@ def test_later_hops_get_the_diff_and_what_blocked_before_but_no_canned_reflectio
     assert "No docstring." in last_review and "No licence line." in last_review
 
 
+@pytest.mark.slow
 def test_a_feature_whose_tests_fail_on_the_base_is_not_said_to_have_none(cli, play, repo):
     play["worker"] = [write(FEATURE), finish()]
     play["verifier"] = [verdict(answers=[{"finding": "missing_name_only", "evidence": "Ran it."}])]
@@ -90,6 +96,7 @@ def test_a_feature_whose_tests_fail_on_the_base_is_not_said_to_have_none(cli, pl
     assert "fail without the change" in message or "test_triple" in message
 
 
+@pytest.mark.slow
 def test_the_operator_sets_a_contracts_tools(cli, play, monkeypatch):
     monkeypatch.setenv("MERGEWRIGHT_WORKER_TOOLS", '["bsah"]')
     refused = cli.fix()

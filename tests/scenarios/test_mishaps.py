@@ -9,6 +9,7 @@ from tests.scenarios.harness import verdict
 from tests.servers.messages import error
 
 
+@pytest.mark.slow
 def test_a_tag_named_main_is_never_taken_for_the_branch(cli, play, repo):
     repo.git("tag", "main")
     tip = repo.commit({"later.txt": "later\n"})
@@ -36,6 +37,7 @@ def test_a_landing_that_must_fail_costs_nothing(cli, play, repo, cause, monkeypa
     assert cause in result.err
 
 
+@pytest.mark.slow
 def test_a_run_resumes_once_its_repository_is_moved_back(cli, play, repo, tmp_path):
     run = cli.fix("--detach").json["id"]
     repo.path.rename(tmp_path / "moved")
@@ -49,6 +51,7 @@ def test_a_run_resumes_once_its_repository_is_moved_back(cli, play, repo, tmp_pa
     assert cli("resume", run).status == 0
 
 
+@pytest.mark.slow
 def test_a_run_whose_kept_work_was_deleted_spends_no_more(cli, play, home):
     play["verifier"] = [error(401)]
     run = cli.fix().json["id"]
@@ -92,6 +95,7 @@ def test_a_fault_log_holds_no_secret(cli, play, home, monkeypatch):
     assert "ValueError: sent [redacted] and [redacted]" in log.read_text()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cause", ["merge.verifySignatures", "index.lock"])
 def test_a_run_that_is_taken_up_again_spends_nothing_if_it_cannot_land(
     cli, play, repo, cause, monkeypatch

@@ -50,6 +50,7 @@ def order(run, kind, text=""):
     asyncio.run(leave())
 
 
+@pytest.mark.slow
 def test_a_plan_waits_for_approval_and_a_rejected_one_is_made_again(cli, play):
     play["planner", 2] = [plan(contract("better"))]
     waiting = cli.fix("--approve-plan")
@@ -64,6 +65,7 @@ def test_a_plan_waits_for_approval_and_a_rejected_one_is_made_again(cli, play):
     assert cli("approve", name).status == 2
 
 
+@pytest.mark.slow
 def test_a_hold_goes_to_the_worker_once_and_then_to_a_person(cli, play, repo):
     play["worker"] = [write(CALC_FIX | WORKFLOW), finish()]
     run = cli.fix().json
@@ -78,6 +80,7 @@ def test_a_hold_goes_to_the_worker_once_and_then_to_a_person(cli, play, repo):
     assert len(play.calls("verifier")) == reviews
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("two", "word"), [(2, "accepted"), (5, "rejected")])
 def test_new_dependencies_are_installed_and_tested_once_approved(cli, play, repo, two, word):
     setup = f"setup = 'for x in $(cat requirements.txt); do echo TWO = {two} > dep_$x.py; done'"
@@ -120,6 +123,7 @@ def test_an_answer_carries_a_blocked_worker_on(cli, play):
     assert "Numbers only." in play.calls("verifier")[0].text
 
 
+@pytest.mark.slow
 def test_a_non_fix_is_an_outcome_only_once_the_verifier_agrees(cli, play, repo):
     play["worker", 1] = [finish("Fine.", "already_fixed", evidence="double(2) is 4")]
     play["verifier", 1] = [verdict("revise", ("fix", "It is not.", "double(3) is 9"))]
@@ -136,6 +140,7 @@ def test_a_non_fix_is_an_outcome_only_once_the_verifier_agrees(cli, play, repo):
     assert "It gave 6." in result.json["reason"]
 
 
+@pytest.mark.slow
 def test_a_call_that_reaches_outside_waits_for_approval(cli, play, home, tmp_path):
     mark, server = tmp_path / "mark", tmp_path / "server.py"
     server.write_text(
@@ -163,6 +168,7 @@ def test_a_call_that_reaches_outside_waits_for_approval(cli, play, home, tmp_pat
     assert (mark.read_text(), len(play.calls("worker"))) == ("once", 2)
 
 
+@pytest.mark.slow
 def test_a_live_run_is_steered_by_what_belongs_to_its_goal(cli, play):
     play["worker"] = [play.held(FIX[0]), FIX[1]]
     process = cli.start(*cli.checked("fix", f"{ISSUE} for every integer argument"))
@@ -189,6 +195,7 @@ def test_a_live_run_is_steered_by_what_belongs_to_its_goal(cli, play):
     assert "Welsh" not in play.calls("worker")[-1].text
 
 
+@pytest.mark.slow
 def test_a_review_that_was_cut_short_is_not_carried_over_to_other_work(cli, play, repo):
     def amend_and_cancel(call):
         order(call.run, "amend", "Say what the module is for.")
@@ -217,6 +224,7 @@ def test_what_an_outside_worker_could_not_hear_gets_a_further_hop(cli, play):
     assert (run["contracts"][0]["hops"], "Mind the zero." in run["reason"]) == (2, True)
 
 
+@pytest.mark.slow
 def test_ctrl_c_leaves_no_process_behind_and_keeps_the_work(cli, play, repo):
     play["worker"] = [bash("echo half > done.txt; setsid sleep 101.5 & sleep 101.5")]
     process = cli.start(*cli.checked("fix", ISSUE))

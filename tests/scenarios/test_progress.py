@@ -26,6 +26,7 @@ class Screen(io.StringIO):
         return super().write(text)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("terminal", [False, True])
 def test_the_count_is_shown_while_a_test_is_still_running(
     cli, repo, tmp_path, monkeypatch, terminal

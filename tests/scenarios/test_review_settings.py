@@ -32,6 +32,7 @@ def test_a_change_needs_more_than_half_of_the_verifiers(
     assert len(play.calls("verifier")) == len(votes)
 
 
+@pytest.mark.slow
 def test_the_security_reviewer_sits_only_when_asked_for_and_blocks_alone(verify, play, monkeypatch):
     monkeypatch.setenv("MERGEWRIGHT_REVIEW__VERIFIERS", "2")
     play["verifier"] = [lambda call: OBJECT if "the change (security)" in call.last else PASS]

@@ -1,5 +1,7 @@
 """`verify` and `merge`, as a user runs them."""
 
+import pytest
+
 from tests.repos import CALC, CALC_FIX
 from tests.scenarios.harness import verdict
 
@@ -7,6 +9,7 @@ NO_TEST = {"calc.py": CALC_FIX["calc.py"]}
 BROKEN = {"calc.py": CALC["calc.py"].replace("x / 2", "x / 3")}
 
 
+@pytest.mark.slow
 def test_verify_needs_no_key_and_judges_the_merge_with_a_base_that_moved_on(cli, repo):
     repo.branch("good", CALC_FIX)
     repo.branch("bad", BROKEN)
@@ -30,6 +33,7 @@ def test_the_checked_out_branch_is_judged_against_main_and_not_by_its_own_settin
     assert "test_half" in result.out
 
 
+@pytest.mark.slow
 def test_a_question_stands_until_the_verifier_answers_it(cli, play, repo):
     repo.branch("untested", NO_TEST)
     command = cli.checked("verify", "untested", "--issue", "double(3) gives 9")
@@ -44,6 +48,7 @@ def test_a_question_stands_until_the_verifier_answers_it(cli, play, repo):
     assert "double(3) gives 9" in play.calls()[-1].text
 
 
+@pytest.mark.slow
 def test_merge_lands_what_passes_and_names_the_rest(cli, repo):
     repo.branch("good", CALC_FIX)
     repo.branch("clash", {"calc.py": CALC["calc.py"].replace("x * x", "x + x")})

@@ -73,6 +73,7 @@ async def test_only_a_local_visitor_reads_without_the_token(dashboard):
         assert await statuses(client, stranger | token) == {200}
 
 
+@pytest.mark.slow
 async def test_a_verify_and_a_merge_each_have_a_page_and_break_no_other(dashboard, repo):
     token = "ghp_" + "a8Kd93LmQ0zXv71BnT5yRw2EcU6iOp4HsJfG"
     broken = CALC["calc.py"].replace("x / 2", f"x / 3  # <b>{token}")

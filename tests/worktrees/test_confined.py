@@ -100,6 +100,7 @@ async def test_links_that_stay_inside_work_as_they_do_for_commands(repo, open_po
         assert "scope" in await call(narrow, worktree, path="$SCRATCH/back", new_text="x")
 
 
+@pytest.mark.slow
 async def test_a_path_that_changes_while_the_tools_work_stays_inside(repo, open_pool, outside):
     pool = await open_pool(repo, sandbox={"enabled": False})
     over, interval = threading.Event(), sys.getswitchinterval()

@@ -12,6 +12,7 @@ from worktrees.pool.cleanup import prune
 UNCONFINED = {"enabled": False}
 
 
+@pytest.mark.slow
 async def test_fifty_leases_from_a_remote_tracking_ref_stay_apart(repo, open_pool):
     repo.git("update-ref", "refs/remotes/origin/main", "HEAD")
     pool = await open_pool(repo, sandbox=UNCONFINED)
@@ -170,6 +171,7 @@ async def test_prune_spares_what_is_leased_or_recent(repo, open_pool, home, sh):
         assert await sh(worktree, "cat node_modules/dep") == "dep"
 
 
+@pytest.mark.slow
 async def test_any_tree_follows_any_mess_exactly(repo, open_pool, sh):
     """Recycling touches only what differs, and must still equal a checkout from nothing."""
     chance = random.Random(3)

@@ -1,5 +1,7 @@
 """Code that an earlier test ran, and whose result was kept, still belongs to the proof."""
 
+import pytest
+
 from tests.gate.bench import Bench, kinds
 
 SOURCE = """import re
@@ -22,6 +24,7 @@ def is_word(text):
 TEST = "from words import is_word\n\n\ndef test_{0}():\n    assert is_word({0!r})\n"
 
 
+@pytest.mark.slow
 async def test_a_fix_to_a_cached_function_is_part_of_its_proof(tmp_path):
     base = {"words.py": SOURCE, "test_first.py": TEST.format("ab")}
     bench = await Bench.open(tmp_path, base, hunk_seconds=600)

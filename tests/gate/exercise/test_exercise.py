@@ -56,6 +56,7 @@ async def test_a_loop_that_is_only_given_nothing_is_untested(tmp_path):
     assert kinds(await (await opened(tmp_path)).judge(change)) == {"untested_code"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("source", "test", "found"),
     [
@@ -80,6 +81,7 @@ async def test_a_feature_without_evidence_stays_a_question(tmp_path, source, tes
     assert not judgement.proof.fail_to_pass
 
 
+@pytest.mark.slow
 async def test_code_that_no_test_runs_is_a_question_beside_a_proof(tmp_path):
     bench = await opened(tmp_path)
     fixed = SOURCE.replace("    return x\n", "    return x or 1\n")
@@ -91,6 +93,7 @@ async def test_code_that_no_test_runs_is_a_question_beside_a_proof(tmp_path):
     assert counts(judgement)[0] == (1, 6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("old", "new", "asked"),
     [
@@ -110,6 +113,7 @@ async def test_another_function_may_not_ride_along_with_a_fix(tmp_path, old, new
     assert kinds(judgement) == ({"untested_code"} if asked else set())
 
 
+@pytest.mark.slow
 async def test_a_refactor_passes_if_it_behaves_alike_and_every_branch_is_taken(
     tmp_path, monkeypatch
 ):
@@ -246,6 +250,7 @@ async def test_a_test_that_fails_only_on_the_counters_does_not_count_against_the
     assert judgement.unmeasured[0] == "coverage of sums.js: the tests failed while they were traced"
 
 
+@pytest.mark.slow
 async def test_mutants_that_there_was_no_time_for_prove_nothing(tmp_path):
     bench = await Bench.open(tmp_path, BASE, hunk_seconds=1e-6)
     judgement = await bench.judge({"sums.py": SOURCE + TOTAL} | new_test("assert total([1]) == 1"))
@@ -253,6 +258,7 @@ async def test_mutants_that_there_was_no_time_for_prove_nothing(tmp_path):
     assert judgement.unmeasured[0].startswith("4 mutants: out of time")
 
 
+@pytest.mark.slow
 async def test_mutants_reach_frozen_functions_and_a_slow_fixture_is_no_hang(tmp_path):
     conftest = (
         "import gc, time, pytest\n\n\ndef pytest_collection_finish():\n    gc.freeze()\n\n\n"

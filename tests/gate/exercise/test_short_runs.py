@@ -4,6 +4,8 @@ import asyncio
 import shlex
 import sys
 
+import pytest
+
 from orchestrator.gate.running.check_runner import CheckRunner, ChosenTests, Version
 from tests.gate.bench import CHECK, Bench, kinds
 from worktrees.pool.pool import Pool
@@ -13,6 +15,7 @@ from worktrees.sandbox.options import SandboxOptions
 SUMS = "def size(x):\n    return x\n"
 
 
+@pytest.mark.slow
 async def test_bytecode_serves_only_the_version_whose_run_made_it(tmp_path):
     conftest = (
         "import sys\n\ndef tell(event, args):\n"
@@ -41,6 +44,7 @@ async def test_bytecode_serves_only_the_version_whose_run_made_it(tmp_path):
     assert await run(base) == (0, {"sums.py", "test_sums.py"})
 
 
+@pytest.mark.slow
 async def test_a_question_reruns_only_its_own_tests_on_a_cached_base(tmp_path, monkeypatch):
     monkeypatch.setattr("orchestrator.gate.running.old_tests.CHEAP_SECONDS", 0)
     log = tmp_path / "log"

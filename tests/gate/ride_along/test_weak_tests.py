@@ -109,6 +109,7 @@ def test_a_change_to_tests_alone_must_mostly_assert_something():
     assert found(smoke + real) == set()
 
 
+@pytest.mark.slow
 async def test_a_test_that_is_red_only_because_it_raises_is_no_proof(tmp_path):
     old = "from m import f\n\ndef test_one():\n    assert f(1) == 1\n"
     bench = await Bench.open(tmp_path, {"m.py": "def f(x):\n    return 1 / x\n", "test_m.py": old})
