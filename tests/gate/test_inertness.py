@@ -64,6 +64,16 @@ async def test_a_user_in_another_file_counts(tmp_path, old, new, user):
     assert await inert(tmp_path, {"m.py": old, "user.py": user}, {"m.py": new}) == {}
 
 
+async def test_a_new_go_file_is_inert_if_it_only_describes_its_package(tmp_path):
+    head = "// Package m adds.\npackage m\n"
+    new = {
+        "a/doc.go": head,
+        "b/doc.go": f'{head}\nimport _ "net/http/pprof"\n',
+        "c/doc.go": f"//go:debug panicnil=1\n{head}",
+    }
+    assert list(await inert(tmp_path, {"go.mod": "module m\n"}, new)) == ["a/doc.go"]
+
+
 async def test_a_move_is_inert_only_if_nothing_can_load_the_file(tmp_path):
     moves = {
         "scripts/backfill.py": "tools/backfill.py",

@@ -77,6 +77,14 @@ def test_a_test_may_be_merged_into_an_old_one_that_keeps_its_case(rows, is_lost)
     assert bool(list(check_lost_checks(edits, [], {"test_a"}))) is is_lost
 
 
+@pytest.mark.parametrize(("given", "is_lost"), [("'m'", False), ("None", True)])
+def test_a_helper_may_be_written_out_in_the_test_that_replaces_its_users(given, is_lost):
+    old = "def g(x):\n    return f(x, 'm')\n\ndef test_a():\n    assert g(2) == 4\n"
+    new = f"def test_b():\n    assert f(2, {given}) == 4\n"
+    edits = read_edits(patch_of({"test_m.py": old}, {"test_m.py": new}))
+    assert bool(list(check_lost_checks(edits, [], ()))) is is_lost
+
+
 @pytest.mark.parametrize(
     ("old", "new", "tightens"),
     [

@@ -12,7 +12,9 @@ from orchestrator.gate.reading.stricter_settings import only_tightens
 from orchestrator.gate.reading.threads import in_background
 from worktrees.git.mirror import Mirror
 from worktrees.git.objects import Entry
+from worktrees.languages.nodes import text
 from worktrees.languages.parsed import ParsedFile
+from worktrees.languages.parsing import parse
 from worktrees.languages.running_form import running_form, runs_alike
 from worktrees.languages.values import Readers, Symbol
 
@@ -64,7 +66,8 @@ async def _reason(file: File, mentions: Mentions) -> Inertness | None:
     if file.role is FileRole.DOC:
         return Inertness.DOCS
     if file.old_bytes is None or file.new_bytes is None:
-        return None
+        only = after if file.is_new else before
+        return Inertness.DOCS if only and _only_describes_package(only) else None
     if file.path != file.old_path:
         return Inertness.MOVED if await _moves_unnoticed(file, mentions) else None
     if not file.opaque and await in_background(only_tightens, file.path, file.old, file.new):
@@ -72,6 +75,13 @@ async def _reason(file: File, mentions: Mentions) -> Inertness | None:
     if not before or not after or file.opaque or not _is_read_faithfully(file):
         return None
     return await _compare(before, after, mentions)
+
+
+def _only_describes_package(code: ParsedFile) -> bool:
+    """As Go's `doc.go` does."""
+    clause = "".join(map(text, code.find("package_clause")))
+    bare = parse(code.path, f"{clause}\n") if clause else None
+    return bare is not None and runs_alike(running_form(code), running_form(bare))
 
 
 def _is_read_faithfully(file: File) -> bool:

@@ -44,7 +44,12 @@ def check_lost_checks(
         before = _read(file.path, _less_moved(old_shared, file, files))
         after = _read(file.path, _without(file.new_parts[1], edit.new.values()))
         shared |= after.values
-        if file.new_bytes is not None and _is_weaker(before, after):
+        # A helper's value may have gone into the tests that called it.
+        inlined = (
+            _of_test(file, edit.new[key]).values for key in edit.new.keys() - edit.old.keys()
+        )
+        kept = after.plus(_Checks(frozenset[str]().union(*inlined)))
+        if file.new_bytes is not None and _is_weaker(before, kept):
             yield _lost(f"The code that the tests of {file.path} share", file.path)
         for key, old in edit.old.items():
             if (new := edit.new.get(key)) is None:

@@ -46,6 +46,8 @@ FRAMES = {
         ("py", "mocker.patch('m.g', return_value=2)\n    r = m.g(1)\n    assert r == 2", "MOCKED"),
         ("py", "mocker.patch('m.g', return_value=2)\n    assert m.h(1) == m.g(1)", None),
         ("py", "mocker.patch('m.g')\n    m.h(1)\n    m.g.assert_called_with(1)", None),
+        ("py", "mocker.patch('m.g')\n    with pytest.raises(Bad):\n        m.g(1)", "MOCKED"),
+        ("py", "mocker.patch('m.g')\n    with pytest.raises(Bad):\n        m.h(1)", None),
         ("py", "mocker.patch('requests.get')\n    assert m.client.get(1) == 2", None),
         ("py", "mocker.patch.object(m, 'g')\n    assert m.g(1) == 2", "MOCKED"),
         ("ts", "const g = () => m.h(1); expect(g()).toBe(2)", None),

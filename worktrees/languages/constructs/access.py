@@ -7,6 +7,7 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from worktrees.languages.constructs.calls import ancestors, call_kinds
+from worktrees.languages.constructs.handlers import raises
 from worktrees.languages.nodes import find, text
 from worktrees.languages.parsed import ParsedFile
 from worktrees.languages.running_form import RunningForm, running_form
@@ -17,6 +18,10 @@ _UNLESS = ("unless", "unless_modifier")
 _DENIES = re.compile(
     r"Permission(Error|Denied)|Unauthori[sz]ed|Forbidden|(Access|Authori[sz]ation)(Denied|Error)"
     r"|UNAUTHORI[SZ]ED|FORBIDDEN|\b40[13]\b"
+)
+_LEADS_OUT = re.compile(
+    r"""["']\.\./?["']|Path\(\w+\)\.name !=|\b(basename|Base)\(\w+\) !=|IsLocal\("""
+    r"|is_relative_to|commonpath"
 )
 
 
@@ -31,10 +36,16 @@ def access_checks(file: ParsedFile) -> Iterator[AccessCheck]:
     symbols = None
     for node in file.find(*file.kinds.conditionals, *_UNLESS):
         condition, branch, _ = file.branches(node)
-        if condition and branch and _refuses(file, branch):
+        if condition and branch and (_refuses(file, branch) or _confines(file, node)):
             symbols = symbols or {each.node: (each.owner, each.name) for each in file.symbols}
             home = next(filter(None, map(symbols.get, ancestors(node))), ("", ""))
             yield AccessCheck(*home, running_form(file, [file.unwrap(condition)]))
+
+
+def _confines(file: ParsedFile, conditional: Node) -> bool:
+    """Whether it refuses a path that would lead out of a folder."""
+    condition, branch, _ = file.branches(conditional)
+    return bool(_LEADS_OUT.search(text(condition))) and any(raises(file, branch))
 
 
 def _refuses(file: ParsedFile, branch: Node) -> bool:

@@ -155,6 +155,8 @@ class StrengthReader:
         }
 
         def subject(check: Node) -> str:
+            if kind(check.parent) == "with_item":
+                check = next(a for a in ancestors(check) if a.type == "with_statement")
             names = map(text, find(check, "identifier"))
             return self._subject(check) or next(filter(None, map(held.get, names)), "")
 
