@@ -1,18 +1,19 @@
-"""Times `status` and the dashboard's first page with 100 stored runs and with 10,000.
+"""Times `status` and the dashboard's pages with 100 stored runs and with 10,000.
 
-Each must take less than twice as long with the larger store. The runs are made up, in the same mix
-at both sizes. `/stats` and `/metrics` sum runs up, so they are timed too, but held to no bound.
+The runs are made up, in the same mix at both sizes. Each page is asked for once before it is timed.
+`charged` is `/metrics` after a new charge, which has it read today's runs again.
 
     python -m benchmarks.many_runs [RUNS [ROUNDS]]
 """
 
 import os
 import random
+import sqlite3
 import subprocess
 import sys
 import tempfile
 import time
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -21,7 +22,8 @@ from urllib.request import ProxyHandler, build_opener
 from tests.insight.records import made_up, store_all
 
 PROGRAM = Path(sys.executable).with_name("mergewright")
-BOUNDED = ("status", "/")
+BOUNDS = {"status": 2, "/": 2, "/stats": 3, "/metrics": 3, "/?q=issue+42": 3, "/?q=nowhere": 3}
+"""The most that each may take with the larger store, against the smaller."""
 _STATES = ["done"] * 14 + ["escalated"] * 2 + ["failed"] * 3 + ["cancelled"]
 _OPENER = build_opener(ProxyHandler({}))
 
@@ -69,6 +71,12 @@ def _get(url: str) -> None:
         reply.read()
 
 
+def _charge_and_scrape(home: Path, url: str) -> None:
+    with closing(sqlite3.connect(home / "state.db")) as store, store:
+        store.execute("INSERT INTO charges SELECT * FROM charges ORDER BY at DESC LIMIT 1")
+    _get(f"{url}/metrics")
+
+
 def _medians(actions, rounds: int) -> list[float]:
     """Taken in turns, so that other load on the machine falls on each alike."""
     times = [[] for _ in actions]
@@ -87,15 +95,17 @@ def main(many: int = 10_000, rounds: int = 15) -> int:
             fill(home, count)
         urls = [stack.enter_context(_served(home)) for home in homes.values()]
         subjects = {"status": [partial(_status, home) for home in homes.values()]}
-        for path in ("/", "/stats", "/metrics"):
+        for path in list(BOUNDS)[1:]:
             subjects[path] = [partial(_get, url + path) for url in urls]
-        print(f"{'':10}{'100 runs':>12}{f'{many:,} runs':>14}{'ratio':>8}")
+        pairs = zip(homes.values(), urls, strict=True)
+        subjects["charged"] = [partial(_charge_and_scrape, *each) for each in pairs]
+        print(f"{'':14}{'100 runs':>12}{f'{many:,} runs':>14}{'ratio':>8}")
         ratios = {}
         for name, actions in subjects.items():
-            small, large = _medians(actions, rounds if name in BOUNDED else 3)
+            small, large = _medians(actions, rounds)
             ratios[name] = large / small
-            print(f"{name:10}{small * 1000:9.0f} ms{large * 1000:11.0f} ms{ratios[name]:8.2f}")
-    return 0 if all(ratios[name] < 2 for name in BOUNDED) else 1
+            print(f"{name:14}{small * 1000:9.0f} ms{large * 1000:11.0f} ms{ratios[name]:8.2f}")
+    return 0 if all(ratios[name] < bound for name, bound in BOUNDS.items()) else 1
 
 
 if __name__ == "__main__":

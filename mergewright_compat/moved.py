@@ -268,7 +268,12 @@ NAMES = {
     "orchestrator.web.actions": {"Verb": "Action"},
     "orchestrator.web.charts": {"Block": "Segment"},
     "orchestrator.web.site": {"Site": "Dashboard"},
-    "orchestrator.web.views": {"Row": "RunRow"},
+    "orchestrator.web.views": {
+        "ASKS": "orchestrator.web.listing:ASKS",
+        "Filter": "orchestrator.web.listing:Filter",
+        "PAGE": "orchestrator.web.listing:PAGE",
+        "Row": "orchestrator.web.listing:RunRow",
+    },
     "orchestrator.workspace": {"Keeper": "Snapshots"},
     "skills.loader": {"Folder": "SkillFolder"},
     "worktrees.checks.events": {"Event": "HookEvent"},

@@ -44,11 +44,28 @@ async def make_plan(context: Context) -> None:
 def require_approval(run: Run) -> None:
     if run.request.approve_plan and not run.plan_approved:
         detail = "The plan awaits approval."
-        question = Question(kind="plan", text=describe(run.jobs))
+        question = Question(kind="plan", text=describe_for_person(run.jobs))
         raise HaltError(Ending.because(StopReason.NEEDS_HUMAN, detail, question))
 
 
+def describe_for_person(jobs: list[Job]) -> str:
+    steps = {job.contract.id: str(number) for number, job in enumerate(jobs, 1)}
+    lines = []
+    for job in jobs:
+        contract = job.contract
+        scope = "any file" if "**" in contract.scope else ", ".join(contract.scope)
+        terms = [f"It may change {scope}."]
+        if contract.depends_on:
+            terms.append(
+                f"It follows step {', '.join(steps[each] for each in contract.depends_on)}."
+            )
+        terms += ["It is done already."] * (job.state == JobState.DONE)
+        lines.append(f"{steps[contract.id]}. {contract.goal}\n   {' '.join(terms)}")
+    return "\n".join(lines)
+
+
 def describe(jobs: list[Job]) -> str:
+    """For the planner."""
     return "\n".join(
         f"- {job.contract.id} ({job.state}; scope {', '.join(job.contract.scope)}"
         + "".join(f"; after {other}" for other in job.contract.depends_on)

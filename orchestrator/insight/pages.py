@@ -18,6 +18,7 @@ from orchestrator.gate.summary import (
     without_proof,
 )
 from orchestrator.insight import wording
+from orchestrator.insight.remarks import place_remarks
 from orchestrator.insight.ruling_story import RulingStory
 from orchestrator.insight.story import Story
 from orchestrator.insight.timeline import lay_out
@@ -68,7 +69,11 @@ class Pages:
         for name in ("ago", "clock", "counted", "dollars", "duration", "repo_name", "spaced"):
             environment.filters[name] = getattr(wording, name)
         environment.globals.update(
-            lay_out=lay_out, without_proof=without_proof, describe_evidence=_evidence
+            lay_out=lay_out,
+            without_proof=without_proof,
+            describe_evidence=_evidence,
+            describe_exercise=describe_exercise,
+            place_remarks=place_remarks,
         )
         return environment
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from orchestrator.changes.landing import Landing
 from orchestrator.changes.verify import Verification
+from orchestrator.gate.findings import Finding, Judgement
 from orchestrator.insight.diff import FileDiff, parse_diff
 from orchestrator.insight.story import read_patch
 from orchestrator.records.ruling import Ruling
@@ -23,6 +24,18 @@ class RulingStory:
     @property
     def files(self) -> list[FileDiff]:
         return parse_diff(self.patch)
+
+    @property
+    def judgement(self) -> Judgement:
+        """A merge has none of its own."""
+        return self.report.judgement if isinstance(self.report, Verification) else Judgement()
+
+    @property
+    def landed_findings(self) -> list[Finding]:
+        """Of a merge: those about what the diff shows, and not about a ref that was refused."""
+        if isinstance(self.report, Verification):
+            return []
+        return [*self.report.findings, *(f for ref in self.report.accepted for f in ref.findings)]
 
 
 async def read_report(store: Store, ruling: Ruling) -> Verification | Landing:

@@ -9,15 +9,14 @@ from typing import Any, NamedTuple, TypeVar
 
 from pydantic import BaseModel
 
-from orchestrator.dispatch.run_budget import total
-from orchestrator.gate.kinds import Kind
+from orchestrator.insight.sums import Cell, Sums, added, cells_of
+from orchestrator.insight.sums import working_model as working_model
 from orchestrator.insight.wording import dollars, duration, percent
 from orchestrator.records.ruling import Ruling
-from orchestrator.records.run import Spend, State
+from orchestrator.store.charges import DAY
 from orchestrator.store.figures import RunFigures
 
 K = TypeVar("K", str, tuple[str, str])
-_GATE_KINDS = set(Kind)
 
 
 class Metric(NamedTuple):
@@ -37,7 +36,7 @@ METRICS = {
     "cost_per_accepted_fix": Metric("The cost of all runs, over the accepted fixes.", dollars),
     "cache_hit_rate": Metric("Share of input tokens that were read from the cache.", percent),
     "blocked_rate": Metric("Share of runs in which a worker said that it was blocked.", percent),
-    "human_escalation_rate": Metric("Share of runs that stopped for a person.", percent),
+    "human_escalation_rate": Metric("Share of runs that ever stopped for a person.", percent),
     "repeated_action_rate": Metric("Share of tool calls that repeated an earlier one.", percent),
     "no_information_gain_steps": Metric("Steps whose results had all been seen before."),
 }
@@ -110,12 +109,23 @@ def summarise_rulings(rulings: Sequence[Ruling]) -> RulingStats:
 
 
 def report(runs: Sequence[RunFigures], period: Period) -> StatsReport:
+    return report_on(cells_of(runs), period)
+
+
+def report_on(cells: Sequence[Cell], period: Period) -> StatsReport:
     return StatsReport(
-        total=summarise(runs),
-        by_repository=grouped(runs, lambda run: run.repo),
-        by_model=grouped(runs, working_model),
-        by_period=grouped(runs, lambda run: period.of(run.created)),
+        total=stats_of(added(cell.sums for cell in cells)),
+        by_repository=stats_by(cells, lambda cell: cell.repo),
+        by_model=stats_by(cells, lambda cell: cell.model),
+        by_period=stats_by(cells, lambda cell: period.of(cell.day * DAY)),
     )
+
+
+def stats_by(cells: Iterable[Cell], key: Callable[[Cell], K]) -> dict[K, Stats]:
+    groups: dict[K, list[Sums]] = {}
+    for cell in cells:
+        groups.setdefault(key(cell), []).append(cell.sums)
+    return {name: stats_of(added(groups[name])) for name in sorted(groups)}
 
 
 def grouped(runs: Iterable[RunFigures], key: Callable[[RunFigures], K]) -> dict[K, Stats]:
@@ -125,45 +135,30 @@ def grouped(runs: Iterable[RunFigures], key: Callable[[RunFigures], K]) -> dict[
     return {name: summarise(groups[name]) for name in sorted(groups)}
 
 
-def working_model(run: RunFigures) -> str:
-    """The model that gave most of the workers' replies; failing that, of the planner's."""
-    for role in ("worker", "planner"):
-        if charges := [each for each in run.charges if each.role == role]:
-            return max(charges, key=lambda each: each.spend.llm_calls).model
-    return "none"
-
-
 def summarise(runs: Sequence[RunFigures]) -> Stats:
-    by_model: dict[str, list[Spend]] = {}
-    caught: Counter[str] = Counter()
-    for run in runs:
-        caught.update({kind: n for kind, n in run.caught.items() if kind in _GATE_KINDS})
-        for each in run.charges:
-            by_model.setdefault(each.model, []).append(each.spend)
-    spends = {model: total(by_model[model]) for model in sorted(by_model)}
-    spend = total(list(spends.values()))
-    done = [run for run in runs if run.state == State.DONE]
-    times = [run.ended - run.created for run in done if run.ended]
-    fixes = sum(run.result in ("fixed", "unproven") for run in done)
-    tool_calls = sum(run.tally.tool_calls for run in runs)
+    return stats_of(added(cell.sums for cell in cells_of(runs)))
+
+
+def stats_of(sums: Sums) -> Stats:
+    spend, count = sums.spend(), Counter(sums.commonest("run"))
     return Stats(
-        runs=len(runs),
-        accepted_fixes=fixes,
-        steps=sum(run.tally.steps for run in runs),
+        runs=count["runs"],
+        accepted_fixes=count["fixes"],
+        steps=count["steps"],
         llm_calls=spend.llm_calls,
-        tool_calls=tool_calls,
-        retries=sum(run.tally.retries for run in runs),
-        time_to_done=round(median(times), 3) if times else None,
+        tool_calls=count["tool_calls"],
+        retries=count["retries"],
+        time_to_done=round(median(sums.times), 3) if sums.times else None,
         cost=round(spend.cost, 6),
-        cost_per_accepted_fix=_ratio(spend.cost, fixes),
+        cost_per_accepted_fix=_ratio(spend.cost, count["fixes"]),
         cache_hit_rate=_ratio(spend.cache_read_tokens, spend.tokens - spend.output_tokens),
-        blocked_rate=_ratio(sum(run.blocks > 0 for run in runs), len(runs)),
-        human_escalation_rate=_ratio(sum(run.escalations > 0 for run in runs), len(runs)),
-        repeated_action_rate=_ratio(sum(run.tally.repeated_actions for run in runs), tool_calls),
-        no_information_gain_steps=sum(run.tally.no_information_gain_steps for run in runs),
-        states=dict(Counter(run.state.value for run in runs).most_common()),
-        gate_caught=dict(caught.most_common()),
-        cost_by_model={model: round(each.cost, 6) for model, each in spends.items()},
+        blocked_rate=_ratio(count["blocked"], count["runs"]),
+        human_escalation_rate=_ratio(count["escalated"], count["runs"]),
+        repeated_action_rate=_ratio(count["repeated_actions"], count["tool_calls"]),
+        no_information_gain_steps=count["no_information_gain_steps"],
+        states=sums.commonest("state"),
+        gate_caught=sums.commonest("caught"),
+        cost_by_model={model: round(cost, 6) for model, cost in sorted(sums.group("cost").items())},
     )
 
 

@@ -1,6 +1,7 @@
 """These functions apply a person's command to a run. The caller drives any run left active."""
 
 from collections.abc import Mapping
+from math import inf
 
 from agents.briefs import Objection
 from agents.outcome import Stop, StopReason
@@ -14,11 +15,20 @@ from orchestrator.runtime.runtime import CANCELLED, Runtime
 from worktrees.errors import InputError, MachineError
 
 CANCEL_PATIENCE = 30
+_WORDS_IGNORED = (
+    "The change was approved as it is, so the words with the approval were only logged. "
+    "A rejection with words sends a change back."
+)
 
 
-async def cancel(runtime: Runtime, name: str) -> Run:
-    """End a run wherever it is, keeping its work. One that is over already is left as it is."""
+async def cancel(runtime: Runtime, name: str, *, asked: int | None = None) -> Run:
+    """End a run wherever it is, keeping its work. One that is over already is left as it is.
+
+    Here and below, `asked` is the number of the question that the person saw, if that is known.
+    """
     run = await runtime.store.runs.get(name)
+    if asked is not None:
+        _question(run, asked)
     if run.state in ACTIVE:
         await runtime.store.runs.add_order(run.id, "cancel", "")
     # Driving takes up a run whose owner is dead, and it then meets the order at once.
@@ -30,6 +40,8 @@ async def cancel(runtime: Runtime, name: str) -> Run:
         )
     if run.state == State.ESCALATED:
         async with runtime.editing(run.id) as run:
+            if asked is not None:
+                _question(run, asked)
             await _end(runtime, run, CANCELLED.stop)
     return run
 
@@ -49,16 +61,17 @@ async def resume(runtime: Runtime, name: str, limits: Mapping[str, object] = {})
     return run
 
 
-async def approve(runtime: Runtime, name: str, text: str = "") -> Run:
+async def approve(runtime: Runtime, name: str, text: str = "", *, asked: int | None = None) -> Run:
     """Say yes to what the run asked. No approval overrides a veto: there it grants another hop."""
     async with runtime.editing(name) as run:
-        question = _question(run)
+        question = _question(run, asked)
         if question.kind == "call":
             run.permits[question.call_id] = True
         elif question.kind == "plan":
             run.plan_approved = True
         elif question.kind == "change" and run.candidate:
             run.candidate.approved = True
+            run.warnings += [_WORDS_IGNORED] * bool(text)
         else:
             _hand_back(run, text)
         if text and question.kind in ("call", "plan"):
@@ -67,11 +80,11 @@ async def approve(runtime: Runtime, name: str, text: str = "") -> Run:
     return run
 
 
-async def reject(runtime: Runtime, name: str, text: str = "") -> Run:
+async def reject(runtime: Runtime, name: str, text: str = "", *, asked: int | None = None) -> Run:
     """Say no. With a reason, the run goes on to act on it. With none it ends, unless it was only
     one call that it asked about."""
     async with runtime.editing(name) as run:
-        question = _question(run)
+        question = _question(run, asked)
         if question.kind == "call":
             run.permits[question.call_id] = False
             run.amendments += [Amendment(text=text)] if text else []
@@ -86,19 +99,41 @@ async def reject(runtime: Runtime, name: str, text: str = "") -> Run:
     return run
 
 
-async def answer(runtime: Runtime, name: str, text: str) -> Run:
+async def answer(runtime: Runtime, name: str, text: str, *, asked: int | None = None) -> Run:
     """Reply to an escalated run in words. Words alone approve nothing."""
-    if _question(await runtime.store.runs.get(name)).kind == "answer":
-        return await approve(runtime, name, text)
-    return await reject(runtime, name, text)
+    run = await runtime.store.runs.get(name)
+    reply = approve if _question(run, asked).kind == "answer" else reject
+    return await reply(runtime, name, text, asked=run.escalations)
 
 
-def _question(run: Run) -> Question:
+def ignores_words(run: Run) -> bool:
+    """Whether an approval takes the change as it is, so that words with it are only logged."""
+    return bool(run.question and run.question.kind == "change" and run.candidate)
+
+
+def spent_limits(run: Run, raised: Mapping[str, object] = {}) -> dict[str, float]:
+    """The limits that would stop a resumed run at once, each with how much of it is used."""
+    limits, progress = _limits_with(run, raised), run.progress
+    stopped = [job for job in run.jobs if job.stop]
+    used = {
+        "max_cost": progress.spend.cost,
+        "max_tokens": progress.spend.tokens,
+        "max_contract_cost": max(
+            (progress.costs.get(j.contract.id, 0) for j in stopped), default=0
+        ),
+        "deadline": max((job.seconds for job in stopped), default=0),
+    }
+    return {name: n for name, n in used.items() if n >= (getattr(limits, name) or inf)}
+
+
+def _question(run: Run, asked: int | None) -> Question:
     if run.state != State.ESCALATED or run.question is None:
         raise InputError(
             f"Run {run.id} is {run.state}, and waits for nobody.",
             f"See `mergewright show {run.id}` for what to do next.",
         )
+    if asked not in (None, run.escalations):
+        raise InputError(f"Run {run.id} now asks something else.", "Read that, then reply.")
     return run.question
 
 
@@ -114,11 +149,14 @@ def _hand_back(run: Run, text: str) -> None:
     run.result = None
 
 
-def _set_limits(run: Run, changes: Mapping[str, object]) -> None:
-    target = run.request.target
+def _limits_with(run: Run, changes: Mapping[str, object]) -> Limits:
     with explained(Limits, "A flag"):
-        limits = Limits.model_validate(target.limits.model_dump() | dict(changes))
-    target = target.model_copy(update={"limits": limits})
+        return Limits.model_validate(run.request.target.limits.model_dump() | dict(changes))
+
+
+def _set_limits(run: Run, changes: Mapping[str, object]) -> None:
+    limits = _limits_with(run, changes)
+    target = run.request.target.model_copy(update={"limits": limits})
     run.request = run.request.model_copy(update={"target": target})
     for job in run.jobs:
         terms = contract_limits(limits, job.contract.max_hops)

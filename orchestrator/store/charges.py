@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from math import inf
 from typing import TYPE_CHECKING, Any, Literal
 
 from orchestrator.records.run import Spend
@@ -50,8 +51,9 @@ class Charges:
         *,
         run: str | None = None,
         since: float = 0,
+        until: float = inf,
     ) -> dict[str, Spend]:
-        where, value = ("run = ?", run) if run else ("at >= ?", since)
+        where, *values = ("run = ?", run) if run else ("at >= ? AND at < ?", since, until)
         sql = f"SELECT {by}, {SUMS} FROM charges WHERE {where} GROUP BY {by}"
-        rows = await self._db.rows(sql, value)
+        rows = await self._db.rows(sql, *values)
         return {key: spend_from(sums) for key, *sums in rows}

@@ -29,7 +29,7 @@ class Database(ABC):
     """SQLAlchemy's name for it."""
 
     def __init__(self, **dialect: str) -> None:
-        """`dialect` has the words for `{serial}`, `{bytes}` and `{now}` in a statement."""
+        """`dialect` has the words for `{serial}`, `{bytes}` and the like in a statement."""
         self._dialect = dialect
         self._lock = threading.RLock()
 
@@ -62,6 +62,10 @@ class Database(ABC):
 
     @abstractmethod
     def has_table(self, name: str) -> bool: ...
+
+    @abstractmethod
+    def add_trigger(self, name: str, event: str, statement: str) -> None:
+        """Has the statement run after each row of an event, such as `INSERT ON runs`."""
 
     @abstractmethod
     @contextmanager

@@ -30,7 +30,11 @@ class Postgres(Database):
     def __init__(self, url: str, patience: float) -> None:
         """Once the server has been reached, an outage is waited out for `patience` seconds."""
         super().__init__(
-            serial="BIGSERIAL PRIMARY KEY", bytes="BYTEA", now="extract(epoch FROM now())::float8"
+            serial="BIGSERIAL PRIMARY KEY",
+            bytes="BYTEA",
+            now="extract(epoch FROM now())::float8",
+            floor="floor",
+            position="strpos",
         )
         self.url = "postgresql://" + url.partition("://")[2]
         self._patience = 0.0
@@ -113,6 +117,11 @@ class Postgres(Database):
         schema, _, table = name.rpartition(".")
         sql = "SELECT 1 FROM pg_tables WHERE schemaname = coalesce(?, current_schema())"
         return bool(self.execute(f"{sql} AND tablename = ?", [schema or None, table]))
+
+    def add_trigger(self, name: str, event: str, statement: str) -> None:
+        body = f"$$ BEGIN {statement}; RETURN NULL; END $$"
+        self.execute(f"CREATE FUNCTION {name}() RETURNS trigger LANGUAGE plpgsql AS {body}")
+        self.execute(f"CREATE TRIGGER {name} AFTER {event} FOR EACH ROW EXECUTE FUNCTION {name}()")
 
     @contextmanager
     def exclusively(self) -> Iterator[None]:

@@ -1,11 +1,13 @@
 """`Rulings` stores the outcome of each `verify` and `merge`. One is written once, when it ends."""
 
 import json
+from collections.abc import Collection
 from typing import Any
 
 from orchestrator.records.ruling import Ruling
 from orchestrator.store.corruption import CorruptRunError, Skipped, decoding, warn
-from orchestrator.store.database import Database, Row
+from orchestrator.store.database import Database, Row, marks
+from orchestrator.store.titles import Titles
 from worktrees.errors import InputError
 
 _ALL = 2**31 - 1
@@ -16,11 +18,22 @@ def _ruling(row: Row) -> Ruling:
         return Ruling.model_validate(json.loads(row[1]))
 
 
+def _readable(rows: list[Row], skipped: Skipped) -> list[Ruling]:
+    rulings = []
+    for row in rows:
+        try:
+            rulings.append(_ruling(row))
+        except CorruptRunError as error:
+            skipped(error)
+    return rulings
+
+
 class Rulings:
     def __init__(self, database: Database) -> None:
         self._db = database
 
     async def add(self, ruling: Ruling, report: dict[str, Any]) -> None:
+        await Titles(self._db).add(ruling)
         # File names can hold lone surrogates, which only `json` writes.
         await self._db.rows(
             "INSERT INTO rulings VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING",
@@ -51,13 +64,12 @@ class Rulings:
     ) -> list[Ruling]:
         """Those of the newest that can be read, newest first."""
         sql = "SELECT id, record FROM rulings WHERE created >= ? ORDER BY created DESC LIMIT ?"
-        rulings = []
-        for row in await self._db.rows(sql, since, limit):
-            try:
-                rulings.append(_ruling(row))
-            except CorruptRunError as error:
-                skipped(error)
-        return rulings
+        return _readable(await self._db.rows(sql, since, limit), skipped)
+
+    async def each(self, ids: Collection[str], skipped: Skipped = warn) -> list[Ruling]:
+        """Those of these that exist and can be read, oldest first."""
+        sql = f"SELECT id, record FROM rulings WHERE id IN ({marks(ids)}) ORDER BY created"
+        return _readable(await self._db.rows(sql, *ids), skipped) if ids else []
 
     async def ages(self) -> dict[str, float]:
         """When each began."""
@@ -65,3 +77,4 @@ class Rulings:
 
     async def delete(self, ruling_id: str) -> None:
         await self._db.rows("DELETE FROM rulings WHERE id = ?", ruling_id)
+        await Titles(self._db).delete(ruling_id)

@@ -14,6 +14,7 @@ from orchestrator.store.database import Database, Row, marks
 from orchestrator.store.memos import Memos
 from orchestrator.store.old_events import with_kind
 from orchestrator.store.rulings import Rulings
+from orchestrator.store.titles import Titles
 from worktrees.errors import InputError
 
 __all__ = ["ControlRequest", "OrderKind", "ReplacedError", "RunEvent", "Runs"]
@@ -76,6 +77,7 @@ class Runs:
         # The record is written at every stage, so the pictures are kept beside it.
         for picture in run.request.issue.pictures:
             await Memos(self._db).claim(_pictures_of(run.id), picture.name, picture.data)
+        await Titles(self._db).add(run)
         await self._db.rows(
             "INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
             *(run.id, run.request.target.repo, run.request.issue.url, run.state.value),
@@ -153,12 +155,17 @@ class Runs:
             (skipped or self.warn_once)(error)
         return runs[:limit]
 
-    async def each(self, ids: Collection[str]) -> list[Run]:
+    async def waiting(self, limit: int, after: float) -> list[str]:
+        """The ids of the oldest that wait for a person."""
+        sql = "SELECT id FROM runs WHERE state = ? AND created > ? ORDER BY created LIMIT ?"
+        return [name for (name,) in await self._db.rows(sql, str(State.ESCALATED), after, limit)]
+
+    async def each(self, ids: Collection[str], skipped: Skipped | None = None) -> list[Run]:
         """Those of these runs that exist and can be read, oldest first."""
         if not ids:
             return []
         sql = f"SELECT id, record, progress FROM runs WHERE id IN ({marks(ids)}) ORDER BY created"
-        return _readable(await self._db.rows(sql, *ids), self.warn_once)
+        return _readable(await self._db.rows(sql, *ids), skipped or self.warn_once)
 
     async def active(self) -> dict[str, str | None]:
         """The owner of each run that has not stopped, oldest run first."""
@@ -189,6 +196,7 @@ class Runs:
             await self._db.rows(f"DELETE FROM {table} WHERE run = ?", run_id)
         await self._db.rows("DELETE FROM memos WHERE topic = ?", _pictures_of(run_id))
         await self._db.rows("DELETE FROM runs WHERE id = ?", run_id)
+        await Titles(self._db).delete(run_id)
 
     async def add_event(self, run_id: str, event: RunEvent) -> None:
         sql = "INSERT INTO events (run, at, record) VALUES (?, ?, ?)"

@@ -1,8 +1,27 @@
 """Migrations define the store's format. A change appends one; a released one is never edited."""
 
-from orchestrator.store.database import Database, StoreError
+from collections.abc import Callable
 
-MIGRATIONS: tuple[tuple[str, ...], ...] = (
+from orchestrator.store.database import Database, StoreError
+from orchestrator.store.titles import fill_titles
+
+
+def _count_changes(database: Database) -> None:
+    """Each write that may alter a day's figures is counted in `days`, whoever makes it."""
+    for name, event, moment in (
+        ("run_added", "INSERT ON runs", "NEW.created"),
+        ("run_saved", "UPDATE OF state, record ON runs", "NEW.created"),
+        ("run_deleted", "DELETE ON runs", "OLD.created"),
+        ("charge_added", "INSERT ON charges", "NEW.at"),
+    ):
+        count = (
+            f"INSERT INTO days VALUES (CAST({{floor}}({moment} / 86400) AS BIGINT), 1) "
+            "ON CONFLICT (day) DO UPDATE SET changes = days.changes + 1"
+        )
+        database.add_trigger(name, event, count)
+
+
+MIGRATIONS: tuple[tuple[str | Callable[[Database], None], ...], ...] = (
     (
         """CREATE TABLE runs (
             id TEXT PRIMARY KEY, repo TEXT NOT NULL, issue_url TEXT, state TEXT NOT NULL,
@@ -39,6 +58,16 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             report TEXT NOT NULL)""",
         "CREATE INDEX rulings_by_age ON rulings (created)",
     ),
+    (
+        "CREATE TABLE days (day BIGINT PRIMARY KEY, changes BIGINT NOT NULL)",
+        """INSERT INTO days SELECT CAST({floor}(created / 86400) AS BIGINT), 1 FROM runs
+            UNION SELECT CAST({floor}(at / 86400) AS BIGINT), 1 FROM charges""",
+        _count_changes,
+        """CREATE TABLE titles (
+            id TEXT PRIMARY KEY, created DOUBLE PRECISION NOT NULL, words TEXT NOT NULL)""",
+        "CREATE INDEX titles_by_age ON titles (created)",
+        fill_titles,
+    ),
 )
 
 
@@ -48,9 +77,11 @@ def migrate(database: Database) -> None:
         return
     with database.exclusively():
         pending = MIGRATIONS[_format(database) :]
-        for statements in pending:
-            for statement in statements:
-                database.execute(statement)
+        for step in (step for steps in pending for step in steps):
+            if callable(step):
+                step(database)
+            else:
+                database.execute(step)
         database.execute("CREATE TABLE IF NOT EXISTS store_format (version INTEGER NOT NULL)")
         database.execute("DELETE FROM store_format")
         database.execute("INSERT INTO store_format VALUES (?)", [len(MIGRATIONS)])

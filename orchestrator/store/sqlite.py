@@ -15,7 +15,13 @@ class Sqlite(Database):
     driver = "sqlite://"
 
     def __init__(self, path: Path) -> None:
-        super().__init__(serial="INTEGER PRIMARY KEY", bytes="BLOB", now="unixepoch()")
+        super().__init__(
+            serial="INTEGER PRIMARY KEY",
+            bytes="BLOB",
+            now="unixepoch()",
+            floor="",  # A cast to a whole number rounds down by itself.
+            position="instr",
+        )
         self.path, self.url = path, f"sqlite:///{path}"
         self._connection = self.connect(threading.Event())
         self._connection.isolation_level = None
@@ -56,6 +62,9 @@ class Sqlite(Database):
 
     def has_table(self, name: str) -> bool:
         return bool(self.execute("SELECT 1 FROM sqlite_master WHERE name = ?", [name]))
+
+    def add_trigger(self, name: str, event: str, statement: str) -> None:
+        self.execute(f"CREATE TRIGGER {name} AFTER {event} BEGIN {statement}; END")
 
     @contextmanager
     def exclusively(self) -> Iterator[None]:

@@ -13,6 +13,7 @@ from orchestrator.store.rulings import Rulings
 from orchestrator.store.runs import Runs
 from orchestrator.store.schema import migrate
 from orchestrator.store.sqlite import Sqlite
+from orchestrator.store.titles import Titles
 
 
 class Store:
@@ -32,6 +33,7 @@ class Store:
             raise
         self.runs = Runs(self.database)
         self.rulings = Rulings(self.database)
+        self.titles = Titles(self.database)
         self.ledger = Charges(self.database)
         self.memos = Memos(self.database)
         # All who share a file must see each other's locks, whatever their homes.

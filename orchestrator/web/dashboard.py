@@ -3,11 +3,14 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
+from urllib.parse import quote, unquote
 
-from fastapi import HTTPException, Request
+from fastapi import HTTPException, Request, Response
 from fastapi.responses import HTMLResponse
 
+from orchestrator.insight.daily import DailyFigures
 from orchestrator.insight.pages import Pages
 from orchestrator.insight.reports import is_orphaned
 from orchestrator.records.ruling import Ruling
@@ -21,7 +24,7 @@ from worktrees.errors import SetupError
 _PAGES = Pages(
     packages=("orchestrator.web", "orchestrator.insight"),
     styles=("base.css", "story.css", "dashboard.css"),
-    scripts=("live.js",),
+    scripts=("morph.js", "live.js", "replies.js"),
 )
 _HEADERS = {
     "Content-Security-Policy": f"{_PAGES.policy}; frame-ancestors 'none'",
@@ -41,11 +44,27 @@ class Dashboard:
     """Why this process takes up no runs, if it does not."""
     bot: bool
 
+    @cached_property
+    def figures(self) -> DailyFigures:
+        return DailyFigures(self.runtime.store, self.redactor.text)
+
+    def confirming(self, response: Response, words: str) -> Response:
+        """Has the next page that this browser opens say the words."""
+        response.set_cookie(self._done_cookie, quote(words), max_age=60, httponly=True)
+        return response
+
+    @property
+    def _done_cookie(self) -> str:
+        return f"{self.access.cookie}-done"
+
     def page(self, request: Request, template: str, **values: Any) -> HTMLResponse:
         shared = {"no_worker": self.no_worker, "bot": self.bot, "path": request.url.path}
         may_act = self.access.holds_token(request)
-        html = _PAGES.render(template, may_act=may_act, **shared, **values)
+        done = "" if "x-refresh" in request.headers else request.cookies.get(self._done_cookie, "")
+        html = _PAGES.render(template, may_act=may_act, done=unquote(done), **shared, **values)
         response = HTMLResponse(html, headers=_HEADERS)
+        if done:
+            response.delete_cookie(self._done_cookie)
         if self.access.is_token(request.query_params.get("token")):
             response.set_cookie(
                 self.access.cookie,

@@ -12,9 +12,9 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from orchestrator.insight.stats import METRICS, grouped, working_model
-from orchestrator.records.run import Spend, State
-from orchestrator.store.figures import RunFigures, read_figures
+from orchestrator.insight.stats import METRICS, stats_by
+from orchestrator.insight.sums import Cell, Sums, added
+from orchestrator.records.run import State
 from orchestrator.web.dashboard import Dashboard
 
 _LABELS = ("repository", "model")
@@ -26,10 +26,10 @@ def routes(dashboard: Dashboard) -> APIRouter:
 
     @router.get("/metrics")
     async def metrics() -> Response:
-        runs = await read_figures(
-            store.database, dashboard.redactor.text, skipped=store.runs.warn_once
-        )
-        figures = _Figures(runs, await store.ledger.totals("model"))
+        days = (await dashboard.figures.read()).values()
+        for error in (error for day in days for error in day.corrupt):
+            store.runs.warn_once(error)
+        figures = _Figures([c for day in days for c in day.cells], added(d.paid for d in days))
         text = await asyncio.to_thread(generate_latest, figures)
         return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
@@ -38,15 +38,15 @@ def routes(dashboard: Dashboard) -> APIRouter:
 
 @dataclass(frozen=True)
 class _Figures(Collector):
-    runs: list[RunFigures]
-    paid: dict[str, Spend]
+    cells: list[Cell]
+    paid: Sums
 
     def collect(self) -> Iterator[Metric]:
         yield from self._gauges()
         yield from self._counters()
 
     def _gauges(self) -> Iterator[Metric]:
-        groups = grouped(self.runs, lambda run: (run.repo, working_model(run)))
+        groups = stats_by(self.cells, lambda cell: (cell.repo, cell.model))
         for name, metric in METRICS.items():
             gauge = _gauge(name, metric.meaning)
             for labels, stats in groups.items():
@@ -65,7 +65,8 @@ class _Figures(Collector):
     def _counters(self) -> Iterator[Metric]:
         paid = CounterMetricFamily("mergewright_paid_dollars", "All charges.", labels=["model"])
         tokens = CounterMetricFamily("mergewright_tokens", "All tokens.", labels=["model", "kind"])
-        for model, spend in self.paid.items():
+        for model in sorted(self.paid.group("cost")):
+            spend = self.paid.spend(model)
             paid.add_metric([model], spend.cost)
             for kind in _TOKENS:
                 tokens.add_metric([model, kind], getattr(spend, f"{kind}_tokens"))

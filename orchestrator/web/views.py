@@ -1,68 +1,27 @@
-"""These routes serve the dashboard's pages."""
+"""These routes serve the page of a run, of a `verify` or a `merge`, and of the statistics."""
 
 import asyncio
 import hashlib
 import time
-from functools import partial
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
 from orchestrator.insight.ruling_story import read_ruling_story
-from orchestrator.insight.stats import METRICS, Period, report
+from orchestrator.insight.stats import METRICS, Period, report_on, stats_of
 from orchestrator.insight.story import read_story
-from orchestrator.records.run import ACTIVE, Run, State
+from orchestrator.insight.sums import added
+from orchestrator.records.run import ACTIVE, Run
 from orchestrator.store.charges import DAY
-from orchestrator.store.corruption import CorruptRunError
-from orchestrator.store.figures import count_runs, read_figures
-from orchestrator.web import charts
+from orchestrator.web import charts, listing
 from orchestrator.web.dashboard import Dashboard
+from orchestrator.web.limits import limit_fields
 
-PAGE = 25
-ASKS = 5
-"""How many waiting runs the first page asks about."""
 _REDRAW_SECONDS = 5  # A live run's timeline grows even while nothing is recorded.
-Filter = Literal["all", "active", "escalated", "done", "failed", "cancelled"]
-_FILTERS: dict[str, frozenset[State]] = {"all": frozenset(), "active": ACTIVE} | {
-    state.value: frozenset({state}) for state in State if state not in ACTIVE
-}
-
-
-class RunRow(NamedTuple):
-    run: Run
-    state: str
 
 
 def routes(dashboard: Dashboard) -> APIRouter:
-    router, store = APIRouter(), dashboard.runtime.store
-
-    async def rows(runs: list[Run]) -> list[RunRow]:
-        redacted = await asyncio.to_thread(dashboard.redactor.value, runs)
-        return [RunRow(run, await dashboard.state(run)) for run in redacted]
-
-    @router.get("/")
-    async def runs(
-        request: Request, state: Filter = "all", before: float | None = None
-    ) -> Response:
-        corrupt: list[CorruptRunError] = []
-        latest = partial(store.runs.latest, skipped=corrupt.append)
-        listed = await latest(PAGE + 1, states=_FILTERS[state], before=before)
-        first_page = state == "all" and before is None
-        waiting = await latest(ASKS, states=[State.ESCALATED]) if first_page else []
-        return dashboard.page(
-            request,
-            "runs.html",
-            first_page=first_page,
-            asks=await rows(waiting),
-            waiting=await count_runs(store.database, [State.ESCALATED]),
-            active=await count_runs(store.database, ACTIVE),
-            today=await store.ledger.today(),
-            rows=await rows(listed[:PAGE]),
-            older=listed[PAGE - 1].created if len(listed) > PAGE else None,
-            filters=_FILTERS,
-            chosen=state,
-            corrupt=corrupt,
-        )
+    router, store = listing.routes(dashboard), dashboard.runtime.store
 
     @router.get("/runs/{name}")
     async def run(request: Request, name: str) -> Response:
@@ -78,26 +37,34 @@ def routes(dashboard: Dashboard) -> APIRouter:
             return Response(status_code=304)
         story = await read_story(store, found, dashboard.redactor, transcript=True)
         response = await asyncio.to_thread(
-            dashboard.page, request, "run.html", story=story, state=state
+            dashboard.page,
+            request,
+            "run.html",
+            story=story,
+            state=state,
+            limits=limit_fields(found),
         )
         response.headers["ETag"] = version
         return response
 
     @router.get("/stats")
     async def stats(request: Request, days: Annotated[int, Query(ge=1, le=366)] = 30) -> Response:
-        first = (time.time() // DAY - days + 1) * DAY
-        corrupt: list[CorruptRunError] = []
-        figures = await read_figures(store.database, dashboard.redactor.text, first, corrupt.append)
-        summed = await asyncio.to_thread(report, figures, Period.DAY)
-        dates = [Period.DAY.of(first + day * DAY) for day in range(days)]
+        first, known = int(time.time() // DAY) - days + 1, await dashboard.figures.read()
+        within = {Period.DAY.of(day * DAY): known[day] for day in sorted(known) if day >= first}
+        cells = [cell for day in known.values() for cell in day.cells if cell.day >= first]
+        summed = report_on(cells, Period.DAY)
+        paid = {date: sum(day.paid.group("cost").values()) for date, day in within.items()}
+        dates = [Period.DAY.of((first + day) * DAY) for day in range(days)]
         return dashboard.page(
             request,
             "stats.html",
             days=days,
-            corrupt=corrupt,
+            corrupt=[error for day in within.values() for error in day.corrupt],
             report=summed,
+            paid=stats_of(added(day.paid for day in within.values())),
+            paid_by_day=paid,
             metrics=METRICS,
-            cost=charts.cost(dates, summed.by_period),
+            cost=charts.paid(dates, paid),
             outcomes=charts.outcomes(dates, summed.by_period),
         )
 

@@ -17,6 +17,7 @@ from orchestrator.runtime.runtime import Runtime
 from orchestrator.store.store import Store
 from orchestrator.web.access import Access
 from orchestrator.web.app import build_app
+from orchestrator.web.listing import ASKS
 from orchestrator.web.server import listen
 from orchestrator.web.webhook import webhook_router
 from tests.insight.records import made_up, store_all
@@ -60,7 +61,7 @@ async def test_only_a_local_visitor_reads_without_the_token(dashboard):
     client, token = await dashboard(made_up("aaaa0001", "escalated"))
     assert await statuses(client) == {200}
     local = (await client.get("/")).text
-    assert "<form" not in local
+    assert 'method="post"' not in local
     assert token["Authorization"].split()[1] not in local
     for stranger in (
         {"Host": "rebound.invalid"},
@@ -89,6 +90,9 @@ async def test_a_verify_and_a_merge_each_have_a_page_and_break_no_other(dashboar
         assert (words in page, "adds a credential" in page, token in page) == (True, True, False)
         assert (await client.post(f"/runs/{name}/cancel", headers=allowed)).status_code == 404
     assert await statuses(client) == {200}
+    for query, wanted in (("state=verdicts", [merged, verified]), (f"q={verified.id}", [verified])):
+        listed = re.findall(r'id="ruling-(\w+)"', (await client.get(f"/?{query}")).text)
+        assert listed == [each.id for each in wanted]
 
 
 async def test_with_a_webhook_nobody_passes_for_local(dashboard, monkeypatch):
@@ -222,3 +226,44 @@ def test_a_busy_port_is_named(cli):
         result = cli("serve", "--port", port)
     assert result.status == 2
     assert f"Port {port} is already in use" in result.err
+
+
+async def test_a_form_that_is_sent_twice_acts_once_and_the_next_page_confirms_it(dashboard):
+    client, token = await dashboard(made_up("aaaa0001", "escalated"))
+    form = {"asked": "1", "text": "Round up."}
+    sent = (client.post("/runs/aaaa/answer", headers=token, data=form) for _ in range(2))
+
+    assert [reply.status_code for reply in await asyncio.gather(*sent)] == [303, 303]
+
+    assert len((await stored("aaaa0001"))[0].amendments) == 1
+    assert "Answered “It breaks” (aaaa0001)." in (await client.get("/")).text
+    assert "Answered" not in (await client.get("/")).text
+    stale = await client.post("/runs/aaaa/cancel", headers=token, data={"asked": "1"})
+    assert (stale.status_code, (await stored("aaaa0001"))[0].state) == (409, "running")
+
+
+async def test_a_search_takes_its_words_as_text_and_spells_out_no_secret(dashboard):
+    secret = "ghp_" + "aB3dE6gH9" * 4
+    runs = [made_up(f"{n:08}", issue=f"Share {n}% of it", created=n + 1) for n in range(30)]
+    client, _ = await dashboard(*runs, made_up("aaaa0001", "failed", issue=f"Leaks {secret}"))
+
+    async def found(words, **more):
+        page = await client.get("/", params={"q": words, **more})
+        assert page.status_code == 200
+        return re.findall(r'id="run-(\w+)"', page.text)
+
+    assert await found("29% SHARE") == ["00000029"]
+    assert await found("share", before=3) == ["00000001", "00000000"]
+    assert await found("leaks", state="failed") == ["aaaa0001"]
+    for words in ("_", "' OR 1=1 --", "\0{x}", secret[:9]):
+        assert await found(words) == []
+    assert await found("leaks", state="done") == []
+    assert (await client.get("/", params={"q": "x" * 201})).status_code == 400
+
+
+async def test_questions_past_one_page_are_on_the_next(dashboard):
+    runs = [made_up(f"{n:08}", "escalated", created=n + 1) for n in range(ASKS + 2)]
+    client, _ = await dashboard(*runs)
+    first = (await client.get("/")).text
+    later = (await client.get(re.search(r'href="([^"]+)">Later', first)[1])).text
+    assert re.findall(r'id="ask-(\d+)', first + later) == [run.id for run in runs]

@@ -1,42 +1,19 @@
 """The real `serve`, in real Chromium."""
 
-import shutil
 import signal
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from tests.insight.records import made_up, store_all
 from tests.scenarios.harness import FIX, ISSUE, ended
+from tests.web.browser import aside, browser_page, serve
 
 pytestmark = pytest.mark.needs("chromium")
-expect.set_options(timeout=120_000)
-QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
-QUIET += ["--disable-component-update", "--disable-sync"]
 SCRIPT = "<script>window.ran = 1</script><img src=x onerror='window.ran = 1'>"
-
-
-def serve(cli):
-    process = cli.start("serve", "--port", 0)
-    line = process.stdout.readline()
-    assert line.startswith("Dashboard: "), ended(process)
-    return process, line.split()[1]
-
-
-@contextmanager
-def browser_page(**options):
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
-        page, errors = browser.new_context(**options).new_page(), []
-        page.set_default_timeout(120_000)
-        page.on("pageerror", lambda error: errors.append(error))
-        page.on("console", lambda said: "Security Policy" in said.text and errors.append(said))
-        yield page
-        browser.close()
-    assert errors == []
 
 
 @contextmanager
@@ -68,9 +45,10 @@ def test_a_run_is_approved_by_keyboard_and_watched_to_its_end(cli, play, repo):
         page.get_by_label("Your reason").focus()
         page.keyboard.press("Tab")
         page.keyboard.press("Enter")
+        expect(page.locator("#done")).to_contain_text(f"Approved “{ISSUE}”")
         expect(page.locator(f"#run-{name} .badge")).to_have_text("running")
 
-        page.get_by_role("link", name=ISSUE).click()
+        page.locator("#list").get_by_role("link", name=ISSUE).click()
         page.get_by_text("fix worker, hop 1").click()
         expect(page.locator("#contract-fix")).to_contain_text("Hop 1 of 3: running")
         play.release.set()
@@ -118,12 +96,10 @@ def test_with_nothing_set_up_pages_work_on_a_phone_and_resist_others(cli, home, 
         answer = page.locator("#ask-aaaa0001-1").get_by_label("Your answer")
         answer.fill("Half typed")
         newer = made_up("bbbb0002", "escalated", issue=SCRIPT + "!")
-        storing = threading.Thread(target=store_all, args=[home, [newer]])
-        storing.start()
-        storing.join()
-        expect(page.locator("#asks h3")).to_have_text([SCRIPT + "!", SCRIPT])
+        aside(store_all, home, [newer])
+        page.get_by_role("button", name="Show").click()
+        expect(page.locator("#asks h3")).to_have_text([SCRIPT, SCRIPT + "!"])
         expect(answer).to_have_value("Half typed")
-        expect(answer).to_be_focused()
         assert page.evaluate("window.ran") is None
 
         process.send_signal(signal.SIGINT)

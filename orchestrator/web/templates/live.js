@@ -1,60 +1,64 @@
-// Keeps a page current by fetching it again and changing only what differs, so that focus, open
-// sections and half-typed words stay. Every page also works without this.
+// Keeps a page current, but moves nothing that a person may be about to use: such a change waits,
+// and is announced. Every page also works without any script.
 const PAUSE_MS = 1500;
 const page = document.querySelector("main");
+const news = document.getElementById("news");
 let version = "";
+let latest = null;
 
-function sync(old, fresh) {
-  if (old.nodeType !== Node.ELEMENT_NODE) {
-    if (old.data !== fresh.data) old.data = fresh.data;
-    return;
-  }
-  if (old.nodeName === "TEXTAREA" || old.isEqualNode(fresh)) return;
-  for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
-    const value = fresh.getAttribute(name);
-    if (name === "open" || value === old.getAttribute(name)) continue;
-    if (value === null) old.removeAttribute(name);
-    else old.setAttribute(name, value);
-  }
-  syncChildren(old, fresh);
+const ids = (root, selector) => [...root.querySelectorAll(selector)].map((each) => each.id);
+const without = (some, others) => some.filter((id) => !others.includes(id));
+const counted = (number, noun) => number && `${number} new ${noun}${number > 1 ? "s" : ""}`;
+
+function isInUse() {
+  const isTyping = page.querySelector("form:focus-within");
+  return isTyping || page.matches(":hover") || scrollY > 0 || !getSelection().isCollapsed;
 }
 
-function syncChildren(old, fresh) {
-  const alike = (a, b) => a.nodeName === b.nodeName && a.id === b.id;
-  const wanted = [...fresh.childNodes];
-  const ids = new Set(wanted.map((node) => node.id));
-  for (const node of [...old.children]) if (node.id && !ids.has(node.id)) node.remove();
-  let here = old.firstChild;
-  for (const node of wanted) {
-    let match = here;
-    while (node.nodeType === Node.ELEMENT_NODE && match && !alike(match, node)) {
-      match = match.nextSibling;
-    }
-    if (match && alike(match, node)) {
-      while (here !== match) here = dropped(here);
-      sync(match, node);
-      here = match.nextSibling;
-    } else {
-      old.insertBefore(node, here);
-    }
+function update() {
+  const [asks, freshAsks] = [page, latest].map((root) => ids(root, ".decision"));
+  const [rows, freshRows] = [page, latest].map((root) => ids(root, ".list > li"));
+  const shifts = asks.some((id, place) => id !== freshAsks[place]);
+  const grows = freshAsks.length > asks.length || String(rows) !== String(freshRows);
+  const gone = without(asks, freshAsks).map((id) => document.getElementById(id));
+  // On a run's own page, whoever decided wants to see what comes of it.
+  const follows = location.pathname !== "/" && gone.some((card) => card.matches(".decided"));
+  if ((follows && !freshAsks.length) || !(shifts || (grows && isInUse()))) return showLatest();
+  for (const card of gone.filter((each) => !each.matches(".settled"))) {
+    retire(card, "This run has moved on, so it asks this no more.");
   }
-  while (here) here = dropped(here);
+  for (const id of [...rows, ...ids(page, ".figure")]) {
+    const fresh = latest.querySelector(`#${CSS.escape(id)}`);
+    if (fresh) morph(document.getElementById(id), fresh.cloneNode(true));
+  }
+  const arrivals = [
+    counted(without(freshAsks, asks).length, "question"),
+    counted(without(freshRows, rows).length, "run"),
+  ];
+  const said = `${arrivals.filter(Boolean).join(" and ") || "The page has changed"}.`;
+  if (news.firstElementChild.textContent !== said) news.firstElementChild.textContent = said;
+  news.hidden = false;
 }
 
-function dropped(node) {
-  const next = node.nextSibling;
-  node.remove();
-  return next;
+function showLatest() {
+  morph(page, latest.cloneNode(true));
+  restoreDrafts();
+  news.hidden = true;
 }
 
 async function refresh() {
-  const reply = await fetch(location.href, { headers: { "If-None-Match": version } });
-  if (reply.status === 304) return;
-  if (!reply.ok) throw new Error(reply.statusText);
-  const fresh = new DOMParser().parseFromString(await reply.text(), "text/html");
-  version = reply.headers.get("ETag") ?? "";
-  document.title = fresh.title;
-  sync(page, fresh.querySelector("main"));
+  const headers = { "If-None-Match": version, "X-Refresh": "1" };
+  const reply = await fetch(location.href, { headers });
+  if (reply.status !== 304) {
+    if (!reply.ok) throw new Error(reply.statusText);
+    const fresh = new DOMParser().parseFromString(await reply.text(), "text/html");
+    version = reply.headers.get("ETag") ?? "";
+    document.title = fresh.title;
+    latest = fresh.querySelector("main");
+  } else if (news.hidden) {
+    return;
+  }
+  update();
 }
 
 async function keepCurrent() {
@@ -64,6 +68,8 @@ async function keepCurrent() {
     document.getElementById("offline").hidden = worked;
   }
 }
+
+news.lastElementChild.addEventListener("click", showLatest);
 
 // The cookie holds the token now, so it need not stay in the address bar or the history.
 const address = new URL(location.href);
