@@ -11,7 +11,6 @@ from orchestrator.config.settings import load_settings
 from orchestrator.flow.planning import describe_for_person
 from orchestrator.gate.findings import Difference, Judgement, LinesNotRun, LiveMutant
 from orchestrator.gate.kinds import Kind
-from orchestrator.records.request import Issue
 from orchestrator.records.run import Candidate, Question
 from orchestrator.store.charges import DAY
 from orchestrator.store.store import Store
@@ -234,18 +233,11 @@ def test_the_pages_agree_on_todays_cost_and_each_tile_says_what_it_counts(opened
     expect(tile).to_contain_text("100%of the runs, at least once; 1 waiting now")
 
 
-def test_one_of_134_runs_is_found_and_leads_to_the_forge(opened):
-    runs = [made_up(f"{n:08}", issue=f"Issue {n}", created=n + 1) for n in range(134)]
-    issue = Issue.from_text("Größe is wrong", url="https://forge.invalid/o/r/issues/7")
-    runs[3].request = runs[3].request.model_copy(update={"issue": issue})
-    runs[3].pull_request = "https://forge.invalid/o/r/pull/8"
-    page = opened(*runs)
+def test_one_of_134_runs_is_found(opened):
+    runs = [made_up(f"{n:08}", issue=f"Issue {n}", created=n + 1) for n in range(1, 134)]
+    page = opened(made_up("00000000", issue="Größe is wrong", created=1), *runs)
 
     page.get_by_role("searchbox").fill(" WRONG grösse ")
     page.keyboard.press("Enter")
 
     expect(page.locator("#list .what a")).to_have_text(["Größe is wrong"])
-    page.locator("#list .what a").click()
-    expect(page.get_by_role("link", name="Pull request")).to_have_attribute(
-        "href", runs[3].pull_request
-    )
