@@ -22,7 +22,8 @@ from urllib.request import ProxyHandler, build_opener
 from tests.insight.records import made_up, store_all
 
 PROGRAM = Path(sys.executable).with_name("mergewright")
-BOUNDS = {"status": 2, "/": 2, "/stats": 3, "/metrics": 3, "/?q=issue+42": 3, "/?q=nowhere": 3}
+SEARCHES = ("/?q=issue", "/?q=issue+42", "/?q=nowhere")
+BOUNDS = {"status": 2, "/": 2} | dict.fromkeys(("/stats", "/metrics", *SEARCHES), 3)
 """The most that each may take with the larger store, against the smaller."""
 _STATES = ["done"] * 14 + ["escalated"] * 2 + ["failed"] * 3 + ["cancelled"]
 _OPENER = build_opener(ProxyHandler({}))

@@ -20,6 +20,10 @@ def total(parts: list[Spend]) -> Spend:
     )
 
 
+def token_cap(limits: Limits, spend: Spend) -> int | None:
+    return limits.max_tokens or (UNPRICED_TOKEN_CAP if spend.unpriced_calls else None)
+
+
 class RunBudget:
     """A Supervisor with no person behind it: it allows no risky call."""
 
@@ -47,7 +51,7 @@ class RunBudget:
             caps.append(("contract", "max_contract_cost", limits.max_contract_cost, spent))
         caps.append(("run", "--max-cost", limits.max_cost, spend.cost))
         whose, setting, cap, spent = min(caps, key=lambda each: each[2] - each[3])
-        tokens = limits.max_tokens or (UNPRICED_TOKEN_CAP if spend.unpriced_calls else None)
+        tokens = token_cap(limits, spend)
         stop = None
         if spent >= cap:
             detail = f"The {whose}'s cost budget is spent: ${spent:.2f} of ${cap:.2f} ({setting})."

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from orchestrator.gate.findings import Shift
+from orchestrator.gate.findings import Judgement, Shift
 from orchestrator.insight.diff import FileDiff, parse_diff
 from orchestrator.insight.reports import is_orphaned, job_state, next_steps, run_object
 from orchestrator.insight.transcript import Transcript, read_transcript
@@ -31,6 +31,8 @@ class Story:
     spend: dict[str, Spend]
     """By role."""
     transcript: list[Transcript]
+    is_judged: bool = False
+    """Whether `patch` is what the gate last judged, and not later work."""
 
     @property
     def state(self) -> str:
@@ -51,6 +53,10 @@ class Story:
     @property
     def files(self) -> list[FileDiff]:
         return parse_diff(self.patch)
+
+    @property
+    def judgement_of_patch(self) -> Judgement:
+        return self.run.judgement if self.is_judged else Judgement()
 
     @property
     def tests(self) -> list[Shift]:
@@ -111,7 +117,8 @@ class Story:
 
 async def read_story(store: Store, run: Run, redactor: Redactor, *, transcript: bool) -> Story:
     """Without `transcript`, the engine is not even imported."""
-    patch, note = await _patch(run)
+    shown = _shown(run)
+    patch, note = await read_patch(run.mirror, run.base, shown) if shown else ("", "")
     events = await store.runs.events(run.id)
     run_told, events, patch = await asyncio.to_thread(redactor.value, (run, events, patch))
     conversations = []
@@ -125,14 +132,20 @@ async def read_story(store: Store, run: Run, redactor: Redactor, *, transcript: 
         patch_note=note,
         spend=await store.ledger.totals("role", run=run.id),
         transcript=conversations,
+        is_judged=bool(patch) and await _is_candidate(run, shown or ""),
     )
 
 
-async def _patch(run: Run) -> tuple[str, str]:
+def _shown(run: Run) -> str | None:
     # A delivered commit may also hold what others landed meanwhile. The candidate is the change.
     merged = run.state in ACTIVE or (run.state == State.DONE and run.commit)
-    new = run.candidate.tree if merged and run.candidate else run.commit
-    return await read_patch(run.mirror, run.base, new) if new else ("", "")
+    return run.candidate.tree if merged and run.candidate else run.commit
+
+
+async def _is_candidate(run: Run, shown: str) -> bool:
+    if not run.candidate or shown in (run.candidate.tree, run.candidate.commit):
+        return bool(run.candidate)
+    return await Objects(Path(run.mirror)).tree_of(shown) == run.candidate.tree
 
 
 async def read_patch(mirror: str | None, base: str, new: str) -> tuple[str, str]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from orchestrator.gate.kinds import Kind
 from orchestrator.records.run import Spend, State
 from orchestrator.store.charges import DAY
-from orchestrator.store.figures import RunFigures
+from orchestrator.store.figures import DayCharge, RunFigures
 
 _GATE_KINDS = set(Kind)
 
@@ -80,9 +80,9 @@ def cells_of(runs: Iterable[RunFigures]) -> list[Cell]:
     for run in runs:
         began, owner = int(run.created // DAY), (run.repo, working_model(run))
         cells[began, *owner].add_run(run)
-        for each in run.charges:
-            for day, spend in each.by_day or [(began, each.spend)]:
-                cells[day, *owner].add_spend(each.model, spend)
+        undated = (DayCharge(began, each.model, each.spend) for each in run.charges)
+        for day, model, spend in run.charges_by_day or undated:
+            cells[day, *owner].add_spend(model, spend)
     return [Cell(*key, sums) for key, sums in cells.items()]
 
 

@@ -8,6 +8,7 @@ from agents.outcome import Stop, StopReason
 from orchestrator.config.limits import Limits
 from orchestrator.config.reading import explained
 from orchestrator.dispatch.hop_budget import contract_limits
+from orchestrator.dispatch.run_budget import token_cap
 from orchestrator.flow.planning import describe
 from orchestrator.records.events import EventKind, RunEvent
 from orchestrator.records.run import ACTIVE, Amendment, Question, Run, State
@@ -123,7 +124,8 @@ def spent_limits(run: Run, raised: Mapping[str, object] = {}) -> dict[str, float
         ),
         "deadline": max((job.seconds for job in stopped), default=0),
     }
-    return {name: n for name, n in used.items() if n >= (getattr(limits, name) or inf)}
+    caps = limits.model_dump() | {"max_tokens": token_cap(limits, progress.spend)}
+    return {name: amount for name, amount in used.items() if amount >= (caps[name] or inf)}
 
 
 def _question(run: Run, asked: int | None) -> Question:
@@ -150,7 +152,7 @@ def _hand_back(run: Run, text: str) -> None:
 
 
 def _limits_with(run: Run, changes: Mapping[str, object]) -> Limits:
-    with explained(Limits, "A flag"):
+    with explained(Limits, "A new limit"):
         return Limits.model_validate(run.request.target.limits.model_dump() | dict(changes))
 
 

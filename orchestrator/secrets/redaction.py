@@ -32,6 +32,8 @@ def redact(text: str) -> str:
 
 def redact_value(value: T, clean: Callable[[str], str] = redact) -> T:
     """A copy of a model or of JSON, with each text in it redacted."""
+    if value is None or type(value) in (bool, int, float) or value == ():  # Most of a record.
+        return value
     result: Any = value
     within = partial(redact_value, clean=clean)
     if type(value) is str:

@@ -21,7 +21,12 @@ class Charged(NamedTuple):
     role: str
     model: str
     spend: Spend
-    by_day: tuple[tuple[int, Spend], ...] = ()
+
+
+class DayCharge(NamedTuple):
+    day: int
+    model: str
+    spend: Spend
 
 
 class RunFigures(BaseModel, frozen=True):
@@ -35,6 +40,8 @@ class RunFigures(BaseModel, frozen=True):
     blocks: int
     escalations: int
     charges: list[Charged]
+    charges_by_day: list[DayCharge] = []
+    """The same money. Without this, it all counts on the day that the run began."""
 
 
 async def count_runs(database: Database, states: Collection[State]) -> int:
@@ -86,13 +93,18 @@ def _joined(
     for run_id, role, model, *rest in charges:
         days.setdefault((run_id, role, model), []).append(tuple(rest))
     by_run: dict[str, list[Charged]] = {}
+    dated: dict[str, list[DayCharge]] = {}
     for (run_id, role, model), rows in days.items():
         whole = spend_from([sum(column) for column in zip(*rows, strict=True)][1:])
-        by_day = tuple((day, spend_from(sums)) for day, *sums in rows)
-        by_run.setdefault(run_id, []).append(Charged(role, model, whole, by_day))
+        by_run.setdefault(run_id, []).append(Charged(role, model, whole))
+        dated.setdefault(run_id, []).extend(DayCharge(d, model, spend_from(s)) for d, *s in rows)
     figures = []
     for run_id, repo, record, _ in runs:
-        known = {"repo": shown(repo), "charges": by_run.get(run_id, [])}
+        known = {
+            "repo": shown(repo),
+            "charges": by_run.get(run_id, []),
+            "charges_by_day": dated.get(run_id, []),
+        }
         try:
             with decoding(run_id):
                 figures.append(RunFigures.model_validate(json.loads(record) | known))

@@ -11,7 +11,7 @@ from fastapi.responses import JSONResponse, RedirectResponse
 
 from orchestrator.insight.wording import visible
 from orchestrator.records.request import MAX_ISSUE_CHARACTERS, Issue
-from orchestrator.records.run import Run
+from orchestrator.records.run import ACTIVE, Run, State
 from orchestrator.runtime import control
 from orchestrator.runtime.runtime import Runtime
 from orchestrator.web.dashboard import Dashboard
@@ -43,9 +43,12 @@ def routes(dashboard: Dashboard) -> APIRouter:
             said = next((words for each, words in recent if each == sent), "")
             if not said:
                 run = await dashboard.find(run_id)
-                await _carry_out(runtime, run, verb, form)
+                if await _carry_out(runtime, run, verb, form):
+                    said = _confirmation(run, verb, form)
+                else:
+                    said = f"Run {run_id} is {(await dashboard.find(run_id)).state}, and stays so."
                 await runtime.hand_on(run_id)
-                said = visible(dashboard.redactor.text(_confirmation(run, verb, form)))
+                said = visible(dashboard.redactor.text(said))
                 if form.keys() & {"asked", "ended"}:
                     recent.append((sent, said))
         if request.headers.get("accept") == "application/json":
@@ -56,31 +59,36 @@ def routes(dashboard: Dashboard) -> APIRouter:
     return router
 
 
-async def _carry_out(runtime: Runtime, run: Run, verb: Action, form: dict[str, str]) -> None:
+async def _carry_out(runtime: Runtime, run: Run, verb: Action, form: dict[str, str]) -> bool:
+    """False if the run is past it, as a finished one is past cancelling."""
     text = Issue.from_text(form["text"]).text if form.get("text", "").strip() else ""
     asked = form.get("asked")
     if asked is not None and not (asked.isdecimal() and len(asked) < 10):
         raise HTTPException(409, "The run now asks something else. Read that, then reply.")
     number = None if asked is None else int(asked)
     if verb == "cancel":
-        await control.cancel(runtime, run.id, asked=number)
-    elif verb == "resume":
-        await _resume(runtime, run, form)
-    elif verb == "answer" and not text:
+        return (await control.cancel(runtime, run.id, asked=number)).state == State.CANCELLED
+    if verb == "resume":
+        return (await _resume(runtime, run, form)).state in ACTIVE
+    if verb == "answer" and not text:
         raise HTTPException(400, "The answer is empty. Say what the run should do.")
-    else:
-        await _REPLIES[verb](runtime, run.id, text, asked=number)
+    await _REPLIES[verb](runtime, run.id, text, asked=number)
+    return True
 
 
-async def _resume(runtime: Runtime, run: Run, form: dict[str, str]) -> None:
+async def _resume(runtime: Runtime, run: Run, form: dict[str, str]) -> Run:
     if form.get("ended", str(run.ended)) != str(run.ended):
         raise HTTPException(409, "The run has moved on since this page was shown. Read it again.")
     typed = {name: form.get(name, "").strip().removeprefix("$") for name in LIMIT_LABELS}
     limits = {name: value for name, value in typed.items() if value}
-    if spent := control.spent_limits(run, limits):
+    is_stopped = run.state in (State.FAILED, State.CANCELLED)
+    if is_stopped and (spent := control.spent_limits(run, limits)):
         which = ", ".join(LIMIT_LABELS[name].lower() for name in spent)
         raise HTTPException(409, f"The run would stop again at once. Raise its limit: {which}.")
-    await control.resume(runtime, run.id, limits)
+    cap = runtime.settings.max_daily_cost
+    if cap and "ended" in form and await runtime.store.ledger.today() >= cap:
+        raise HTTPException(409, "Today's `max_daily_cost` is spent. Resume it after midnight UTC.")
+    return await control.resume(runtime, run.id, limits)
 
 
 def _confirmation(run: Run, verb: Action, form: dict[str, str]) -> str:

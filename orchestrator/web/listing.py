@@ -29,12 +29,18 @@ class RunRow(NamedTuple):
     state: str
 
 
+def _outline(entry: T) -> T:
+    """Without the bulk of a run, which this page does not show and so need not redact."""
+    unshown: dict[str, object] = {"jobs": [], "blockers": [], "candidate": None}
+    return entry.model_copy(update=unshown) if isinstance(entry, Run) else entry
+
+
 def routes(dashboard: Dashboard) -> APIRouter:
     router, store = APIRouter(), dashboard.runtime.store
 
     async def shown(entries: Sequence[T], terms: Sequence[str] = ()) -> list[T]:
         """They are matched again once redacted, or a search could spell a secret out."""
-        redacted = await asyncio.to_thread(dashboard.redactor.value, entries)
+        redacted = await asyncio.to_thread(dashboard.redactor.value, list(map(_outline, entries)))
         return [each for each in redacted if all(term in words_of(each) for term in terms)]
 
     @router.get("/")
@@ -67,6 +73,9 @@ def routes(dashboard: Dashboard) -> APIRouter:
             ids = await store.runs.waiting(ASKS + 1, after)
             waiting = await store.runs.each(ids, corrupt.append)
             asks = await shown(waiting[:ASKS])
+        verdicts = await shown(rulings[:PAGE], terms)
+        # A link to more would tell of matches that only a secret made.
+        found, rulings = found if listed else [], rulings if verdicts else []
         paged: Sequence[Run | Ruling] = rulings if state == "verdicts" else found
         return dashboard.page(
             request,
@@ -78,7 +87,7 @@ def routes(dashboard: Dashboard) -> APIRouter:
             active=await count_runs(store.database, ACTIVE),
             today=await store.ledger.today(),
             rows=[RunRow(run, await dashboard.state(run)) for run in listed],
-            rulings=await shown(rulings[:PAGE], terms),
+            rulings=verdicts,
             more_rulings=len(rulings) > PAGE,
             older=paged[PAGE - 1].created if len(paged) > PAGE else None,
             filters=[*_FILTERS, "verdicts"],

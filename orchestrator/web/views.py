@@ -10,7 +10,7 @@ from fastapi import APIRouter, Query, Request, Response
 from orchestrator.insight.ruling_story import read_ruling_story
 from orchestrator.insight.stats import METRICS, Period, report_on, stats_of
 from orchestrator.insight.story import read_story
-from orchestrator.insight.sums import added
+from orchestrator.insight.sums import Sums, added
 from orchestrator.records.run import ACTIVE, Run
 from orchestrator.store.charges import DAY
 from orchestrator.web import charts, listing
@@ -63,6 +63,7 @@ def routes(dashboard: Dashboard) -> APIRouter:
             report=summed,
             paid=stats_of(added(day.paid for day in within.values())),
             paid_by_day=paid,
+            by_day=[(date, summed.by_period.get(date) or stats_of(Sums())) for date in within],
             metrics=METRICS,
             cost=charts.paid(dates, paid),
             outcomes=charts.outcomes(dates, summed.by_period),

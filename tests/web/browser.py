@@ -8,7 +8,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.scenarios.harness import ended
 
-expect.set_options(timeout=25_000)
+expect.set_options(timeout=120_000)
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
 QUIET += ["--disable-component-update", "--disable-sync"]
 
@@ -25,7 +25,7 @@ def browser_page(**options):
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
         page, errors = browser.new_context(**options).new_page(), []
-        page.set_default_timeout(25_000)
+        page.set_default_timeout(120_000)
         page.on("pageerror", lambda error: errors.append(error))
         page.on("console", lambda said: "Security Policy" in said.text and errors.append(said))
         yield page

@@ -12,7 +12,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from orchestrator import api
 from orchestrator.bot.inbox import Inbox
 from orchestrator.config.settings import load_settings
-from orchestrator.records.run import Question
+from orchestrator.records.run import Progress, Question, Spend
 from orchestrator.runtime.runtime import Runtime
 from orchestrator.store.store import Store
 from orchestrator.web.access import Access
@@ -244,7 +244,9 @@ async def test_a_form_that_is_sent_twice_acts_once_and_the_next_page_confirms_it
 
 async def test_a_search_takes_its_words_as_text_and_spells_out_no_secret(dashboard):
     secret = "ghp_" + "aB3dE6gH9" * 4
-    runs = [made_up(f"{n:08}", issue=f"Share {n}% of it", created=n + 1) for n in range(30)]
+    runs = [
+        made_up(f"{n:08}", issue=f"Share {n}% of it", repo=secret, created=n + 1) for n in range(30)
+    ]
     client, _ = await dashboard(*runs, made_up("aaaa0001", "failed", issue=f"Leaks {secret}"))
 
     async def found(words, **more):
@@ -257,6 +259,7 @@ async def test_a_search_takes_its_words_as_text_and_spells_out_no_secret(dashboa
     assert await found("leaks", state="failed") == ["aaaa0001"]
     for words in ("_", "' OR 1=1 --", "\0{x}", secret[:9]):
         assert await found(words) == []
+    assert 'id="older"' not in (await client.get("/", params={"q": secret[:9]})).text
     assert await found("leaks", state="done") == []
     assert (await client.get("/", params={"q": "x" * 201})).status_code == 400
 
@@ -267,3 +270,14 @@ async def test_questions_past_one_page_are_on_the_next(dashboard):
     first = (await client.get("/")).text
     later = (await client.get(re.search(r'href="([^"]+)">Later', first)[1])).text
     assert re.findall(r'id="ask-(\d+)', first + later) == [run.id for run in runs]
+
+
+async def test_nothing_is_confirmed_that_did_not_happen(dashboard):
+    unpriced = Progress(spend=Spend(input_tokens=6_000_000, unpriced_calls=3))
+    client, token = await dashboard(made_up("aaaa"), made_up("bbbb", "failed", progress=unpriced))
+    headers = token | {"Accept": "application/json"}
+    for verb in ("cancel", "resume"):
+        reply = await client.post(f"/runs/aaaa/{verb}", headers=headers)
+        assert reply.json() == {"done": "Run aaaa is done, and stays so."}
+    refused = await client.post("/runs/bbbb/resume", headers=headers)
+    assert (refused.status_code, "tokens for the run" in refused.text) == (409, True)

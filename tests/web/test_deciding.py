@@ -14,6 +14,7 @@ from orchestrator.gate.kinds import Kind
 from orchestrator.records.run import Candidate, Question
 from orchestrator.store.charges import DAY
 from orchestrator.store.store import Store
+from orchestrator.web.listing import ASKS
 from tests.insight.records import made_up, store_all
 from tests.repos import CALC
 from tests.web.browser import aside, browser_page, serve
@@ -135,6 +136,29 @@ def test_a_question_that_changed_is_not_swapped_under_the_reader(opened):
     button(page, "Show").click()
     expect(page.locator(".asked")).to_have_text("1. Drop the tests.")
     expect(button(page, "Approve")).to_be_enabled()
+
+
+def test_a_card_that_is_pushed_onto_the_next_page_can_still_be_answered(opened, home):
+    page = opened(*map(waiting, range(1, ASKS + 1)))
+    card(page, ASKS).get_by_role("textbox").fill("Round up")
+    aside(store_all, home, [waiting(0)])
+    expect(page.locator("#news")).to_contain_text("1 new question")
+
+    button(card(page, ASKS), "Approve").click()
+
+    expect(page.locator("#done")).to_contain_text(f"Issue {ASKS}")
+    page.goto("/runs/00000001")
+    button(page, "Cancel run").click()
+    expect(page.locator("#head .badge")).to_have_text("cancelled")
+
+
+def test_marks_are_left_off_work_that_came_after_them(opened, repo):
+    run = held_change(repo)
+    run.candidate.tree = run.candidate.commit = run.base
+    page = opened(run)
+    page.goto("/runs/00000001")
+    expect(page.locator("#diff")).to_contain_text("def triple")
+    expect(page.locator("#diff .remark, #diff .idle")).to_have_count(0)
 
 
 def test_a_run_that_spent_its_money_and_time_resumes_only_with_more(opened):

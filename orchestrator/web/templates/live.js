@@ -10,9 +10,10 @@ const ids = (root, selector) => [...root.querySelectorAll(selector)].map((each) 
 const without = (some, others) => some.filter((id) => !others.includes(id));
 const counted = (number, noun) => number && `${number} new ${noun}${number > 1 ? "s" : ""}`;
 
+const isSelecting = () => !getSelection().isCollapsed;
+
 function isInUse() {
-  const isTyping = page.querySelector("form:focus-within");
-  return isTyping || page.matches(":hover") || scrollY > 0 || !getSelection().isCollapsed;
+  return page.querySelector("form:focus-within") || page.matches(":hover") || scrollY > 0;
 }
 
 function update() {
@@ -23,16 +24,20 @@ function update() {
   const gone = without(asks, freshAsks).map((id) => document.getElementById(id));
   // On a run's own page, whoever decided wants to see what comes of it.
   const follows = location.pathname !== "/" && gone.some((card) => card.matches(".decided"));
-  if ((follows && !freshAsks.length) || !(shifts || (grows && isInUse()))) return showLatest();
-  for (const card of gone.filter((each) => !each.matches(".settled"))) {
+  const questions = without(freshAsks, asks).filter((id) => id.startsWith("ask-"));
+  const waits = shifts || (grows && isInUse()) || (isSelecting() && !page.isEqualNode(latest));
+  if ((follows && !questions.length) || !waits) return showLatest();
+  // Where there is a next page, a card may only have been pushed onto it.
+  const isWhole = !latest.querySelector(".overflow");
+  for (const card of gone.filter((each) => isWhole && !each.matches(".settled"))) {
     retire(card, "This run has moved on, so it asks this no more.");
   }
   for (const id of [...rows, ...ids(page, ".figure")]) {
     const fresh = latest.querySelector(`#${CSS.escape(id)}`);
-    if (fresh) morph(document.getElementById(id), fresh.cloneNode(true));
+    if (fresh && !isSelecting()) morph(document.getElementById(id), fresh.cloneNode(true));
   }
   const arrivals = [
-    counted(without(freshAsks, asks).length, "question"),
+    counted(questions.length, "question"),
     counted(without(freshRows, rows).length, "run"),
   ];
   const said = `${arrivals.filter(Boolean).join(" and ") || "The page has changed"}.`;
