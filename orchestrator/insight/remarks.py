@@ -8,8 +8,6 @@ from orchestrator.gate.findings import Finding, Judgement
 from orchestrator.gate.kinds import Kind
 from orchestrator.insight.diff import FileDiff
 
-_SAID_BY_MARKS = (Kind.MUTANT_SURVIVED,)
-
 
 class LineRemark(NamedTuple):
     label: str
@@ -33,7 +31,7 @@ def _remarks(
     judgement: Judgement, findings: Iterable[Finding]
 ) -> Iterator[tuple[str, int | None, LineRemark]]:
     for each in (*judgement.findings, *findings):
-        if each.file and not (each.kind in _SAID_BY_MARKS and judgement.live_mutants):
+        if each.file and not (each.kind == Kind.MUTANT_SURVIVED and judgement.live_mutants):
             yield each.file, each.line, LineRemark(each.weight.value, each.message)
     for mutant in judgement.live_mutants:
         said = f"The tests still pass with {mutant.edit}."

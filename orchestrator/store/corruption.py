@@ -1,11 +1,13 @@
 """A run whose record cannot be read is named and left as it is. It hides no other run."""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from typing import TypeVar
 
-from orchestrator.store.database import StoreError
+from orchestrator.store.database import Row, StoreError
 
+T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 
@@ -32,3 +34,14 @@ def decoding(run_id: str) -> Iterator[None]:
         yield
     except (ValueError, TypeError) as error:  # JSON that is no object gives a TypeError.
         raise CorruptRunError(run_id) from error
+
+
+def readable(decode: Callable[[Row], T], rows: Iterable[Row], skipped: Skipped) -> list[T]:
+    """What can be decoded, in order."""
+    records = []
+    for row in rows:
+        try:
+            records.append(decode(row))
+        except CorruptRunError as error:
+            skipped(error)
+    return records

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from agents.outcome import Tally
 from orchestrator.records.run import Spend, State
 from orchestrator.store.charges import DAY, SUMS, spend_from
-from orchestrator.store.corruption import CorruptRunError, Skipped, decoding, warn
+from orchestrator.store.corruption import Skipped, decoding, readable, warn
 from orchestrator.store.database import Database, Row, marks
 
 _PAGE = 500  # The connection is shared with live runs, so no one statement may hold it for long.
@@ -98,16 +98,15 @@ def _joined(
         whole = spend_from([sum(column) for column in zip(*rows, strict=True)][1:])
         by_run.setdefault(run_id, []).append(Charged(role, model, whole))
         dated.setdefault(run_id, []).extend(DayCharge(d, model, spend_from(s)) for d, *s in rows)
-    figures = []
-    for run_id, repo, record, _ in runs:
+
+    def decode(row: Row) -> RunFigures:
+        run_id, repo, record, _ = row
         known = {
             "repo": shown(repo),
             "charges": by_run.get(run_id, []),
             "charges_by_day": dated.get(run_id, []),
         }
-        try:
-            with decoding(run_id):
-                figures.append(RunFigures.model_validate(json.loads(record) | known))
-        except CorruptRunError as error:
-            skipped(error)
-    return figures
+        with decoding(run_id):
+            return RunFigures.model_validate(json.loads(record) | known)
+
+    return readable(decode, runs, skipped)

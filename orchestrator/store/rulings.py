@@ -5,7 +5,7 @@ from collections.abc import Collection
 from typing import Any
 
 from orchestrator.records.ruling import Ruling
-from orchestrator.store.corruption import CorruptRunError, Skipped, decoding, warn
+from orchestrator.store.corruption import Skipped, decoding, readable, warn
 from orchestrator.store.database import Database, Row, marks
 from orchestrator.store.titles import Titles
 from worktrees.errors import InputError
@@ -16,16 +16,6 @@ _ALL = 2**31 - 1
 def _ruling(row: Row) -> Ruling:
     with decoding(row[0]):
         return Ruling.model_validate(json.loads(row[1]))
-
-
-def _readable(rows: list[Row], skipped: Skipped) -> list[Ruling]:
-    rulings = []
-    for row in rows:
-        try:
-            rulings.append(_ruling(row))
-        except CorruptRunError as error:
-            skipped(error)
-    return rulings
 
 
 class Rulings:
@@ -64,12 +54,12 @@ class Rulings:
     ) -> list[Ruling]:
         """Those of the newest that can be read, newest first."""
         sql = "SELECT id, record FROM rulings WHERE created >= ? ORDER BY created DESC LIMIT ?"
-        return _readable(await self._db.rows(sql, since, limit), skipped)
+        return readable(_ruling, await self._db.rows(sql, since, limit), skipped)
 
     async def each(self, ids: Collection[str], skipped: Skipped = warn) -> list[Ruling]:
         """Those of these that exist and can be read, oldest first."""
         sql = f"SELECT id, record FROM rulings WHERE id IN ({marks(ids)}) ORDER BY created"
-        return _readable(await self._db.rows(sql, *ids), skipped) if ids else []
+        return readable(_ruling, await self._db.rows(sql, *ids), skipped) if ids else []
 
     async def ages(self) -> dict[str, float]:
         """When each began."""

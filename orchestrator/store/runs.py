@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from agents.briefs import Picture
 from orchestrator.records.events import EventKind, RunEvent
 from orchestrator.records.run import ACTIVE, Run, State
-from orchestrator.store.corruption import CorruptRunError, Skipped, decoding, warn
+from orchestrator.store.corruption import CorruptRunError, Skipped, decoding, readable, warn
 from orchestrator.store.database import Database, Row, marks
 from orchestrator.store.memos import Memos
 from orchestrator.store.old_events import with_kind
@@ -43,16 +43,6 @@ def _dump(value: BaseModel, **options: Any) -> str:
 def _run(row: Row) -> Run:
     with decoding(row[0]):
         return Run.model_validate(json.loads(row[1]) | {"progress": json.loads(row[2])})
-
-
-def _readable(rows: list[Row], skipped: Skipped) -> list[Run]:
-    runs = []
-    for row in rows:
-        try:
-            runs.append(_run(row))
-        except CorruptRunError as error:
-            skipped(error)
-    return runs
 
 
 def _event(record: str, at: float) -> RunEvent:
@@ -147,7 +137,7 @@ class Runs:
         wanted = limit
         while True:
             rows, corrupt = await self._db.rows(sql, *values, wanted), list[CorruptRunError]()
-            runs = _readable(rows, corrupt.append)
+            runs = readable(_run, rows, corrupt.append)
             if len(rows) < wanted or len(runs) >= limit:
                 break
             wanted = limit + 2 * len(corrupt)  # A short list would pass for the last page.
@@ -165,7 +155,7 @@ class Runs:
         if not ids:
             return []
         sql = f"SELECT id, record, progress FROM runs WHERE id IN ({marks(ids)}) ORDER BY created"
-        return _readable(await self._db.rows(sql, *ids), skipped or self.warn_once)
+        return readable(_run, await self._db.rows(sql, *ids), skipped or self.warn_once)
 
     async def active(self) -> dict[str, str | None]:
         """The owner of each run that has not stopped, oldest run first."""

@@ -44,11 +44,11 @@ def check_lost_checks(
         before = _read(file.path, _less_moved(old_shared, file, files))
         after = _read(file.path, _without(file.new_parts[1], edit.new.values()))
         shared |= after.values
+        added = _Checks()
+        for key in edit.new.keys() - edit.old.keys():
+            added = added.plus(_of_test(file, edit.new[key]))
         # A helper's value may have gone into the tests that called it.
-        inlined = (
-            _of_test(file, edit.new[key]).values for key in edit.new.keys() - edit.old.keys()
-        )
-        kept = after.plus(_Checks(frozenset[str]().union(*inlined)))
+        kept = after.plus(_Checks(added.values))
         if file.new_bytes is not None and _is_weaker(before, kept):
             yield _lost(f"The code that the tests of {file.path} share", file.path)
         for key, old in edit.old.items():
@@ -58,8 +58,7 @@ def check_lost_checks(
                 yield _lost(new.name, file.path, new.line, old.text)
             elif old.text != new.text:
                 come = come.plus(_taken_in(file, old, new, grown))
-        for key in edit.new.keys() - edit.old.keys():
-            come = come.plus(_of_test(file, edit.new[key]))
+        come = come.plus(added)
     # Several tests may be merged into one with a table of cases, which compares only once.
     if gone.values - come.values - shared or (gone.exact and not come.exact):
         path = next(edit.file.path for edit in edits if edit.old.keys() - edit.new.keys())

@@ -36,15 +36,14 @@ def access_checks(file: ParsedFile) -> Iterator[AccessCheck]:
     symbols = None
     for node in file.find(*file.kinds.conditionals, *_UNLESS):
         condition, branch, _ = file.branches(node)
-        if condition and branch and (_refuses(file, branch) or _confines(file, node)):
+        if condition and branch and (_refuses(file, branch) or _confines(file, condition, branch)):
             symbols = symbols or {each.node: (each.owner, each.name) for each in file.symbols}
             home = next(filter(None, map(symbols.get, ancestors(node))), ("", ""))
             yield AccessCheck(*home, running_form(file, [file.unwrap(condition)]))
 
 
-def _confines(file: ParsedFile, conditional: Node) -> bool:
+def _confines(file: ParsedFile, condition: Node, branch: Node) -> bool:
     """Whether it refuses a path that would lead out of a folder."""
-    condition, branch, _ = file.branches(conditional)
     return bool(_LEADS_OUT.search(text(condition))) and any(raises(file, branch))
 
 
