@@ -97,6 +97,15 @@ async def test_commits_past_the_limit_are_a_finding(tmp_path, monkeypatch):
     assert kinds(await bench.gate.inspect_history(bench.base, tip)) == {"unread"}
 
 
+async def test_findings_in_the_history_are_cut_short_once(tmp_path):
+    bench = await Bench.open(tmp_path, CALC)
+    binaries = {f"m{n}.py": bytes(200) + b"%d" % n for n in range(15)}
+    tip = await commit(bench, dict.fromkeys(binaries), await commit(bench, binaries))
+    *listed, rest = await bench.gate.inspect_history(bench.base, tip)
+    assert rest.message.startswith("There are 5 more")
+    assert [bool(each.file) for each in listed] == [True] * 10
+
+
 async def test_commits_share_one_limit(tmp_path, monkeypatch):
     monkeypatch.setattr("orchestrator.gate.rules.history.MAX_HISTORY_BYTES", 2500)
     bench = await Bench.open(tmp_path, CALC)

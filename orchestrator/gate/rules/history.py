@@ -1,7 +1,7 @@
 """The commits before a tip are searched for credentials: removing one does not unpublish it."""
 
 from orchestrator.gate.findings import Finding
-from orchestrator.gate.kinds import Kind, arrange
+from orchestrator.gate.kinds import Kind
 from orchestrator.gate.reading.contents import Allowance
 from orchestrator.gate.reading.patch import Patch, load_files
 from orchestrator.gate.reading.threads import in_background
@@ -14,9 +14,7 @@ MAX_COMMITS = 100
 MAX_HISTORY_BYTES = 40_000_000
 
 
-async def check_history(
-    mirror: Mirror, project: Project, base: str, tip: str
-) -> tuple[Finding, ...]:
+async def check_history(mirror: Mirror, project: Project, base: str, tip: str) -> list[Finding]:
     span = f"--max-count={MAX_COMMITS + 1}", "--no-merges", "--min-parents=1", f"{base}..{tip}"
     commits = (await mirror.git("rev-list", *span)).split()
     findings: list[Finding] = []
@@ -28,7 +26,7 @@ async def check_history(
         if commit != tip:
             files = await load_files(mirror, project, f"{commit}^", commit, allowance)
             findings += await in_background(_check, Patch(f"{commit}^", commit, files))
-    return arrange(findings)
+    return findings
 
 
 def _check(patch: Patch) -> list[Finding]:
