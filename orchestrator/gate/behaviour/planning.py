@@ -2,6 +2,7 @@
 
 import ast
 import re
+import warnings
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -143,7 +144,7 @@ def _literals(code: ParsedFile | None, lines: Iterable[int]) -> Iterator[str | i
     wanted = set(lines)
     for node in code.find("string", "integer", "float", "number") if code else ():
         if line(node) in wanted and "\n" not in text(node):
-            with suppress(ValueError, SyntaxError):
+            with suppress(ValueError, SyntaxError), warnings.catch_warnings(action="ignore"):
                 value = ast.literal_eval(text(node))
                 if isinstance(value, str):
                     yield from _pieces(value)
