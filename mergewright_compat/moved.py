@@ -252,7 +252,12 @@ NAMES = {
     },
     "orchestrator.gate.runs": {"Runs": "CheckRunner", "Selection": "ChosenTests"},
     "orchestrator.insight.spans": {"ACTIVE": "orchestrator.records.run:ACTIVE"},
-    "orchestrator.insight.stats": {"Report": "StatsReport"},
+    "orchestrator.insight.stats": {
+        "Report": "StatsReport",
+        "grouped": "mergewright_compat.stats:grouped",
+        "summarise": "mergewright_compat.stats:summarise",
+        "working_model": "orchestrator.insight.sums:working_model",
+    },
     "orchestrator.insight.transcript": {"Conversation": "Transcript"},
     "orchestrator.lessons": {"Lessons": "LessonStore"},
     "orchestrator.meter": {"Meter": "RunBudget"},
@@ -266,7 +271,7 @@ NAMES = {
     "orchestrator.store.ledger": {"Ledger": "Charges"},
     "orchestrator.store.runs": {"Event": "RunEvent", "Order": "ControlRequest"},
     "orchestrator.web.actions": {"Verb": "Action"},
-    "orchestrator.web.charts": {"Block": "Segment"},
+    "orchestrator.web.charts": {"Block": "Segment", "cost": "mergewright_compat.stats:cost"},
     "orchestrator.web.site": {"Site": "Dashboard"},
     "orchestrator.web.views": {
         "ASKS": "orchestrator.web.listing:ASKS",

@@ -10,7 +10,6 @@ from typing import Any, NamedTuple, TypeVar
 from pydantic import BaseModel
 
 from orchestrator.insight.sums import Cell, Sums, added, cells_of
-from orchestrator.insight.sums import working_model as working_model
 from orchestrator.insight.wording import dollars, duration, percent
 from orchestrator.records.ruling import Ruling
 from orchestrator.store.charges import DAY
@@ -126,17 +125,6 @@ def stats_by(cells: Iterable[Cell], key: Callable[[Cell], K]) -> dict[K, Stats]:
     for cell in cells:
         groups.setdefault(key(cell), []).append(cell.sums)
     return {name: stats_of(added(groups[name])) for name in sorted(groups)}
-
-
-def grouped(runs: Iterable[RunFigures], key: Callable[[RunFigures], K]) -> dict[K, Stats]:
-    groups: dict[K, list[RunFigures]] = {}
-    for run in runs:
-        groups.setdefault(key(run), []).append(run)
-    return {name: summarise(groups[name]) for name in sorted(groups)}
-
-
-def summarise(runs: Sequence[RunFigures]) -> Stats:
-    return stats_of(added(cell.sums for cell in cells_of(runs)))
 
 
 def stats_of(sums: Sums) -> Stats:

@@ -45,7 +45,7 @@ class RunFigures(BaseModel, frozen=True):
 
 
 async def count_runs(database: Database, states: Collection[State]) -> int:
-    sql = f"SELECT count(*) FROM runs WHERE state IN ({', '.join('?' * len(states))})"
+    sql = f"SELECT count(*) FROM runs WHERE state IN ({marks(states)})"
     return int((await database.rows(sql, *map(str, states)))[0][0])
 
 

@@ -30,10 +30,6 @@ class Chart(NamedTuple):
     last: str
 
 
-def cost(dates: list[str], by_day: dict[str, Stats]) -> Chart:
-    return paid(dates, {day: each.cost for day, each in by_day.items()})
-
-
 def paid(dates: list[str], by_day: dict[str, float]) -> Chart:
     return _chart(dates, {day: {"cost": amount} for day, amount in by_day.items()}, dollars, 0.01)
 

@@ -1,6 +1,7 @@
 """Every public name of a released commit still imports, and takes the arguments that it took."""
 
 import ast
+import asyncio
 import inspect
 import re
 import sys
@@ -12,7 +13,11 @@ from pathlib import Path
 import pytest
 
 from mergewright_compat.moved import ARGUMENTS, MODULES, NAMES
+from orchestrator.config.settings import Settings
+from orchestrator.store.figures import read_figures
+from orchestrator.store.store import Store
 from tests.compat.released_names import attributes
+from tests.insight.records import made_up, store_all
 
 RELEASED = [
     line.split()
@@ -113,3 +118,17 @@ def test_an_old_keyword_and_attribute_work_with_a_warning():
 def test_a_name_that_never_was_is_an_import_error():
     with pytest.raises(ImportError):
         from orchestrator.crew import Captain  # noqa: F401
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_statistics_over_a_list_of_runs_are_as_released(home):
+    from orchestrator.insight.stats import grouped, summarise
+    from orchestrator.web.charts import cost
+
+    store_all(home, [made_up("a", cost=1), made_up("b", "failed", repo="/mill", cost=2)])
+    with Store(Settings(home=home)) as store:
+        runs = asyncio.run(read_figures(store.database, str))
+    assert (summarise(runs).runs, summarise(runs).cost_per_accepted_fix) == (2, 3)
+    by_repo = grouped(runs, lambda run: run.repo)
+    assert [(repo, each.cost) for repo, each in by_repo.items()] == [("/mill", 2), ("/shop", 1)]
+    assert [block.height for block in cost(list(by_repo), by_repo).blocks] == [100, 50]

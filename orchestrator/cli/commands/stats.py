@@ -20,8 +20,8 @@ from orchestrator.insight.stats import (
     StatsReport,
     report,
     summarise_rulings,
-    working_model,
 )
+from orchestrator.insight.sums import working_model
 from orchestrator.insight.wording import dollars, duration
 from orchestrator.secrets.redaction import Redactor
 from orchestrator.store.figures import read_figures
