@@ -31,8 +31,12 @@ class RunRow(NamedTuple):
 
 def _outline(entry: T) -> T:
     """Without the bulk of a run, which this page does not show and so need not redact."""
-    unshown: dict[str, object] = {"jobs": [], "blockers": [], "candidate": None}
-    return entry.model_copy(update=unshown) if isinstance(entry, Run) else entry
+    if isinstance(entry, Ruling):
+        return entry
+    target = entry.request.target.model_copy(update=dict.fromkeys(("project", "limits")))
+    unshown = dict.fromkeys(("jobs", "blockers", "candidate", "tally"))
+    request = entry.request.model_copy(update={"target": target})
+    return entry.model_copy(update=unshown | {"request": request})
 
 
 def routes(dashboard: Dashboard) -> APIRouter:
