@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from agents.models.credentials import api_key
+from agents.models.credentials import api_key, openai_key
 from agents.outside.reach import remote_parts
 
 FREE_PATH = "/v1/messages/count_tokens"
@@ -30,9 +30,9 @@ def anthropic_api() -> ModelApi:
 
 def openai_api() -> ModelApi:
     url = os.environ.get("OPENAI_BASE_URL", "").strip() or "https://api.openai.com"
-    key = os.environ.get("OPENAI_API_KEY", "").strip()
     paths = ("/v1/responses", "/v1/responses/compact")
-    return ModelApi("openai", url.rstrip("/").removesuffix("/v1"), paths, "OPENAI_API_KEY", key)
+    root = url.rstrip("/").removesuffix("/v1")
+    return ModelApi("openai", root, paths, "OPENAI_API_KEY", openai_key())
 
 
 def variables(api: ModelApi, url: str, key: str) -> dict[str, str]:

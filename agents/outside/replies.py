@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from agents.models.model import Block, Charge
-from agents.models.options import Price
+from agents.models.options import OPENAI_PREFIX, Price
 from agents.models.pricing import charge_for
 
 
@@ -66,21 +66,7 @@ def price_reply(
     cached = (usage.get("input_tokens_details") or {}).get("cached_tokens") or 0
     fresh = (usage.get("input_tokens") or 0) - cached
     counts = usage | {"input_tokens": fresh, "cache_read_input_tokens": cached}
-    charge = charge_for(model, counts, sent=sent, received=received, prices=prices)
-    if model in prices or (cost := _openai_cost(charge)) is None:
-        return charge
-    return charge.model_copy(update={"cost": cost, "priced": bool(usage.get("output_tokens"))})
-
-
-def _openai_cost(charge: Charge) -> float | None:
-    from genai_prices import Usage, calc_price
-
-    counts = Usage(
-        input_tokens=charge.input_tokens + charge.cache_read_tokens,
-        cache_read_tokens=charge.cache_read_tokens,
-        output_tokens=charge.output_tokens,
-    )
-    try:
-        return float(calc_price(counts, charge.model, provider_id="openai").total_price) or None
-    except LookupError:
-        return None
+    # The settings know the model by its prefixed id. A gateway may serve Claude by this API too.
+    named = model if "claude" in model else OPENAI_PREFIX + model
+    charge = charge_for(named, counts, sent=sent, received=received, prices=prices)
+    return charge.model_copy(update={"model": model})

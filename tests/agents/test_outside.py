@@ -8,8 +8,10 @@ import pytest
 
 from agents.contract import Budget
 from agents.knowledge.gathering import Knowledge
+from agents.models.options import Price
 from agents.outcome import StopReason
 from agents.outside import outside_worker
+from agents.outside.replies import price_reply
 from agents.worker import WorkOrder
 from tests.agents.rig import ASSIGNMENT, CONTRACT, Desk, Notebook, script
 from tests.servers.messages import cut, error, say, use, with_usage
@@ -237,3 +239,12 @@ def test_any_valid_line_is_accepted_and_files_that_it_merely_names_stay_hidden(l
     (notes := tmp_path / "notes.txt").touch()
 
     assert notes not in outside_worker(None, f"{line}\ncat {notes}").readable
+
+
+@pytest.mark.parametrize("name", ["my-model", "openai:my-model"])
+def test_an_openai_reply_is_charged_at_the_operators_price_under_either_id(name):
+    usage = {"input_tokens": 1_000_000, "output_tokens": 1_000_000}
+
+    charge = price_reply("openai", "my-model", usage, 0, 0, {name: Price(input=1, output=2)})
+
+    assert (charge.model, charge.cost, charge.priced) == ("my-model", 3, True)
