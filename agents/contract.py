@@ -28,5 +28,7 @@ class Contract(BaseModel, frozen=True, extra="forbid"):
     tools: tuple[str, ...] | None = None
     """The tools that the owner may call. None allows all that its role has."""
     budget: Budget = Budget()
-    expected_output: str = "Edits in the worktree: the fix, and a test that fails without it."
-    done_condition: str = "The new tests pass, and no test that passed before is red or gone."
+    expected_output: str = (
+        "The change, in the worktree, and if it alters behaviour, a test that fails without it."
+    )
+    done_condition: str = "Any new tests pass, and no test that passed before is red or gone."
