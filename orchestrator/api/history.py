@@ -10,6 +10,7 @@ from orchestrator.api.opening import TextOrPath, open_source
 from orchestrator.api.results import VerifyResult
 from orchestrator.changes.packages import require_setup
 from orchestrator.changes.recording import Recorder
+from orchestrator.changes.uncommitted import NothingToJudge
 from orchestrator.changes.verify import gate_ref
 from orchestrator.config.repository import FILE, read_repository_file
 from orchestrator.secrets.redaction import redact
@@ -63,6 +64,8 @@ async def replay_history(
         observer.progress(f"{number} of {len(lines)}: {commit[:10]} {subject}")
         recorder = Recorder(settings, mirror, observer.warning)
         try:
+            if not await mirror.git("diff-tree", "--name-only", f"{commit}^", commit):
+                raise NothingToJudge("It changes no file.")
             target = await repositories.target(
                 mirror, f"{commit}^", check=check, config=file, rules_at=today
             )

@@ -137,3 +137,14 @@ async def test_a_linked_worktrees_snapshot_is_what_git_would_commit(repo, tmp_pa
 
     repo.git("add", "--all")
     assert tree == repo.git("write-tree")
+
+
+def test_an_empty_commit_in_the_history_is_not_judged(cli, repo):
+    repo.commit({"notes.md": "Words."})
+    repo.git("commit", "--allow-empty", "-m", "Start CI again")
+
+    result = cli("verify", "--last", 2)
+
+    assert result.status == 0
+    assert "1 accepted, 1 not judged." in result.out
+    assert "No policy" not in result.out
