@@ -2,17 +2,12 @@
 
 from rich.text import Text
 
+from orchestrator.cli.output.summary import describe_calls, measurements
 from orchestrator.cli.output.terminal import coloured, field, one_line, out, plain
-from orchestrator.gate.summary import (
-    describe_change,
-    describe_counts,
-    describe_exercise,
-    lacks_proof,
-    without_proof,
-)
+from orchestrator.gate.summary import describe_change, describe_counts, lacks_proof, without_proof
 from orchestrator.insight.story import Story
 from orchestrator.insight.transcript import Transcript
-from orchestrator.insight.wording import clock, counted, dollars, duration, spaced
+from orchestrator.insight.wording import clock, dollars, duration, spaced
 from orchestrator.records.run import Job
 
 _EVIDENCE_LINES = 8
@@ -60,7 +55,7 @@ def _head(story: Story) -> None:
     entries = {
         "Verdict": run.verdict,
         "Change": describe_change(run.judgement),
-        **describe_exercise(run.judgement),
+        **measurements(run.judgement),
         "Outcome": run.reason,
         "Repo": f"{run.request.target.repo} at {run.base[:10]}",
         "Started": clock(run.created, "%Y-%m-%d %H:%M:%S"),
@@ -163,10 +158,9 @@ def _diff(story: Story) -> None:
 
 def _cost(story: Story) -> None:
     metrics = story.run.metrics
-    calls = counted(metrics["llm_calls"], "model call"), counted(metrics["tool_calls"], "tool call")
     took = f", {duration(metrics['time_to_done'])}" if metrics["time_to_done"] else ""
     _heading("Cost")
-    _indented(f"{dollars(metrics['cost'])} ({', '.join(calls)}{took})")
+    _indented(f"{dollars(metrics['cost'])} ({describe_calls(story.run)}{took})")
     for role, spend in story.spend.items():
         _indented(plain(f"{role:<11}{dollars(spend.cost):>8}  {spend.tokens:,} tokens", "dim"))
 

@@ -10,11 +10,14 @@ from orchestrator.gate.kinds import Kind
 from orchestrator.gate.summary import (
     describe_change,
     describe_counts,
+    describe_difference,
     describe_exercise,
     lacks_proof,
+    list_differences,
     without_proof,
 )
 from orchestrator.insight.reports import is_orphaned, next_steps, run_object
+from orchestrator.insight.wording import counted
 from orchestrator.records.run import Review, Run, State
 
 _LISTED = 8
@@ -60,9 +63,13 @@ def report(run: Run, *, as_json: bool, live: bool = False, advise: bool = True) 
         field("Warning", warning)
     metrics = run.metrics
     took = f", {metrics['time_to_done']:.0f}s" if metrics["time_to_done"] else ""
-    calls = f"{metrics['llm_calls']} model calls, {metrics['tool_calls']} tool calls"
-    field("Cost", f"${metrics['cost']:.2f} ({calls}{took})")
+    field("Cost", f"${metrics['cost']:.2f} ({describe_calls(run)}{took})")
     print_next(next_steps(run, live=live) if advise else [])
+
+
+def describe_calls(run: Run) -> str:
+    model, tool = run.metrics["llm_calls"], run.metrics["tool_calls"]
+    return f"{counted(model, 'model call')}, {counted(tool, 'tool call')}"
 
 
 def print_next(steps: list[tuple[str, str]]) -> None:
@@ -78,7 +85,7 @@ def print_judgement(judgement: Judgement, review: Review | None = None) -> None:
     elif lacks_proof(judgement):
         field("Proof", f"none: {without_proof(judgement)}")
     field("Tests", describe_counts(judgement))
-    for label, said in describe_exercise(judgement).items():
+    for label, said in measurements(judgement).items():
         field(label, said)
     shown = [each for each in judgement.findings if each.evidence and each.weight != Weight.NOTE]
     for finding in judgement.findings:
@@ -97,6 +104,17 @@ def print_judgement(judgement: Judgement, review: Review | None = None) -> None:
     kinds = (each.kind for each in judgement.findings if each.weight != Weight.NOTE)
     if anchors := [kind.anchor for kind in dict.fromkeys(kinds) if isinstance(kind, Kind)]:
         field("Manual", shortened(anchors))
+
+
+def measurements(judgement: Judgement) -> dict[str, str]:
+    """Lines by their label, less the differences that are printed as findings."""
+    said = describe_exercise(judgement, examples=False)
+    asked = [each.message for each in judgement.findings if each.kind is Kind.BEHAVIOUR_CHANGED]
+    for difference, shown in list_differences(judgement) if "Behaviour" in said else ():
+        example = describe_difference(difference)
+        if not any(f": {example.rstrip('.')}." in message for message in asked):
+            said["Behaviour"] += f"\n{example}   {shown}"
+    return said
 
 
 def print_remarks(review: Review | None) -> None:
