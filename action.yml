@@ -8,7 +8,7 @@ inputs:
       `verify REF`. Nothing in it is expanded or run by a shell.
     required: true
   anthropic-api-key:
-    description: Not needed for `verify --no-review` or `sweep --dry-run`.
+    description: Not needed for `verify --no-review`, `sweep --dry-run` or `respond --only queue`.
   github-token:
     description: With the workflow's own token, CI does not start by itself on our pull requests.
     default: ${{ github.token }}

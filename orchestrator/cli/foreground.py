@@ -1,4 +1,4 @@
-"""This module executes runs in the foreground, for each command that starts or resumes one."""
+"""This module executes runs in the foreground, for the commands that carry one on."""
 
 from orchestrator.api.waiting import wait_for_runs
 from orchestrator.cli.exit_status import Exit

@@ -22,9 +22,10 @@ NoSandbox = Annotated[
     bool, Option("--no-sandbox", help="Run commands unconfined, with your own permissions.")
 ]
 Jobs = Annotated[int | None, Option("--jobs", min=1, metavar="N", help="Agents at work at once.")]
+Model = Annotated[str | None, Option("--model", metavar="ID", help="Plans and works.")]
 Detach = Annotated[bool, Option("--detach", help="Leave the work to `mergewright worker`.")]
 MaxHops = Annotated[
-    int | None, Option("--max-hops", min=1, metavar="N", help="Hand-offs of one contract.")
+    int | None, Option("--max-hops", min=1, metavar="N", help="Attempts in a row at one contract.")
 ]
 MaxSteps = Annotated[
     int | None, Option("--max-steps", min=1, metavar="N", help="Model calls in one hop.")

@@ -12,7 +12,9 @@ class SweepOptions(BaseModel, frozen=True, extra="forbid"):
 
     label: str = Field("mergewright", min_length=1, description="The label that orders a fix.")
     limit: int = Field(5, gt=0, description="Issues taken on by one sweep.")
-    max_open_prs: int = Field(5, gt=0, description="No sweep opens more of our pull requests.")
+    max_open_prs: int = Field(
+        5, gt=0, description="Open pull requests of ours at which sweeps and labels start no run."
+    )
     max_daily_cost: float = Field(
         25, gt=0, description="Dollars that sweeps and the bot may spend in any 24 hours."
     )

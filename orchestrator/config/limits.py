@@ -27,7 +27,7 @@ Duration = Annotated[float, BeforeValidator(seconds)]
 class Limits(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     """Set by the operator. A repository may lower them, and a flag overrides both."""
 
-    max_hops: int = Field(3, gt=0, description="Hand-offs of one contract to its worker.")
+    max_hops: int = Field(3, gt=0, description="Attempts in a row at one contract.")
     max_steps: int = Field(100, gt=0, description="Model calls in one hop.")
     max_tool_calls: int | None = Field(None, gt=0, description="Tool calls in one hop.")
     max_hop_cost: float | None = Field(None, gt=0, description="Dollars for one hop.")

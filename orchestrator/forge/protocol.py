@@ -108,6 +108,7 @@ class Forge(Protocol):
         """Have the forge move a pull request's base to exactly its head.
 
         False means only that it has no such way to merge. A refusal is raised, and is final.
+        This and `notes` are released names, which the bot itself does not call.
         """
 
     async def mark_merged(self, pull: Pull, commit: str) -> None:

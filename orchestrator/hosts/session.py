@@ -1,4 +1,4 @@
-"""`Session` is what the hook remembers of one conversation with an agent, between its stops."""
+"""`HookSession` is what the hook remembers of one conversation, between the agent's stops."""
 
 import hashlib
 import json

@@ -56,14 +56,14 @@ class Backlog:
                 f"{name} has no label {options.label!r}.",
                 "Create it, or name another with --label.",
             )
-        survey = cls(forge, settings, await forge.open_pulls())
+        backlog = cls(forge, settings, await forge.open_pulls())
         filed = await forge.filed() if tasks else []
         sourced = [(task.issue_among(filed), task) for task in tasks]
         numbers = {thread.number for thread, _ in sourced if thread}
         offers = [*sourced, *((each, None) for each in threads if each.number not in numbers)]
-        fixing = {number: pull for pull in survey.pulls for number in closes(pull.body, name)}
-        survey.prospects = [survey._rank(thread, task, fixing) for thread, task in offers]
-        return survey
+        fixing = {number: pull for pull in backlog.pulls for number in closes(pull.body, name)}
+        backlog.prospects = [backlog._rank(thread, task, fixing) for thread, task in offers]
+        return backlog
 
     def _rank(
         self, thread: Thread | None, task: FiledTask | None, fixing: dict[int, Pull]

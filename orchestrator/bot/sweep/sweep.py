@@ -32,13 +32,13 @@ class Sweep:
         """The whole ranking, with a reason on each that a sweep would not take on now."""
         starter, settings = self.starter, self.starter.runtime.settings
         options, costs = settings.sweep, await starter.day_costs()
-        survey = await Backlog.open(starter.forge, settings)
+        backlog = await Backlog.open(starter.forge, settings)
         with starter.forge.rationed(DRY_RUN_REQUESTS):
-            ranking = [each async for each in survey.ranked(options.limit + RUNNERS_UP)]
+            ranking = [each async for each in backlog.ranked(options.limit + RUNNERS_UP)]
         room, why = min(
             (options.limit, f"past the limit of {options.limit}"),
             (
-                options.max_open_prs - sum(map(starter.is_ours, survey.pulls)),
+                options.max_open_prs - sum(map(starter.is_ours, backlog.pulls)),
                 "too many open pull requests",
             ),
             key=lambda cap: cap[0],
@@ -54,15 +54,15 @@ class Sweep:
     async def run(self) -> None:
         starter, settings = self.starter, self.starter.runtime.settings
         notifier = starter.forges.notifier
-        survey = await Backlog.open(starter.forge, settings)
+        backlog = await Backlog.open(starter.forge, settings)
         unfinished = await starter.unfinished()
-        count = len(unfinished) + sum(not each.skip for each in survey.prospects)
+        count = len(unfinished) + sum(not each.skip for each in backlog.prospects)
         self.tell(await self._estimate(min(count, settings.sweep.limit), await starter.day_costs()))
         try:
             for run in unfinished:
                 await starter.runtime.prepare_agents()
                 self._record(await starter.finish(run.id))
-            ending = await self._work(survey)
+            ending = await self._work(backlog)
         except CapReachedError as cap:
             ending = str(cap)
         except SetupError as error:
@@ -81,10 +81,10 @@ class Sweep:
         runs = {run.id: run for run in [*self.runs, *await self.starter.unfinished()]}
         return [run.id for run in runs.values() if is_unpublished(run)]
 
-    async def _work(self, survey: Backlog) -> str:
+    async def _work(self, backlog: Backlog) -> str:
         """Work through the issues, and return why the sweep ended."""
         options = self.starter.runtime.settings.sweep
-        async for entry in survey.ranked():
+        async for entry in backlog.ranked():
             if any(map(is_unpublished, self.runs)):
                 return "Finished work could not be published, so no more was started."
             if len(self.runs) >= options.limit:

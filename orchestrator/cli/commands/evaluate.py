@@ -48,7 +48,7 @@ def evaluate(
     setup: Annotated[
         str | None, Option(metavar="CMD", help="The install command of tasks that name none.")
     ] = None,
-    model: Annotated[str | None, Option(metavar="ID", help="Plans and works.")] = None,
+    model: options.Model = None,
     jobs: options.Jobs = None,
     max_hops: options.MaxHops = None,
     deadline: options.Deadline = None,

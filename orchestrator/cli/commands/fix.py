@@ -25,7 +25,7 @@ def fix(
     pr: Annotated[bool, Option("--pr", help="Push the branch and open a pull request.")] = False,
     check: options.Check = None,
     jobs: options.Jobs = None,
-    model: Annotated[str | None, Option(metavar="ID", help="Plans and works.")] = None,
+    model: options.Model = None,
     max_hops: options.MaxHops = None,
     deadline: options.Deadline = None,
     max_steps: options.MaxSteps = None,

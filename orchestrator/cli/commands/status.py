@@ -21,7 +21,7 @@ from orchestrator.store.store import Store
 
 def status(
     run_id: Annotated[str | None, Argument(metavar="[RUN]", help="Default: all.")] = None,
-    limit: Annotated[int, Option(min=1, metavar="N", help="How many runs to list.")] = 100,
+    limit: Annotated[int, Option(min=1, metavar="N", help="How many to list.")] = 100,
     as_json: options.Json = False,
 ) -> None:
     """List the newest runs, verifications and merges, or sum up one.

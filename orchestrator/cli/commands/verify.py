@@ -54,7 +54,7 @@ def verify(
     With no REF, judge the working tree, new files included, against where it branched off.
     Nothing in it changes, and without a key the gate runs alone.
 
-    Where REF is the checked-out commit, the base defaults to main or master.
+    Where REF is the checked-out commit, the base defaults to main, master or origin/HEAD.
     """
 
     async def replay(count: int) -> int:

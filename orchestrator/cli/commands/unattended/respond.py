@@ -57,7 +57,8 @@ def respond(
     """Do what the bot would do about one event, then exit. This is the bot in a CI job.
 
     Exits 0 once the event is dealt with. How that went is on the forge. Exits 1 if a merge has
-    left a branch on a tree that was not tested.
+    left a branch on a tree that was not tested. With --read-only, 0 means that the check passes,
+    3 that it needs a person, and 1 that it fails.
     """
 
     async def run() -> int:
