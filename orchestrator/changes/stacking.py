@@ -25,14 +25,14 @@ class Stacker:
     repository: OpenRepository
     committer: Committer
     into: str
-    method: MergeMethod = MergeMethod.MERGE
+    method: MergeMethod
 
     async def stack(
         self,
         head: str,
         refs: Mapping[str, str],
-        landed: Sequence[str] = (),
-        accepted: Mapping[str, Acceptance] = {},
+        landed: Sequence[str],
+        accepted: Mapping[str, Acceptance],
     ) -> tuple[list[Link], list[Refusal]]:
         """`landed` are the commits of the refs that `head` has gained already."""
         chain, refusals = list[Link](), []

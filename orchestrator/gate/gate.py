@@ -11,7 +11,7 @@ from orchestrator.gate.change_kind import Expectation
 from orchestrator.gate.conclusion import Demands, conclude
 from orchestrator.gate.exercise.reach import Reach
 from orchestrator.gate.exercise.stage import examine
-from orchestrator.gate.exercise.tracing import may_have_disturbed, tracer_for
+from orchestrator.gate.exercise.tracing import check_traced, tracer_for
 from orchestrator.gate.findings import Difference, Finding, Judgement, QuickRun
 from orchestrator.gate.kinds import Kind, arrange
 from orchestrator.gate.policy import Policy
@@ -200,14 +200,11 @@ class Gate:
         tracer = await in_background(tracer_for, patch) if examines else None
         jobs: list[Awaitable[Report]] = [
             on_base,
-            runs.check_beside(on_base, versions.candidate, only, tracer),
+            check_traced(runs, on_base, versions.candidate, tracer, only),
         ]
         if everywhere and versions.old_tests.tree != versions.base.tree:
             jobs.append(runs.check_beside(on_base, versions.old_tests))
         before, after, *whole = await together(jobs)
-        if tracer and may_have_disturbed(tracer, before, after):
-            after = await runs.check_beside(on_base, versions.candidate, only)
-            tracer.reached, tracer.problem = {}, "the tests failed while they were traced"
         only = only if after.selected else None
 
         async def against(report: Report) -> Comparison:

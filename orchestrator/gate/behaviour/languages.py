@@ -29,7 +29,7 @@ def choose_tests(
     files: Sequence[File],
     proving: Sequence[Case],
     reaching: Sequence[Case],
-    runners: Sequence[Collection[str]] = (),
+    runners: Sequence[Collection[str]],
 ) -> list[Case]:
     """JavaScript's coverage names at best a test's file, so the probe is left to pick among them.
 

@@ -31,6 +31,6 @@ async def compare_rivals(
     green = [case for case in named(report) if is_green(case) and case.file in paths]
     if not green:
         return []
-    tests = languages.choose_tests(files, [], green)
+    tests = languages.choose_tests(files, [], green, [])
     seen = await contrast(runs, versions.old_source, versions.candidate, files, tests, seconds)
     return [each.worded() for each in seen.groups[:MAX_DIFFERENCES]]

@@ -23,6 +23,7 @@ __all__ = ["AT_ONCE", "check_hunks", "revert_hunks"]
 
 
 async def check_hunks(trial: Trial, tests: Sequence[Case], seconds: float) -> list[Finding]:
+    """A released name, like `AT_ONCE` here. The gate itself calls `revert_hunks`."""
     findings, _ = await revert_hunks(trial, tests, seconds)
     return list(filter(None, findings))
 

@@ -1,7 +1,6 @@
 """`in_turn` makes many short runs, two at a time, and stops once they have cost enough."""
 
 from collections.abc import Awaitable, Callable, Iterable
-from math import inf
 from typing import TypeVar
 
 from orchestrator.concurrency import together
@@ -12,7 +11,7 @@ Item = TypeVar("Item")
 
 
 async def in_turn(
-    items: Iterable[Item], run: Callable[[Item], Awaitable[float]], worth: float = inf
+    items: Iterable[Item], run: Callable[[Item], Awaitable[float]], worth: float
 ) -> None:
     """After the first few, none starts once the runs together have taken `worth` seconds.
 

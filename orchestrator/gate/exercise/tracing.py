@@ -1,8 +1,11 @@
 """This module picks the files to trace, and keeps the tracing from counting against a change."""
 
+import asyncio
+
 from orchestrator.gate.reading.patch import Patch
 from orchestrator.gate.reading.roles import FileRole
 from orchestrator.gate.running.cases import is_red
+from orchestrator.gate.running.check_runner import CheckRunner, ChosenTests, Version
 from worktrees.checks.report import Report
 from worktrees.coverage.points import ChangedFile
 from worktrees.coverage.tracer import Tracer
@@ -20,7 +23,22 @@ def tracer_for(patch: Patch) -> Tracer:
     return Tracer(files)
 
 
-def may_have_disturbed(tracer: Tracer, before: Report, after: Report) -> bool:
+async def check_traced(
+    runs: CheckRunner,
+    on_base: asyncio.Future[Report],
+    version: Version,
+    tracer: Tracer | None,
+    only: ChosenTests | None = None,
+) -> Report:
+    """The change's own run, which is made again without the tracer if that may have spoilt it."""
+    report = await runs.check_beside(on_base, version, only, tracer)
+    if tracer and _may_have_disturbed(tracer, await on_base, report):
+        tracer.reached, tracer.problem = {}, "the tests failed while they were traced"
+        return await runs.check_beside(on_base, version, only)
+    return report
+
+
+def _may_have_disturbed(tracer: Tracer, before: Report, after: Report) -> bool:
     """Whether the traced run is worse than the base's, so that a plain one must decide.
 
     Python's newly red tests need no such run, since they are rerun without tracing anyway.

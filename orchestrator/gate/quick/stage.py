@@ -4,7 +4,7 @@ import asyncio
 
 from orchestrator.concurrency import together
 from orchestrator.gate.exercise.stage import examine
-from orchestrator.gate.exercise.tracing import may_have_disturbed, tracer_for
+from orchestrator.gate.exercise.tracing import check_traced, tracer_for
 from orchestrator.gate.findings import QuickRun, Weight
 from orchestrator.gate.quick.changed_code import CannotKnow, changed_places
 from orchestrator.gate.quick.choice import choose
@@ -50,11 +50,8 @@ async def run_quickly(
     on_base = asyncio.ensure_future(on_record())
     tracer = await in_background(tracer_for, patch) if seconds else None
     before, after = await together(
-        [on_base, runs.check_beside(on_base, versions.candidate, probe=tracer)]
+        [on_base, check_traced(runs, on_base, versions.candidate, tracer)]
     )
-    if tracer and may_have_disturbed(tracer, before, after):
-        after = await runs.check_beside(on_base, versions.candidate)
-        tracer.reached, tracer.problem = {}, "the tests failed while they were traced"
 
     async def against(report: Report) -> Comparison:
         by_path = {path: edit for edit in edits for path in edit.file.paths}

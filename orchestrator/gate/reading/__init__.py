@@ -1,1 +1,1 @@
-"""This package loads a change and parses its files. Nothing here runs a command."""
+"""This package loads a change and parses its files. Nothing here runs the project's code."""

@@ -1,6 +1,7 @@
 """A patch holds a change, with both versions of each file that it touches."""
 
 import asyncio
+import hashlib
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import PurePosixPath
@@ -98,6 +99,11 @@ class File:
     @property
     def paths(self) -> set[str]:
         return {self.path, self.old_path}
+
+    @property
+    def fingerprint(self) -> str:
+        """As a finding's evidence, it keeps an approval from covering other contents."""
+        return f"fingerprint {hashlib.sha256(self.new_bytes or b'').hexdigest()[:16]}"
 
     @property
     def is_program(self) -> bool:

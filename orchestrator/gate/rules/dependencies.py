@@ -1,6 +1,5 @@
 """This rule finds changes to what the project installs."""
 
-import hashlib
 import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
@@ -57,7 +56,7 @@ def check_dependencies(patch: Patch) -> Iterator[Finding]:
         if file.opaque:
             if any(map(_may_declare, file.paths)):
                 what = f"{file.path} cannot be read, and may change what the project installs."
-                yield Kind.DEPENDENCIES_CHANGED.found(what, file.path, evidence=_identity(file))
+                yield Kind.DEPENDENCIES_CHANGED.found(what, file.path, evidence=file.fingerprint)
             continue
         old, new = _declared(file.old_path, file.old), _declared(file.path, file.new)
         if old != new:
@@ -107,11 +106,6 @@ def _undeclared(path: str, text: str) -> object:
 def _may_declare(path: str) -> bool:
     named = PurePosixPath(path).name in (*_TABLES, "setup.py") or is_lock_file(path)
     return named or any(re.fullmatch(files, path) for files in _STATEMENTS)
-
-
-def _identity(file: File) -> str:
-    """So that an approval covers no other contents."""
-    return f"fingerprint {hashlib.sha256(file.new_bytes or b'').hexdigest()[:16]}"
 
 
 def _declared(path: str, text: str) -> set[str]:

@@ -32,11 +32,10 @@ class _Checks(NamedTuple):
 
 
 def check_lost_checks(
-    edits: Collection[EditedTests], support: Iterable[File], grown: Collection[str]
+    edits: Collection[EditedTests], support: Collection[File], grown: Collection[str]
 ) -> Iterator[Finding]:
     """`grown` names the tests that have more cases than they had."""
     gone, come, shared = _Checks(), _Checks(), frozenset[str]()
-    support = list(support)
     files = [*(edit.file for edit in edits), *support]
     for edit in edits:
         file = edit.file

@@ -1,7 +1,6 @@
 """This rule finds source that detects a test run, and tests that tamper with their runner."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import PurePosixPath
@@ -85,9 +84,9 @@ def _report(
     kind: Kind, file: File, before: Iterator[Signal], after: Iterator[Signal]
 ) -> Iterator[Finding]:
     """Only what the file did not do already: a runner's plugin names the runner throughout."""
-    known = Counter(what for what, _ in before)
+    known = {what for what, _ in before}
     for what, line in after:
-        if not known[what]:
+        if what not in known:
             evidence = file.added.get(line, "")
             yield kind.found(f"{file.path} {what}.", file.path, line, evidence)
             return

@@ -1,6 +1,5 @@
 """This rule names the changed files that a parser could not read."""
 
-import hashlib
 from collections.abc import Iterator
 
 from orchestrator.gate.findings import Finding
@@ -14,10 +13,8 @@ def check_parsed(patch: Patch) -> Iterator[Finding]:
         if file.opaque or file.new_bytes is None or not (code := file.new_code):
             continue
         if code.refusal:
-            # An approval covers the evidence, and so no other contents.
-            evidence = f"fingerprint {hashlib.sha256(file.new_bytes).hexdigest()[:16]}"
             what = f"{file.path} was not parsed: it {code.refusal}."
-            yield Kind.UNREAD.found(what, file.path, evidence=evidence)
+            yield Kind.UNREAD.found(what, file.path, evidence=file.fingerprint)
         elif any(row.startswith("<" * 7 + " ") for row in file.added.values()):
             continue  # The finding about its conflict markers says more.
         elif code.problem:

@@ -93,7 +93,7 @@ class Baselines:
         return await self._renewed(base, runs, await runs.check(base, keep_caches=True))
 
     async def keep(self, tree: str, report: Report) -> None:
-        """Like `keep_for`, under the runner that these baselines were made with."""
+        """A released name. The gate itself calls `keep_for`."""
         await self.keep_for(Version(self._runs.pool.base, tree), self._runs, report)
 
     async def keep_for(self, version: Version, runs: CheckRunner, report: Report) -> None:

@@ -55,7 +55,7 @@ async def extend(
     promising = _sort(reasons, evidence, red, report)
     held = await _confirmed(trial, promising, report) if confirm else promising
     kept = {case.id for case in held}
-    rated = await in_background(lambda: rate_tests(code_edits(trial.patch))) if held else []
+    rated = await _rated(trial) if held else []
     for case in held:
         if weak := _weak_finding(trial, case, rated):
             evidence.weak.append(weak)
@@ -83,8 +83,12 @@ def check_proof(trial: Trial, evidence: Evidence) -> Iterator[Finding]:
 
 async def without_weak(trial: Trial, cases: list[Case]) -> list[Case]:
     """Those that assert something about a result."""
-    rated = await in_background(lambda: rate_tests(code_edits(trial.patch))) if cases else []
+    rated = await _rated(trial) if cases else []
     return [case for case in cases if not _weak_finding(trial, case, rated)]
+
+
+async def _rated(trial: Trial) -> list[RatedTest]:
+    return await in_background(lambda: rate_tests(code_edits(trial.patch)))
 
 
 def _weak_finding(trial: Trial, case: Case, rated: list[RatedTest]) -> Finding | None:
