@@ -59,3 +59,9 @@ def is_plain_folder(root: Path, relative: str | Path) -> bool:
         except OSError:
             return False
     return True
+
+
+def is_file_or_link(root: Path, name: str) -> bool:
+    """Whether git would find one at `name`, which is reached from `root` through no link."""
+    path = root / name
+    return is_plain_folder(root, Path(name).parent) and (path.is_symlink() or path.is_file())

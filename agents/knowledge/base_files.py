@@ -1,10 +1,11 @@
 """`BaseFiles` lists one commit's files with their sizes, so no large one is read by accident."""
 
-import io
 import posixpath
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
+
+from worktrees.git.blobs import Blob
 
 if TYPE_CHECKING:
     from worktrees.git.mirror import Mirror
@@ -40,12 +41,9 @@ class BaseFiles:
 
     async def read(self, paths: Iterable[str]) -> dict[str, bytes]:
         """By object id: looking up a path parses its folder anew, which is slow in a large one."""
-        wanted = {path: self.blobs[path] for path in paths}
-        if not wanted:
-            return {}
-        query = "\n".join(wanted.values()).encode()
-        output = io.BytesIO(await self.mirror.git.raw("cat-file", "--batch", stdin=query))
-        return {path: output.read(int(output.readline().split()[2]) + 1)[:-1] for path in wanted}
+        wanted = {path: Blob(self.blobs[path], self.sizes.get(path, 0)) for path in paths}
+        contents = await self.mirror.load(wanted.values())
+        return {path: contents[blob] for path, blob in wanted.items()}
 
     async def follow(self, path: str) -> str:
         """Where a path leads. Only the commit is consulted, so a link never reaches the host."""

@@ -16,12 +16,11 @@ from orchestrator.store.database import RECEIPTS
 from orchestrator.store.store import Store
 from worktrees.files import remove, size
 from worktrees.git.mirror import Mirror
-from worktrees.git.objects import Objects
+from worktrees.git.objects import PIN_REFS, Objects
 from worktrees.locks import try_lock
 from worktrees.pool.cleanup import prune
 
 _OVER = (State.DONE, State.FAILED, State.CANCELLED)
-_PINS = "refs/mergewright/"
 
 
 class Collected(BaseModel, extra="forbid"):
@@ -88,7 +87,7 @@ class _Sweeper:
 
     async def _unpin_rulings(self) -> None:
         """Those that have no row, whichever machine removed it. A row is made before its pin."""
-        prefix = f"{_PINS}{PINS}/"
+        prefix = f"{PIN_REFS}{PINS}/"
         pins = {
             mirror: await Objects(mirror).git("for-each-ref", "--format=%(refname)", prefix)
             for mirror in self._mirrors
@@ -165,5 +164,5 @@ class _Sweeper:
 
 async def _pinned(mirror: Path) -> set[str]:
     """The runs that keep work in this mirror."""
-    refs = await Objects(mirror).git("for-each-ref", "--format=%(refname)", _PINS)
-    return {ref.removeprefix(_PINS).partition("/")[0] for ref in refs.splitlines()}
+    refs = await Objects(mirror).git("for-each-ref", "--format=%(refname)", PIN_REFS)
+    return {ref.removeprefix(PIN_REFS).partition("/")[0] for ref in refs.splitlines()}

@@ -170,9 +170,15 @@ class Git:
         env = {**_NO_PROMPTS, **_UNTRANSLATED, **({} if self.personal else _ISOLATED), **self.env}
         settings = {**_SETTINGS, **({} if self.personal else _ISOLATED_SETTINGS), **self.settings}
         first = int(os.environ.get("GIT_CONFIG_COUNT") or 0) if self.personal else 0
-        for number, (key, value) in enumerate(settings.items(), first):
-            env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
-        return env | {"GIT_CONFIG_COUNT": str(first + len(settings))}
+        return env | settings_as_variables(settings, first)
+
+
+def settings_as_variables(settings: Mapping[str, str], first: int = 0) -> dict[str, str]:
+    """Git settings for one command, after the `first` that it inherits."""
+    env = {"GIT_CONFIG_COUNT": str(first + len(settings))}
+    for number, (key, value) in enumerate(settings.items(), first):
+        env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+    return env
 
 
 def _talk(process: subprocess.Popen[bytes], stdin: bytes | None, limit: int) -> tuple[bytes, bytes]:

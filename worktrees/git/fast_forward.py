@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from worktrees.errors import GitError, MachineError, SetupError
-from worktrees.files import is_plain_folder
+from worktrees.files import is_file_or_link
 from worktrees.git.command import Git, GitResult, join, split
 
 IN_THE_WAY = ("would be overwritten", "would be removed", "would lose untracked", "not uptodate")
@@ -58,13 +58,13 @@ async def _edited(git: Git, paths: set[str], added: set[str]) -> set[str]:
     """Those paths that differ from HEAD, ignored or not."""
     status = ("status", "--porcelain", "-z", "-uno", "--no-renames", "--ignore-submodules=all")
     tracked = {line[3:] for line in split(await git.raw(*status))}
-    return paths & tracked | {path for path in paths & added if _is_file(git.folder, path)}
+    return paths & tracked | {path for path in paths & added if is_file_or_link(git.folder, path)}
 
 
 async def _restore(git: Git, paths: set[str], added: set[str]) -> None:
     # Removing comes first, to make the room that writing needs.
     for name in paths:
-        if _is_file(git.folder, name):
+        if is_file_or_link(git.folder, name):
             (git.folder / name).unlink()
     for name in paths & added:
         with suppress(OSError):
@@ -79,9 +79,4 @@ async def _restore(git: Git, paths: set[str], added: set[str]) -> None:
     while waiting:
         with suppress(SetupError):
             await git.attempt("checkout-index", "-z", "--stdin", stdin=join(waiting))
-        waiting = [name for name in waiting if not _is_file(git.folder, name)][1:]
-
-
-def _is_file(root: Path, name: str) -> bool:
-    path = root / name
-    return is_plain_folder(root, Path(name).parent) and (path.is_symlink() or path.is_file())
+        waiting = [name for name in waiting if not is_file_or_link(git.folder, name)][1:]

@@ -19,7 +19,7 @@ Identity = tuple[str, str]
 """A name and an address."""
 _IDENTITY = ("Mergewright", "mergewright@localhost")
 _DIFF = ("diff-tree", "-r", "--no-ext-diff", "--no-textconv")
-_PINS = "refs/mergewright/"
+PIN_REFS = "refs/mergewright/"
 _CUT = f"\\ The rest of this diff is left out: it is over {MAX_TEXT_BYTES:,} bytes.\n"
 
 
@@ -160,19 +160,19 @@ class Objects(Blobs):
 
     async def pin(self, name: str, rev: str) -> None:
         async with locked(self.path / "pins.flock"):
-            await self._update_pins({_PINS + name: rev})
+            await self._update_pins({PIN_REFS + name: rev})
 
     async def unpin(self, prefix: str) -> None:
         """Remove the pin of this name, and those below it."""
         async with locked(self.path / "pins.flock"):
-            refs = await self.git("for-each-ref", "--format=%(refname)", _PINS + prefix)
+            refs = await self.git("for-each-ref", "--format=%(refname)", PIN_REFS + prefix)
             (self.path / "packed-refs.lock").unlink(missing_ok=True)
             await self._update_pins(dict.fromkeys(refs.splitlines()))
 
     async def unpin_each(self, names: Iterable[str]) -> None:
         async with locked(self.path / "pins.flock"):
             (self.path / "packed-refs.lock").unlink(missing_ok=True)
-            await self._update_pins(dict.fromkeys(_PINS + name for name in names))
+            await self._update_pins(dict.fromkeys(PIN_REFS + name for name in names))
 
     async def pack(self, rev: str, have: Sequence[str]) -> bytes:
         """The objects of `rev` that `have` lack."""

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from worktrees.files import remove
 from worktrees.git.command import Git
+from worktrees.git.objects import PIN_REFS
 from worktrees.git.remote import Remote, is_url
 
 SIGNS = re.compile(
@@ -90,7 +91,7 @@ async def _drop_broken_refs(git: Git) -> None:
     for line in (await git("for-each-ref", "--format=%(objectname) %(refname)")).splitlines():
         name, ref = line.split(" ", 1)
         # A run's pin stays while its commits do: its other files may be worth having.
-        depth = () if ref.startswith("refs/mergewright/") else ("--objects",)
+        depth = () if ref.startswith(PIN_REFS) else ("--objects",)
         walk = "\n".join([name, *whole]).encode()
         if (await git.attempt("rev-list", "--quiet", *depth, "--stdin", stdin=walk)).code:
             await git("update-ref", "-d", ref)

@@ -10,11 +10,12 @@ from worktrees.confined import Confined
 from worktrees.errors import ProjectError
 from worktrees.git import lfs
 from worktrees.git.attributes import attribute_values
+from worktrees.git.command import settings_as_variables
 from worktrees.git.mirror import Mirror
 from worktrees.git.objects import Entry
 from worktrees.git.user.stand_in import Smudged
 from worktrees.pool.conversions import as_added, as_checked_out
-from worktrees.pool.inner_git import LARGEST_FILE, SECONDS, settings_as_variables
+from worktrees.pool.inner_git import LARGEST_FILE, SECONDS
 from worktrees.pool.worktree import Worktree
 
 _Direction = Literal["clean", "smudge"]

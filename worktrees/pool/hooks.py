@@ -6,8 +6,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
+from worktrees.git.command import settings_as_variables
 from worktrees.git.hooks import Hook, files_of, find_hooks, own_files
-from worktrees.pool.inner_git import LARGEST_FILE, SECONDS, settings_as_variables
+from worktrees.pool.inner_git import LARGEST_FILE, SECONDS
 from worktrees.pool.pool import Pool
 from worktrees.pool.worktree import Worktree
 

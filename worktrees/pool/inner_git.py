@@ -3,7 +3,6 @@
 import json
 import os
 import re
-from collections.abc import Mapping
 
 from worktrees.confined import Confined
 from worktrees.git.mirror import Mirror
@@ -50,14 +49,6 @@ async def name_base(mirror: Mirror, base: str) -> bytes:
             names.add(name)
     refs = [f"{prefix}{name}" for prefix in _BRANCHES[:2] for name in sorted(names)]
     return os.fsencode("".join(f"{base} {ref}\n" for ref in [*refs, "refs/remotes/origin/HEAD"]))
-
-
-def settings_as_variables(settings: Mapping[str, str]) -> dict[str, str]:
-    """Git settings for one command."""
-    env = {"GIT_CONFIG_COUNT": str(len(settings))}
-    for number, (key, value) in enumerate(settings.items()):
-        env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
-    return env
 
 
 def create(mirror: Mirror, sandbox: Sandbox, slot: Slot, commit: str, tags: bytes) -> None:

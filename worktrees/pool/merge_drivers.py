@@ -3,9 +3,9 @@
 import shlex
 
 from worktrees.git.attributes import attribute_values
-from worktrees.git.command import split
+from worktrees.git.command import settings_as_variables, split
 from worktrees.git.merge import Merged, merge
-from worktrees.pool.inner_git import LARGEST_FILE, SECONDS, settings_as_variables
+from worktrees.pool.inner_git import LARGEST_FILE, SECONDS
 from worktrees.pool.pool import Pool
 
 _MERGE = "git merge-tree --write-tree -z --name-only --no-messages"

@@ -10,7 +10,7 @@ from pathspec import GitIgnoreSpec
 
 from worktrees.confined import Confined
 from worktrees.errors import GitError
-from worktrees.files import is_plain_folder, make_accessible, remove
+from worktrees.files import is_file_or_link, make_accessible, remove
 from worktrees.git.command import Git, join, split
 from worktrees.git.mirror import Mirror
 from worktrees.git.objects import Entry
@@ -159,7 +159,9 @@ class Tracker:
             changed = await self._changed()
             if set(nested) & set(changed):  # Git refuses such a name, as it does ".GIT/".
                 changed = [path for path in changed if not path.endswith("/")]
-        present = await asyncio.to_thread(lambda: {p for p in changed if self._is_file(p)})
+        present = await asyncio.to_thread(
+            lambda: {p for p in changed if is_file_or_link(self._tree, p)}
+        )
         if gone := set(changed) - present:
             await self.git("update-index", "--force-remove", "-z", "--stdin", stdin=join(gone))
         if present := present - await self._keep_untouched(changed, present):
@@ -210,11 +212,6 @@ class Tracker:
         await self.git(
             "update-index", "--add", "--replace", "-z", "--index-info", stdin=join(lines)
         )
-
-    def _is_file(self, name: str) -> bool:
-        path = self._tree / name
-        plain = is_plain_folder(self._tree, Path(name).parent)
-        return plain and (path.is_symlink() or path.is_file())
 
     def _scrub(self, folders: list[str]) -> None:
         """Undo what git overlooks: in a tracked folder a `.git`, FIFO or socket, and its mode."""
