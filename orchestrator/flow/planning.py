@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 from graphlib import TopologicalSorter
 
-from agents.contract import WHOLE_REPOSITORY, Contract
+from agents.contract import Contract
 from agents.outcome import Outcome, StopReason
 from agents.planner import Plan, PlannedContract, plan
 from orchestrator.dispatch.hop_budget import contract_limits, planner_budget
@@ -31,10 +31,10 @@ async def make_plan(context: Context) -> None:
             for job in earlier
             if job not in run.jobs and job.commit != job.start
         ]
-        run.acceptance = tuple(proposal.acceptance)
+        run.acceptance = proposal.acceptance
     elif not run.jobs:
         goal = run.request.issue.title
-        run.jobs = _jobs(run, [PlannedContract(id="fix", goal=goal, scope=WHOLE_REPOSITORY)], tools)
+        run.jobs = _jobs(run, [PlannedContract(id="fix", goal=goal)], tools)
     run.setback = ""
     await context.record.log(
         EventKind.PLANNED, f"plan: {', '.join(job.contract.id for job in run.jobs)}"
@@ -110,8 +110,8 @@ def _jobs(run: Run, proposed: list[PlannedContract], tools: tuple[str, ...] | No
     for name in order.static_order():
         terms = {
             "goal": by_id[name].goal,
-            "scope": tuple(by_id[name].scope) or WHOLE_REPOSITORY,
-            "depends_on": tuple(by_id[name].depends_on),
+            "scope": by_id[name].scope,
+            "depends_on": by_id[name].depends_on,
         }
         if job := earlier.get(name):
             revised = job.contract.model_copy(update=terms)

@@ -148,7 +148,6 @@ def _hand_back(run: Run, text: str) -> None:
     for job in stopped or run.jobs[-1:]:
         job.objections = (*said, *(job.objections if job.stop else ()))
         job.allow_another_hop()
-    run.result = None
 
 
 def _limits_with(run: Run, changes: Mapping[str, object]) -> Limits:

@@ -8,8 +8,8 @@ from functools import partial
 from agents import advice
 from agents.models.model import AgentId
 from orchestrator.dispatch.adviser import Adviser
-from orchestrator.dispatch.review import MIN_CONFIDENCE
 from orchestrator.dispatch.run_budget import RunBudget
+from orchestrator.dispatch.verdicts import MIN_CONFIDENCE
 from orchestrator.records.run import Run
 from orchestrator.runtime.runtime import Runtime
 from worktrees.errors import SetupError
