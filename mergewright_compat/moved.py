@@ -233,6 +233,10 @@ NAMES = {
         "MAX_HISTORY": "orchestrator.gate.rules.history:MAX_COMMITS",
         "BUILD_FAILED": "orchestrator.gate.running.check_runner:BUILD_FAILED",
     },
+    "orchestrator.gate.hunks": {
+        "AT_ONCE": "orchestrator.gate.exercise.side_runs:AT_ONCE",
+        "check_hunks": "mergewright_compat.hunks:check_hunks",
+    },
     "orchestrator.gate.reading.edits": {"Edit": "EditedTests"},
     "orchestrator.gate.reading.guards": {
         "Constants": "mergewright_compat.python_ast:Constants",

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from math import inf
 
-from orchestrator.gate.exercise.side_runs import AT_ONCE, in_turn
+from orchestrator.gate.exercise.side_runs import in_turn
 from orchestrator.gate.findings import Finding
 from orchestrator.gate.kinds import Kind
 from orchestrator.gate.reading.patch import File, Hunk, as_text
@@ -18,14 +18,6 @@ from worktrees.checks.layout import split_inline_tests
 from worktrees.checks.report import Case
 from worktrees.languages.tokens import same_code
 from worktrees.progress import stage
-
-__all__ = ["AT_ONCE", "check_hunks", "revert_hunks"]
-
-
-async def check_hunks(trial: Trial, tests: Sequence[Case], seconds: float) -> list[Finding]:
-    """A released name, like `AT_ONCE` here. The gate itself calls `revert_hunks`."""
-    findings, _ = await revert_hunks(trial, tests, seconds)
-    return list(filter(None, findings))
 
 
 @stage("undoing hunks")
