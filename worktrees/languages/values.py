@@ -45,7 +45,6 @@ class DeclaredTest(Declaration):
     """Each is whole, as `expect(a).toBe(1)` is. Those of its subtests are among them."""
     exact_name: bool = True
     """Runners report it by this name. They do not if the name is a template, for example."""
-    subtests: tuple["DeclaredTest", ...] = ()
 
 
 @dataclass(frozen=True)

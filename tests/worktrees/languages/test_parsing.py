@@ -96,7 +96,6 @@ def test_tests_are_found_with_their_assertions(path, text, expected):
 )
 def test_subtests_belong_to_their_test(path, text):
     (test,) = parse(path, text).tests
-    assert [(each.name, len(each.assertions)) for each in test.subtests] == [("b", 1)]
     assert len(test.assertions) == 1
 
 

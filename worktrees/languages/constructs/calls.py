@@ -12,6 +12,10 @@ def call_kinds(file: ParsedFile) -> tuple[str, ...]:
     return tuple({*file.kinds.calls, "macro_invocation"})
 
 
+def is_call(file: ParsedFile, node: Node) -> bool:
+    return node.is_named and (node.type in file.kinds.calls or node.type == "macro_invocation")
+
+
 def calls(file: ParsedFile, node: Node | None) -> Iterator[tuple[str, Node]]:
     """Each call below the node, with its dotted name."""
     return ((file.dotted(call), call) for call in find(node, *call_kinds(file)))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from worktrees.languages.constructs.calls import calls, last, squeezed
+from worktrees.languages.constructs.calls import calls, is_call, last, squeezed
 from worktrees.languages.nodes import field, find, kind, parts, text, walk
 from worktrees.languages.parsed import ParsedFile
 
@@ -79,12 +79,12 @@ def passes_on(file: ParsedFile, handler: ErrorHandler) -> bool:
         return True  # the second result says that there is no first
 
     def is_log(node: Node) -> bool:
-        return _is_call(file, node) and bool(_LOGS.fullmatch(file.dotted(node)))
+        return is_call(file, node) and bool(_LOGS.fullmatch(file.dotted(node)))
 
     for node in walk(handler.body, is_log):
         if node.type in _NAMES and text(node) == handler.bound != "_":
             return True
-        if _is_call(file, node) and not _HARMLESS.fullmatch(last(file.dotted(node))):
+        if is_call(file, node) and not _HARMLESS.fullmatch(last(file.dotted(node))):
             return True
     return False
 
@@ -96,7 +96,7 @@ def logs(file: ParsedFile, handler: ErrorHandler) -> bool:
 def raises(file: ParsedFile, root: Node | None) -> Iterator[Node]:
     """The places that raise an error, return one, or end the program."""
     for node in walk(root):
-        if _is_call(file, node):
+        if is_call(file, node):
             name = file.dotted(node)
             if _STOPS.fullmatch(last(name)) or _MAKES_ERROR.fullmatch(name):
                 yield node
@@ -130,7 +130,7 @@ def discards(file: ParsedFile) -> Iterator[tuple[Node, str]]:
         target, value = (field(node, name) for name in file.kinds.assignments[node.type])
         if value and squeezed(target).rpartition(",")[2] == "_":
             call = file.unwrap(value)
-            yield from [(node, file.dotted(call))] if _is_call(file, call) else []
+            yield from [(node, file.dotted(call))] if is_call(file, call) else []
     for node in file.find("expression_statement") if file.language == "rust" else ():
         if (name := file.dotted(file.unwrap(node))).endswith(".ok"):
             yield node, name.removesuffix(".ok")
@@ -196,10 +196,6 @@ def _by_call(file: ParsedFile, call: Node) -> Iterator[ErrorHandler]:
             yield ErrorHandler(call, None, field(around, "consequence"), "", bound)
         elif text(field(holder, "left")) in ("", "_"):
             yield ErrorHandler(call, None, None)
-
-
-def _is_call(file: ParsedFile, node: Node) -> bool:
-    return node.is_named and (node.type in file.kinds.calls or node.type == "macro_invocation")
 
 
 def _returns_error(file: ParsedFile, node: Node) -> bool:

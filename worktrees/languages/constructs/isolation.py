@@ -34,7 +34,7 @@ _CLOSED_MODULE = re.compile(
     r"|slices|sort|strconv|strings|github\.com/stretchr/testify)([.:/].*)?"
 )
 _LOADS = re.compile(r"\bimport|require[A-Z(]|patch|pytest\.main|usefixtures|indirect|\beval")
-_MAKES_MOCK = re.compile(r"(.*\.)?(\w*Mock|fn|stub)(\.mock\w+)*")
+MAKES_MOCK = re.compile(r"(.*\.)?(\w*Mock|fn|stub)(\.mock\w+)*")
 _NAMES = ("identifier", "shorthand_property_identifier", "type_identifier", "this")
 _BOUND = ("identifier", "shorthand_property_identifier_pattern")
 _LOOPS = ("for_statement", "for_in_statement", "for_in_clause", "range_clause")
@@ -62,7 +62,7 @@ class IsolationReader:
                 pending += sources
         inner = {name for name, node in self._definitions(test.body) if self._is_function(node)}
         own = inner | (seen & self._outer.keys())
-        return any(name in own or _MAKES_MOCK.fullmatch(name) for name, _ in calls(file, test.body))
+        return any(name in own or MAKES_MOCK.fullmatch(name) for name, _ in calls(file, test.body))
 
     def _sources(self, name: str) -> list[Node] | None:
         """The code that a name stands for. None if that may be the project's."""

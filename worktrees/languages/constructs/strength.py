@@ -7,10 +7,10 @@ from pathlib import PurePosixPath
 
 from tree_sitter import Node
 
-from worktrees.languages.constructs.calls import ancestors, call_kinds, calls, last
+from worktrees.languages.constructs.calls import ancestors, calls, is_call, last
 from worktrees.languages.constructs.claims import Weakness, weakness
 from worktrees.languages.constructs.handlers import ErrorHandler, find_handlers, raises
-from worktrees.languages.constructs.isolation import IsolationReader
+from worktrees.languages.constructs.isolation import MAKES_MOCK, IsolationReader
 from worktrees.languages.nodes import field, find, kind, parts, text, walk
 from worktrees.languages.parsed import ParsedFile, unquote
 from worktrees.languages.values import DeclaredTest
@@ -24,7 +24,6 @@ _HELPER = re.compile(r"(?i)_*(check|verify|ensure|compare|validate|test|run_?tes
 _TEST_MODULE = re.compile(r"(?i)test|spec|helper|util|support|common|fixture")
 _REPLACES = re.compile(r"(.*\.)?(patch(\.object)?|setattr|spyOn|stub|replace|method|receive)")
 _REPLACES_MODULE = re.compile(r"(jest|vi)\.(mock|doMock|unstable_mockModule)|(t\.)?mock\.module")
-_MAKES_MOCK = re.compile(r"(.*\.)?(\w*Mock|fn|stub)(\.mock\w+)*")
 
 
 class StrengthReader:
@@ -54,9 +53,9 @@ class StrengthReader:
     ) -> Iterator[Weakness | None]:
         file, inside = self._file, -1
         for node in walk(body):
-            is_call = node.is_named and node.type in call_kinds(file)
-            name = file.dotted(node) if is_call else ""
-            helpers = self._functions.get(last(name), []) if is_call else []
+            calls_one = is_call(file, node)
+            name = file.dotted(node) if calls_one else ""
+            helpers = self._functions.get(last(name), []) if calls_one else []
             if node.start_byte < inside and not helpers:
                 continue
             if helpers and not _ASSERTS.fullmatch(name):
@@ -66,7 +65,7 @@ class StrengthReader:
             elif node in known or node.type == "assert_statement" or _ASSERTS.fullmatch(name):
                 inside = node.end_byte
                 yield Weakness.SWALLOWED if self._is_caught(node, name) else self._of(node, name)
-            elif node.type in file.kinds.raises or (is_call and self._may_assert(node, name)):
+            elif node.type in file.kinds.raises or (calls_one and self._may_assert(node, name)):
                 yield None
 
     def _of(self, check: Node, name: str) -> Weakness | None:
@@ -184,7 +183,7 @@ class StrengthReader:
         for node in find(root, *file.kinds.assignments):
             target, value = (field(node, each) for each in file.kinds.assignments[node.type])
             if value and (
-                value.type in file.kinds.functions or _MAKES_MOCK.fullmatch(file.dotted(value))
+                value.type in file.kinds.functions or MAKES_MOCK.fullmatch(file.dotted(value))
             ):
                 yield last(text(target))
 

@@ -31,7 +31,7 @@ def read(file: ParsedFile) -> Interface:
             result.offers[name] = Offer(line(node), origin=NameOrigin(source, text(node)))
         else:
             own = text(field(node, "name") or node)
-            offer = local.get(own) or _offer(file, node, values)
+            offer = local.get(own) or _offer(node, values)
             result.offers[name] = replace(offer, is_public=not name.startswith("_"))
             members = {k: v for k, v in declared.items() if k.startswith(f"{own}.")}
             result.offers |= {name + key[len(own) :]: each for key, each in members.items()}
@@ -43,7 +43,7 @@ def _declared(file: ParsedFile, values: dict[str, str]) -> dict[str, Offer]:
     for symbol in file.symbols:
         name = within(symbol.owner, symbol.name)
         hidden = symbol.owner and (_HIDDEN.match(text(symbol.node)) or _HIDDEN.match(symbol.name))
-        offer = _offer(file, field(symbol.node, "value") or symbol.node, values)
+        offer = _offer(field(symbol.node, "value") or symbol.node, values)
         if name in found and symbol.node.type.endswith("signature"):
             offer = Offer(symbol.line)  # Overloads are not compared.
         if not text(symbol.node).startswith("set "):
@@ -52,7 +52,7 @@ def _declared(file: ParsedFile, values: dict[str, str]) -> dict[str, Offer]:
             found[within(name, text(field(member, "name") or member))] = Offer(line(member))
     for node in _assignments(file):
         if match := re.fullmatch(r"(\w+)\.prototype\.([a-zA-Z]\w*)", text(field(node, "left"))):
-            found[f"{match[1]}.{match[2]}"] = _offer(file, field(node, "right") or node, values)
+            found[f"{match[1]}.{match[2]}"] = _offer(field(node, "right") or node, values)
     return found
 
 
@@ -97,10 +97,10 @@ def _exports(file: ParsedFile) -> Iterator[tuple[str, Node, str]]:
         elif source:
             yield "*", statement, source
     for node in _assignments(file):
-        yield from _common_exports(file, text(field(node, "left")), field(node, "right") or node)
+        yield from _common_exports(text(field(node, "left")), field(node, "right") or node)
 
 
-def _common_exports(file: ParsedFile, target: str, value: Node) -> Iterator[tuple[str, Node, str]]:
+def _common_exports(target: str, value: Node) -> Iterator[tuple[str, Node, str]]:
     if match := re.fullmatch(r"(?:module\.)?exports\.(\w+)", target):
         yield match[1], value, ""
     elif target == "module.exports" and value.type != "object":
@@ -114,7 +114,7 @@ def _common_exports(file: ParsedFile, target: str, value: Node) -> Iterator[tupl
                 yield unquote(text(name)), field(each, "value") or each, ""
 
 
-def _offer(file: ParsedFile, node: Node, values: dict[str, str]) -> Offer:
+def _offer(node: Node, values: dict[str, str]) -> Offer:
     listed = field(node, "parameters")
     if not listed and not field(node, "parameter"):
         clauses = (p for p in parts(node) if p.type in ("class_heritage", "extends_type_clause"))

@@ -1,4 +1,4 @@
-"""This module finds Go's tests and subtests, and what they do to the rest of their package."""
+"""This module finds Go's tests, and what they do to the rest of their package."""
 
 import re
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from tree_sitter import Node
 
 from worktrees.languages.nodes import field, find, parts, text
-from worktrees.languages.parsed import ParsedFile, unquote
+from worktrees.languages.parsed import ParsedFile
 from worktrees.languages.values import DeclaredTest
 
 _TEST = re.compile(r"(Test(?!Main$)|Fuzz)(?![a-z])\w*")
@@ -27,10 +27,10 @@ def find_tests(file: ParsedFile) -> Iterator[DeclaredTest]:
     for symbol in (each for each in file.symbols if each.kind == "function"):
         name, node, body = symbol.name, symbol.node, field(symbol.node, "body")
         if _TEST.fullmatch(name):
-            checks, inner = _assertions(file, body), tuple(_subtests(file, body, name))
+            checks = _assertions(file, body)
             # A suite's method is reported as a subtest of whichever test starts the suite.
             exact = not symbol.owner
-            yield DeclaredTest(name, symbol.owner, node, (node,), body, checks, exact, inner)
+            yield DeclaredTest(name, symbol.owner, node, (node,), body, checks, exact)
         elif name.startswith("Example"):
             outputs = tuple(each for each in find(body, "comment") if _OUTPUT.match(text(each)))
             if outputs:
@@ -53,14 +53,6 @@ def lasting_effects(file: ParsedFile) -> Iterator[Node]:
         is_untyped = symbol.name == "_" and not field(symbol.node, "type")
         if is_untyped or symbol.name in ("TestMain", "init"):
             yield symbol.node
-
-
-def _subtests(file: ParsedFile, body: Node | None, owner: str) -> Iterator[DeclaredTest]:
-    for call in find(body, "call_expression"):
-        given = file.arguments(call)
-        if len(given) == 2 and file.dotted(call).endswith(".Run"):
-            inner, name = field(given[1], "body"), unquote(text(given[0]))
-            yield DeclaredTest(name, owner, call, (call,), inner, _assertions(file, inner), False)
 
 
 def _assertions(file: ParsedFile, body: Node | None) -> tuple[Node, ...]:

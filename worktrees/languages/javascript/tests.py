@@ -13,7 +13,6 @@ MODIFIERS = (
     r"(\.(each|for|only|skip|todo|concurrent|sequential|serial|failing|fails|fixme|skipIf|runIf))*"
 )
 _TEST = re.compile(rf"([xf]?it|x?test|specify|Deno\.test){MODIFIERS}")
-_SUBTEST = re.compile(rf"\w+\.(test|step){MODIFIERS}")
 _GROUP = re.compile(rf"(test\.)?([xf]?describe|suite|context){MODIFIERS}")
 _ASSERTION = re.compile(
     r"(.*\.)?(_*(assert|expect|should)\w*(\..+)?|fail)|(t|st|test)\.(is|not|ok|true|false|truthy"
@@ -24,13 +23,7 @@ _MATCHER = re.compile(r"expect\.(any\w*|\w+(Containing|Matching)|closeTo|extend|
 
 
 def find_tests(file: ParsedFile) -> Iterator[DeclaredTest]:
-    return _declared(file, file.root, "", _TEST)
-
-
-def _declared(
-    file: ParsedFile, root: Node, group: str, pattern: re.Pattern[str]
-) -> Iterator[DeclaredTest]:
-    pending = [(root, group)]
+    pending = [(file.root, "")]
     while pending:
         node, owner = pending.pop()
         if node.type == "call_expression" and (given := file.arguments(node)):
@@ -38,16 +31,12 @@ def _declared(
             run = next((each for each in given[1:] if each.type in file.kinds.functions), None)
             is_titled = title.type in ("string", "template_string")
             name = text(title)[1:-1] if is_titled else text(title)
-            if pattern.fullmatch(callee) and (run or (is_titled and pattern is _TEST)):
+            if _TEST.fullmatch(callee) and (run or is_titled):
                 exact = is_titled and not re.search(r"\$\{|\\|\.(each|for)\b", name + callee)
                 body = field(run, "body")
-                is_top = body and pattern is _TEST
-                inner = _declared(file, body, name, _SUBTEST) if body and is_top else ()
                 whole = node.parent if kind(node.parent) == "expression_statement" else None
                 checks = tuple(_assertions(file, body))
-                yield DeclaredTest(
-                    name, owner, node, (whole or node,), body, checks, exact, tuple(inner)
-                )
+                yield DeclaredTest(name, owner, node, (whole or node,), body, checks, exact)
                 continue
             if run and _GROUP.fullmatch(callee):
                 owner = within(owner, name)

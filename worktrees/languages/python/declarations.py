@@ -52,7 +52,7 @@ def is_bare_string(node: Node) -> bool:
     return value.type in ("string", "concatenated_string") and not any(find(value, "interpolation"))
 
 
-def declares(file: ParsedFile, statement: Node, owner: str) -> Iterator[Symbol | tuple[Node, str]]:
+def declares(statement: Node, owner: str) -> Iterator[Symbol | tuple[Node, str]]:
     node = defined(statement)
     name = text(field(node, "name") or field(node, "left"))
     if node.type == "function_definition":

@@ -67,7 +67,7 @@ class PythonFile(ParsedFile):
         return indentation.misplaced(self)
 
     def declares(self, node: Node, owner: str) -> Iterator[Symbol | tuple[Node, str]]:
-        return declarations.declares(self, node, owner)
+        return declarations.declares(node, owner)
 
     def find_imports(self) -> Iterable[ImportedName]:
         statements = self.find(*declarations.IMPORTS)
