@@ -12,12 +12,12 @@ from contextlib import asynccontextmanager, suppress
 from hashlib import sha256
 from pathlib import Path, PurePosixPath
 
+from worktrees.checks.runner import NOT_OURS
 from worktrees.confined import Confined
 from worktrees.pool.worktree import Worktree
 from worktrees.project import Project
 
 MAX_BYTES = 20_000_000
-_NOT_OURS = {".git", "node_modules", ".venv", "venv", ".tox", ".nox", "site-packages"}
 _STAMP = slice(4, 16)
 """In a file of bytecode: its flags, and its source's time and size (PEP 552)."""
 
@@ -52,7 +52,7 @@ class KeptBytecode:
                     worktree.files.write(path, code[: _STAMP.start] + stamp + code[_STAMP.stop :])
 
     def _take(self, worktree: Worktree) -> None:
-        for path, _ in worktree.files.walk(_NOT_OURS):
+        for path, _ in worktree.files.walk({*NOT_OURS, ".nox"}):
             if path.endswith(".pyc") and PurePosixPath(path).parent.name == "__pycache__":
                 with suppress(OSError):
                     digest, stamp = _source_of(worktree.files, path)

@@ -8,12 +8,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from xml.etree import ElementTree
 
-from worktrees.checks.runner import MAX_REPORT_BYTES
+from worktrees.checks.runner import MAX_REPORT_BYTES, NOT_OURS
 from worktrees.confined import Confined
 from worktrees.coverage.points import ANY_TEST, ChangedFile, Point, Reached
 
 _NAMED = re.compile(r"(lcov|cover|cobertura|jacoco).*\.(info|xml|out|txt)$|\.lcov$|(^|/)c\.out$")
-_NOT_OURS = {".git", "node_modules", ".venv", "venv", ".tox", "site-packages"}
 _BLOCK = re.compile(r"(?m)^(.+):(\d+)\.(\d+),(\d+)\.(\d+) \d+ (\d+)$")
 
 Count = tuple[str, Point, bool]
@@ -23,7 +22,7 @@ Count = tuple[str, Point, bool]
 def left_in(tree: Confined, since_ns: int) -> Iterator[str]:
     """The text of each file that is named like a coverage report and was written since then."""
     left = MAX_REPORT_BYTES
-    for path, kind in tree.walk(_NOT_OURS):
+    for path, kind in tree.walk(NOT_OURS):
         if kind == stat.S_IFREG and _NAMED.search(path.lower()):
             with suppress(OSError), tree.open(path) as file:
                 facts = os.fstat(file.fileno())

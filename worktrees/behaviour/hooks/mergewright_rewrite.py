@@ -10,8 +10,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from importlib.util import decode_source
 from pathlib import Path
-from types import CodeType, FunctionType
+from types import FunctionType
 from typing import Any
+
+import mergewright_loading as loading  # type: ignore[import-not-found]
 
 WATCHER = "__mergewright_watcher__"
 _ROOT = os.environ["MERGEWRIGHT_ROOT"] + "/"
@@ -115,13 +117,6 @@ class Rewriter(ast.NodeTransformer):
         return node
 
 
-def _within(code: CodeType) -> Iterator[CodeType]:
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield constant
-            yield from _within(constant)
-
-
 def _functions(body: list[Any], names: set[str]) -> Iterator[Any]:
     """Tests with other names are cut out, and so is data: compiling them would be wasted."""
     for place, node in enumerate(body):
@@ -163,7 +158,7 @@ def _swap(filename: str, path: str, functions: list[FunctionType], names: set[st
     for node in _functions(tree.body, names):
         node.body = [rewriter.visit(statement) for statement in node.body]
     module = compile(ast.fix_missing_locations(tree), filename, "exec", dont_inherit=True)
-    codes = {(code.co_name, code.co_firstlineno): code for code in _within(module)}
+    codes = {(code.co_name, code.co_firstlineno): code for code in loading.code_within(module)}
     for function in functions:
         old = function.__code__
         new = codes.get((old.co_name, old.co_firstlineno))

@@ -55,4 +55,4 @@ class Stream {
   }
 }
 
-module.exports = { Stream, relative, wanted, narrowing: only !== null };
+module.exports = { Stream, wanted, narrowing: only !== null };

@@ -1,12 +1,13 @@
-"""A probe in Python (3.8 up) uses these functions to join imports and a run of pytest."""
+"""A probe in Python (3.8 up) uses these functions to join imports and a run of the tests."""
 
 from __future__ import annotations
 
 import json
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from importlib.machinery import PathFinder, SourceFileLoader
+from types import CodeType
 from typing import Any
 
 FOLDER = os.environ["MERGEWRIGHT_PROBE"]
@@ -54,6 +55,13 @@ def replace_code(compiled: Callable[[str], Any]) -> None:
     SourceFileLoader.get_code = get_our_code  # type: ignore[method-assign,assignment]
 
 
+def code_within(code: CodeType) -> Iterator[CodeType]:
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield constant
+            yield from code_within(constant)
+
+
 class AfterImport:
     def __init__(self, name: str, then: Callable[[Any], None]) -> None:
         self.name, self.then = name, then
@@ -87,6 +95,24 @@ def join_pytest(make_plugin: Callable[[], Any]) -> None:
         main.Session.__init__ = start_and_join
 
     AfterImport("_pytest.main", patch)
+
+
+def join_unittest(during: Callable[[str], Any], is_testing: Callable[[], bool]) -> None:
+    """Run each of unittest's tests within `during(its id)`, unless another test is running."""
+
+    def patch(module: Any) -> None:
+        call = module.TestCase.__call__
+
+        def counted_call(test: Any, *args: Any, **options: Any) -> Any:
+            recorder = sys.modules.get("mergewright_unittest")
+            if is_testing() or not recorder:
+                return call(test, *args, **options)
+            with during(recorder._describe(test)["id"]):
+                return call(test, *args, **options)
+
+        module.TestCase.__call__ = counted_call
+
+    AfterImport("unittest.case", patch)
 
 
 def id_of(item: Any) -> str:

@@ -126,19 +126,6 @@ def _pytest_plugin() -> Any:
     return Plugin()
 
 
-def _join_unittest(module: Any) -> None:
-    call = module.TestCase.__call__
-
-    def counted_call(test: Any, *args: Any, **options: Any) -> Any:
-        recorder = sys.modules.get("mergewright_unittest")
-        if COUNTERS.test or not recorder:
-            return call(test, *args, **options)
-        with COUNTERS.during(recorder._describe(test)["id"]):
-            return call(test, *args, **options)
-
-    module.TestCase.__call__ = counted_call
-
-
 def _tell_bypassed() -> None:
     """A script, or a plugin that pytest rewrites, is loaded without the counters."""
     modules = [module for module in list(sys.modules.values()) if type(module) is type(sys)]
@@ -151,5 +138,5 @@ def _tell_bypassed() -> None:
 setattr(builtins, NAME, COUNTERS)
 loading.replace_code(_compiled)
 loading.join_pytest(_pytest_plugin)
-loading.AfterImport("unittest.case", _join_unittest)
+loading.join_unittest(COUNTERS.during, lambda: bool(COUNTERS.test))
 atexit.register(_tell_bypassed)

@@ -7,7 +7,6 @@ import os
 import select
 import signal
 import sys
-from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
 from time import monotonic
@@ -30,16 +29,9 @@ def _compile(source: bytes, filename: str) -> CodeType:
     return compile(source, filename, "exec", dont_inherit=True)
 
 
-def _within(code: CodeType) -> Iterator[CodeType]:
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield constant
-            yield from _within(constant)
-
-
 @lru_cache(maxsize=None)  # noqa: UP033 (Python 3.8)
 def _original(path: str, filename: str) -> list[CodeType]:
-    return list(_within(_compile(_SOURCES[path], filename)))
+    return list(loading.code_within(_compile(_SOURCES[path], filename)))
 
 
 def _live_functions() -> dict[str | None, list[FunctionType]]:
@@ -59,7 +51,7 @@ def _swaps(mutant: Any, live: Any) -> list[tuple[FunctionType, CodeType]] | None
         return []  # the file is imported later, and is mutated then
     filename = functions[0].__code__.co_filename
     old = _original(mutant["path"], filename)
-    new = list(_within(_compile(bytes.fromhex(mutant["source"]), filename)))
+    new = list(loading.code_within(_compile(bytes.fromhex(mutant["source"]), filename)))
     if len(old) != len(new):
         return None
     changed = {code: new[place] for place, code in enumerate(old) if code != new[place]}

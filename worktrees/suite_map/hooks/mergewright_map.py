@@ -124,25 +124,12 @@ def _pytest_plugin() -> Any:
     return Plugin()
 
 
-def _join_unittest(module: Any) -> None:
-    call = module.TestCase.__call__
-
-    def counted_call(test: Any, *args: Any, **options: Any) -> Any:
-        recorder = sys.modules.get("mergewright_unittest")
-        if REACHED.owners or not recorder:
-            return call(test, *args, **options)
-        with REACHED.during(recorder._describe(test)["id"]):
-            return call(test, *args, **options)
-
-    module.TestCase.__call__ = counted_call
-
-
 setattr(builtins, counting.COUNTERS, REACHED)
 setattr(builtins, counting.KEEPERS, KEEPERS)
 loading.replace_code(_compiled)
 loading.join_pytest(_pytest_plugin)
 loading.AfterImport("_pytest.assertion.rewrite", _join_rewriting)
-loading.AfterImport("unittest.case", _join_unittest)
+loading.join_unittest(REACHED.during, lambda: bool(REACHED.owners))
 sys.addaudithook(_audit)
 os.register_at_fork(after_in_child=REACHED.after_fork)
 atexit.register(REACHED.send)
