@@ -286,7 +286,10 @@ NAMES = {
     "orchestrator.workspace": {"Keeper": "Snapshots"},
     "skills.loader": {"Folder": "SkillFolder"},
     "worktrees.checks.events": {"Event": "HookEvent"},
-    "worktrees.checks.runner": {"Site": "CommandContext"},
+    "worktrees.checks.runner": {
+        "Site": "CommandContext",
+        "is_plain_file": "mergewright_compat.paths:is_plain_file",
+    },
     "worktrees.checks.survey": {"Survey": "ProjectFiles"},
     "worktrees.git": {"Reply": "GitResult"},
 }

@@ -132,11 +132,6 @@ class Runner:
     rewrite: Callable[[str], str] = str
 
 
-def is_plain_file(path: Path) -> bool:
-    """False for a FIFO or a device, and for anything reached through a symbolic link."""
-    return path.is_file() and path.resolve() == path
-
-
 def cut_short(runner: str, running: Sequence[str]) -> str:
     """The problem of a run that hung or exited, with the tests that it was in."""
     where = f", in {', '.join(test[:200] for test in running[:3])}" if running else ""
