@@ -33,7 +33,7 @@ class Steps:
 
     def __init__(self, count: int, ending: object) -> None:
         commands = [
-            f"echo {n} >> notes.txt" if n % 4 == 3 else f"grep -n def calc.py; echo {n}"
+            f"echo {n} >> CHANGELOG.md" if n % 4 == 3 else f"grep -n def calc.py; echo {n}"
             for n in range(count)
         ]
         self._turns = iter([*map(bash, commands), write(CALC_FIX), ending])
