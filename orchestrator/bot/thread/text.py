@@ -4,8 +4,6 @@ import re
 import unicodedata
 from itertools import accumulate
 
-from markdown_it import MarkdownIt
-
 from orchestrator.records.pictures import image_source
 from orchestrator.secrets.redaction import redact
 
@@ -56,6 +54,8 @@ def visible(markdown: str) -> str:
 
 def _layout(text: str) -> tuple[bytearray, list[tuple[int, int]]]:
     """Which characters are code, and where the link definitions are, which render as nothing."""
+    from markdown_it import MarkdownIt  # Slow to import, and only a forge's text needs it.
+
     starts = [0, *accumulate(len(line) + 1 for line in text.split("\n"))]
     code, definitions = bytearray(len(text) + 2), []
     for block in (

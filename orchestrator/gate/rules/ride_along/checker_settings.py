@@ -7,8 +7,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-import yaml
-
 from worktrees.languages.constructs.settings import Setting, script_settings
 
 CheckerSettings = dict[tuple[str, ...], list[str]]
@@ -36,6 +34,8 @@ def read_settings(path: str, text: str) -> CheckerSettings | None:
     is_code = name.endswith(("js", "ts")) and not re.search(r"rc\.|\.config\.", name)
     if not (name in _SHARED_FILES or (own and _is_settings(name) and not is_code)):
         return None
+    import yaml  # Slow to import, and few changes touch such a file.
+
     try:
         flat = _read(name, text)
     except (ValueError, RecursionError, configparser.Error, yaml.YAMLError):
@@ -68,6 +68,8 @@ def _read(name: str, text: str) -> list[Setting] | None:
     if name.endswith(("json", "jsonc", "js", "ts")) or text.lstrip().startswith("{"):
         return script_settings(name, text)
     if name.endswith(("yml", "yaml", "tidy", "eslintrc")):
+        import yaml
+
         return list(_flatten(yaml.load(text, yaml.BaseLoader)))
     parser = configparser.ConfigParser(
         interpolation=None, strict=False, inline_comment_prefixes="#"
