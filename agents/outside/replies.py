@@ -67,6 +67,7 @@ def price_reply(
     fresh = (usage.get("input_tokens") or 0) - cached
     counts = usage | {"input_tokens": fresh, "cache_read_input_tokens": cached}
     # The settings know the model by its prefixed id. A gateway may serve Claude by this API too.
-    named = model if "claude" in model else OPENAI_PREFIX + model
+    prefixed = OPENAI_PREFIX + model
+    named = model if "claude" in model and prefixed not in prices else prefixed
     charge = charge_for(named, counts, sent=sent, received=received, prices=prices)
     return charge.model_copy(update={"model": model})

@@ -241,10 +241,11 @@ def test_any_valid_line_is_accepted_and_files_that_it_merely_names_stay_hidden(l
     assert notes not in outside_worker(None, f"{line}\ncat {notes}").readable
 
 
-@pytest.mark.parametrize("name", ["my-model", "openai:my-model"])
-def test_an_openai_reply_is_charged_at_the_operators_price_under_either_id(name):
+@pytest.mark.parametrize("prefix", ["", "openai:"])
+@pytest.mark.parametrize("model", ["my-model", "qwen-claude-distill"])
+def test_an_openai_reply_is_charged_at_the_operators_price_under_either_id(prefix, model):
     usage = {"input_tokens": 1_000_000, "output_tokens": 1_000_000}
 
-    charge = price_reply("openai", "my-model", usage, 0, 0, {name: Price(input=1, output=2)})
+    charge = price_reply("openai", model, usage, 0, 0, {prefix + model: Price(input=1, output=2)})
 
-    assert (charge.model, charge.cost, charge.priced) == ("my-model", 3, True)
+    assert (charge.model, charge.cost, charge.priced) == (model, 3, True)
