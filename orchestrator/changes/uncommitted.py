@@ -60,5 +60,6 @@ async def _require_change(mirror: Mirror, fork: str, tree: str) -> None:
     if tree == await mirror.tree_of(fork):
         raise NothingToJudge(
             f"There is nothing to judge: the working tree has no changes since {fork[:12]}.",
-            "Edit something, name a branch, or judge the last commit with `--base HEAD~1`.",
+            "Edit something, name a branch (with `--no-review` if you have no key), "
+            "or judge the last commit with `--base HEAD~1`.",
         )

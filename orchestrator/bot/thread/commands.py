@@ -3,8 +3,6 @@
 import re
 from typing import Literal, get_args
 
-from markdown_it import MarkdownIt
-
 from orchestrator.bot.thread.text import visible
 
 Verb = Literal["fix", "verify", "merge", "approve", "stop", "help"]
@@ -12,6 +10,8 @@ Verb = Literal["fix", "verify", "merge", "approve", "stop", "help"]
 
 def parse_command(body: str, name: str) -> Verb | None:
     """From the first line to start with `@name`, outside quotes and code. Unknown means help."""
+    from markdown_it import MarkdownIt  # Slow to import, and only a forge's text needs it.
+
     if f"@{name.lower()}" not in body.lower():
         return None
     text = visible(body)

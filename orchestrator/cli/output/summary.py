@@ -103,7 +103,7 @@ def print_judgement(judgement: Judgement, review: Review | None = None) -> None:
             field("Evidence", "\n".join(lines[-_EVIDENCE_LINES:]))
     kinds = (each.kind for each in judgement.findings if each.weight != Weight.NOTE)
     if anchors := [kind.anchor for kind in dict.fromkeys(kinds) if isinstance(kind, Kind)]:
-        field("Manual", shortened(anchors))
+        field("Manual", f"In Mergewright's source: {shortened(anchors)}")
 
 
 def measurements(judgement: Judgement) -> dict[str, str]:
