@@ -53,7 +53,8 @@ class Titles:
         """The ids of the newest that have every term."""
         having = " AND {position}(t.words, ?) > 0" * len(terms)
         having += f" AND r.state IN ({marks(states)})" if states else ""
-        # CROSS JOIN has SQLite start from the titles.
+        # CROSS JOIN has SQLite start from the titles. It reads none older than the table's rows.
+        having += f" AND t.created >= (SELECT min(created) FROM {table})"
         rows = await self._db.rows(
             f"SELECT t.id FROM titles t CROSS JOIN {table} r WHERE r.id = t.id AND t.created < ?"
             f"{having} ORDER BY t.created DESC LIMIT ?",

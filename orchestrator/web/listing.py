@@ -6,6 +6,7 @@ from typing import Annotated, Literal, NamedTuple, TypeVar
 
 from fastapi import APIRouter, Query, Request, Response
 
+from orchestrator.records.request import Target
 from orchestrator.records.ruling import Ruling
 from orchestrator.records.run import ACTIVE, Run, State
 from orchestrator.store.corruption import CorruptRunError
@@ -22,6 +23,9 @@ Filter = Literal["all", "active", "escalated", "done", "failed", "cancelled", "v
 _FILTERS: dict[str, frozenset[State]] = {"all": frozenset(), "active": ACTIVE} | {
     state.value: frozenset({state}) for state in State if state not in ACTIVE
 }
+_SHOWN = {"id", "state", "created", "ended", "stop", "question", "escalations", "progress"}
+_UNSHOWN = dict.fromkeys(Run.model_fields.keys() - _SHOWN)
+_UNSHOWN_OF_TARGET = dict.fromkeys(Target.model_fields.keys() - {"repo"})
 
 
 class RunRow(NamedTuple):
@@ -33,10 +37,9 @@ def _outline(entry: T) -> T:
     """Without the bulk of a run, which this page does not show and so need not redact."""
     if isinstance(entry, Ruling):
         return entry
-    target = entry.request.target.model_copy(update=dict.fromkeys(("project", "limits")))
-    unshown = dict.fromkeys(("jobs", "blockers", "candidate", "tally"))
+    target = entry.request.target.model_copy(update=_UNSHOWN_OF_TARGET)
     request = entry.request.model_copy(update={"target": target})
-    return entry.model_copy(update=unshown | {"request": request})
+    return entry.model_copy(update=_UNSHOWN | {"request": request})
 
 
 def routes(dashboard: Dashboard) -> APIRouter:
