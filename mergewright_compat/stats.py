@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
-from orchestrator.insight.stats import K, Period, Stats, report
+from orchestrator.insight.stats import K, Stats, stats_of
+from orchestrator.insight.sums import added, cells_of
 from orchestrator.store.figures import RunFigures
 from orchestrator.web.charts import Chart, paid
 
 
 def summarise(runs: Sequence[RunFigures]) -> Stats:
-    return report(runs, Period.DAY).total
+    return stats_of(added(cell.sums for cell in cells_of(runs)))
 
 
 def grouped(runs: Iterable[RunFigures], key: Callable[[RunFigures], K]) -> dict[K, Stats]:
